@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"drawbridge/backend/policy"
+)
+
+// Catalog binds names as the server would. It loads only what is asked for, and may answer from a cache, as
+// Session.Verify describes. What it returns is shared, and nobody changes it.
+type Catalog interface {
+	// Resolve binds all the names of one text.
+	Resolve(ctx context.Context, names *Names, scope Scope) (Resolved, error)
+	// Effects returns what else happens when rows of the table or view change.
+	Effects(ctx context.Context, relation *Relation) (*Effects, error)
+	// TracksInsert reports whether Transaction.Insert can return the keys of rows that give these columns.
+	TracksInsert(table *Relation, columns []string, fromQuery bool) bool
+	// NewObject spells an object that is about to be created as the catalogue will, with its case rule and
+	// reserve. An empty schema means the default one.
+	NewObject(ctx context.Context, kind policy.Kind, name Name) (policy.Object, error)
+}
+
+// Scope is the schemas in which unqualified names are sought. Nil is the session's own.
+type Scope []string
+
+// Resolved answers Names, position by position.
+type Resolved struct {
+	// Relations has nil where there is no such table or view. A synonym gives its target.
+	Relations []*Relation
+	Calls     []Callees
+	// Implied are user-defined routines that the text may run without naming them, as an implicit cast does.
+	Implied []*Routine
+}
+
+// Builtin is the allowlist's verdict on the server's own routines of a name.
+type Builtin uint8
+
+// The verdicts.
+const (
+	NotBuiltin Builtin = iota
+	ForbiddenBuiltin
+	TriggerBuiltin // sequences, settings and notifications, which a trigger may use
+	AllowedBuiltin
+)
+
+// Callees is all that a call may run. Where overloads cannot be told apart, all are here.
+type Callees struct {
+	Builtin  Builtin
+	Routines []*Routine
+}
+
+// Routine is one user-defined function or procedure.
+type Routine struct {
+	Object     policy.Object
+	Signature  string // tells overloads apart
+	Definition *Definition
+}
+
+// Definition is the code of a view, routine or trigger.
+type Definition struct {
+	// Text is a view's SELECT alone, or a body without quotes around it. Spans in Names refer to it.
+	Text string
+	Names
+	// Scope is where the names resolve. Nil is the scope of whatever calls it.
+	Scope Scope
+	// Unreadable, unless empty, says why Names is not all that the code reaches: dynamic SQL, another
+	// language, DDL, a missing privilege. It quotes none of the code.
+	Unreadable string
+	// Digest changes when the code does. It is empty when the account cannot read the text.
+	Digest string
+	// Inlinable says that Text, as a derived table, gives the relation's rows. A materialized view's does not.
+	Inlinable bool
+	// Columns is a view's own list of column names, where Text's names may differ from it.
+	Columns []string
+}
+
+// Digest fingerprints a definition's text.
+func Digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Relation is a table or view.
+type Relation struct {
+	Object  policy.Object
+	Columns []Column
+	// Key is the primary key, or a unique one without NULLs, that tells apart all the rows that a SELECT of
+	// the table gives. It may be a pseudo-column such as rowid. It is empty when there is none.
+	Key []string
+	// Definition is set for a view, and for a table whose rows come from others (a full-text index).
+	Definition *Definition
+	// Ancestors and Descendants are by partitioning or inheritance, at any depth.
+	Ancestors, Descendants []policy.Object
+	// Inherited says that descendants are inheritance children, to which an INSERT here routes no row.
+	Inherited        bool
+	NonTransactional bool
+}
+
+// Column finds a column by its exact name, or else by the one name that differs only in case.
+func (r *Relation) Column(name string) (found *Column) {
+	folded := 0
+	for i := range r.Columns {
+		if r.Columns[i].Name == name {
+			return &r.Columns[i]
+		}
+		if strings.EqualFold(r.Columns[i].Name, name) {
+			found, folded = &r.Columns[i], folded+1
+		}
+	}
+	if folded != 1 {
+		return nil
+	}
+	return found
+}
+
+// Class is a family of built-in types.
+type Class uint8
+
+// The classes.
+const (
+	OtherClass Class = iota
+	NumberClass
+	TextClass
+	TimeClass
+	UUIDClass
+	BinaryClass
+	JSONClass
+)
+
+// Column is a column of a table or view.
+type Column struct {
+	Name     string
+	Type     string // as the engine spells it
+	Class    Class
+	Nullable bool
+	Identity bool
+	// Generated says that no statement can set it. Expression is what computes it; when that is empty and
+	// Maintained is not set, it may read any column.
+	Generated  bool
+	Expression string
+	// Maintained says that the database changes it by itself: ON UPDATE CURRENT_TIMESTAMP, rowversion.
+	Maintained bool
+	// Invisible says that * leaves it out: MySQL's invisible columns, and SQLite's rowid where that is the Key.
+	Invisible bool
+}
+
+// Effects is what a write to a relation sets off, on its descendants too.
+type Effects struct {
+	Referrers []ForeignKey // to this table
+	// References are the foreign keys from this table.
+	References []ForeignKey
+	Triggers   []Trigger // enabled ones, and rewrite rules
+	// Partial says that the account may not see every foreign key or trigger.
+	Partial bool
+}
+
+// Reaction is what a foreign key does to the rows that refer to a changed one.
+type Reaction uint8
+
+// The reactions.
+const (
+	Restrict Reaction = iota // or NO ACTION
+	Cascade
+	SetNull
+	SetDefault
+)
+
+// ForeignKey leads from a child's columns to its parent's.
+type ForeignKey struct {
+	Name                        string
+	Child, Parent               policy.Object
+	ChildColumns, ParentColumns []string
+	OnDelete, OnUpdate          Reaction
+}
+
+// Trigger is code that a write runs.
+type Trigger struct {
+	Object     policy.Object
+	Events     policy.Action
+	Of         []string // UPDATE OF these columns only; nil for any
+	Instead    bool
+	Definition *Definition
+}

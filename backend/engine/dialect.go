@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// Dialect reads and spells one engine's SQL. It does no I/O, and is safe for concurrent use.
+type Dialect interface {
+	Syntax() *sqltext.Syntax
+
+	// Parse reads exactly one statement, which may end in a semicolon. The text has passed Syntax.Scan, and
+	// has Syntax.Standin for each parameter. Bad syntax is a sqltext.SyntaxError. A second statement, a
+	// locking clause, INTO, an assignment and any construct that the reader does not know are fault.Refused.
+	Parse(sql string) (*Statement, error)
+
+	// Quote spells one identifier, always in quotes.
+	Quote(name string) string
+
+	// Mask spells a column's masked value as text; NULL stays NULL. Redact gives ***. Last4 gives *** and the
+	// last four characters, or *** alone for four or fewer. Hash gives 16 hex digits of a SHA-256 over the text
+	// that key stands for and the value. Any function in it is the built-in, whatever users have defined.
+	Mask(style policy.Style, column Column, key string) string
+	// Fence returns a SELECT with the rows of the given one, into which the planner moves no outer predicate.
+	Fence(query string) string
+	// Rename returns a SELECT, usable as a derived table, that gives the query's columns these names.
+	Rename(query string, columns []string) string
+
+	// Literal spells an expression that yields, as text, the SQL literal of value (an expression meant for
+	// the column). Inserting the literal gives back that very value; comparing it with the column finds the
+	// row; equal values give equal text, and NULL gives the text NULL. Values of one class but of different
+	// widths (int and bigint) are spelled alike.
+	Literal(column Column, value string) string
+	// KeyIn spells a predicate that holds when the quoted columns equal one of the rows of literals. It uses
+	// their index, and copes with 50,000 rows.
+	KeyIn(columns []string, rows [][]string) string
+	// Lock makes a SELECT from one table lock its rows until the transaction ends. It returns the text to put
+	// after the table's name and the text to put at the end.
+	Lock() (hint, clause string)
+	// UpdateVerb starts an UPDATE that replaces and ignores no row, whatever the table declares.
+	UpdateVerb() string
+	// MaxArgs is the most values that one statement can bind.
+	MaxArgs() int
+
+	// Create composes a CREATE statement that replaces nothing and runs nothing with its definer's rights,
+	// and reads it back: each of the client's fragments must have stayed in its own place.
+	Create(spec CreateSpec) (*Creation, error)
+}
+
+// StatementKind is what a statement does.
+type StatementKind uint8
+
+// The kinds of statement.
+const (
+	OtherStatement StatementKind = iota // DDL, SET, CALL and all else; Names may be empty
+	ReadStatement
+	ExplainStatement // EXPLAIN of a read, with ANALYZE or without
+	WriteStatement   // INSERT, UPDATE, DELETE or MERGE
+	// ShowStatement asks about the catalogue (SHOW, DESCRIBE, PRAGMA, sp_help), which tools answer.
+	ShowStatement
+)
+
+// Statement is all that the guard needs to know of a piece of SQL.
+type Statement struct {
+	Kind StatementKind
+	Names
+}
+
+// Names are the objects that a text names, at any depth. A name that a CTE, alias, table variable or a
+// trigger's transition table binds is left out.
+type Names struct {
+	Relations []RelationRef
+	Calls     []CallRef
+}
+
+// Name is as the text spells it, with quotes removed and the engine's folding of bare names applied.
+type Name struct{ Schema, Object string }
+
+func (n Name) String() string {
+	return policy.Object{Schema: n.Schema, Name: n.Object}.String()
+}
+
+// RelationRef is one mention of a table or view.
+type RelationRef struct {
+	Name Name
+	// Actions is Select, or for the target of a write all that the statement may do to it.
+	Actions policy.Action
+	Set     []string // the columns that an update sets; nil when not known
+	Alias   string
+
+	// The rest says how to put a derived table in its place. It is needed in statements and views only.
+	Place Place
+	Span  sqltext.Span   // the name, with ONLY or a trailing *
+	Hints []sqltext.Span // index and table hints, which a derived table cannot take
+	Only  bool           // inheritance children are left out
+}
+
+// Place is where a relation's name stands.
+type Place uint8
+
+// The places.
+const (
+	// Fixed is where no derived table can stand: a write's target, TABLESAMPLE, PARTITION, FOR SYSTEM_TIME.
+	Fixed        Place = iota
+	Bare               // in FROM, with no alias
+	Aliased            // in FROM before an alias; or SQLite's "x IN t"
+	TableCommand       // "TABLE t", and Span takes in the keyword
+)
+
+// CallKind is how a text comes to run a routine.
+type CallKind uint8
+
+// The kinds of call. For the first two, a name that resolves to nothing is an error.
+const (
+	FunctionCall CallKind = iota // table functions and aggregates too
+	ProcedureCall
+	OperatorCall
+	CastCall      // Name is the type
+	AttributeCall // row.name, which may be a column
+)
+
+// CallRef is one mention of a routine. A construct with a function's effect (NEXT VALUE FOR) is a call too.
+type CallRef struct {
+	Kind  CallKind
+	Name  Name
+	Arity int // negative when not known
+	// Detail is for the dialect's own Catalog.
+	Detail any
+}
+
+// CreateSpec is a client's new table, view, function or procedure. Its texts are untrusted.
+type CreateSpec struct {
+	Object     policy.Object // with its schema
+	Columns    []ColumnSpec
+	PrimaryKey []string
+	// Body is a view's SELECT; or the text after a routine's name, or a whole CREATE for that same name.
+	Body     string
+	Language string
+}
+
+// ColumnSpec is a column of a new table.
+type ColumnSpec struct {
+	Name, Type, Default string
+	Nullable, Identity  bool
+}
+
+// Creation is a checked CREATE statement.
+type Creation struct {
+	SQL string
+	// Definition is what its types, defaults or body reach.
+	Definition *Definition
+}
+
+// Qualified spells an object's full name.
+func Qualified(d Dialect, o policy.Object) string {
+	return d.Quote(o.Schema) + "." + d.Quote(o.Name)
+}
+
+// QuoteAll spells each identifier.
+func QuoteAll(d Dialect, names []string) []string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = d.Quote(name)
+	}
+	return quoted
+}

@@ -1,0 +1,210 @@
+// Package engine is what the rest of the product knows about a database. Each engine is one package below it.
+//
+// Every error that an engine returns is a *fault.Error, ErrStale or a context's error. A database's own error
+// has the code fault.Database and only the server's primary message: a detail line can quote a row.
+package engine
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"time"
+
+	"drawbridge/backend/policy"
+)
+
+// Config says how to reach one database.
+type Config struct {
+	Host     string // a name, an address, or the path of a Unix socket (PostgreSQL: of its folder)
+	Port     int    // zero for the engine's default
+	Instance string // a named SQL Server instance
+	Database string // for SQLite, the file's absolute path
+	User     string
+	// Password is called for each new connection, as it may be a short-lived token. It may be nil.
+	Password   func(context.Context) (string, error)
+	Integrated bool        // SSPI or Kerberos in place of a password
+	TLS        *tls.Config // nil for none
+	// TLSOptional lets the connection go on in the clear when the server offers no TLS.
+	TLSOptional bool
+	// Dial, when set, makes every network connection, those that cancel included. It gets the host unresolved.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Options are the URL's remaining settings. An engine takes those it knows to be harmless, such as
+	// search_path, and ignores the rest.
+	Options map[string]string
+	Timeout time.Duration // the server stops a statement after this long, even if this process dies
+}
+
+// Opener makes an engine without any I/O.
+type Opener func(Config) (Engine, error)
+
+// Engine is a pool of connections to one database. It connects when first needed, and again after a restart.
+type Engine interface {
+	Dialect
+	// Read starts a session in which the database itself refuses writes, as far as it can.
+	Read(ctx context.Context) (Session, error)
+	// Write starts a transaction.
+	Write(ctx context.Context) (Transaction, error)
+	Close()
+}
+
+// ErrStale says that something the session answered from its cache no longer holds, and that nothing ran. The
+// engine has forgotten it, and the caller starts again with a new session.
+var ErrStale = errors.New("the catalogue changed")
+
+// Session serves one call, on one goroutine. When a method's context ends, its statement stops on the server.
+type Session interface {
+	Catalog
+	Inspector
+	// Query runs one statement. It first makes sure, as Verify does, of all that the Catalog has answered,
+	// in such a way that outside DDL cannot slip in between. It can be called many times.
+	Query(ctx context.Context, query Query, sink Sink) error
+	// Verify returns ErrStale unless every answer of the Catalog in this session still holds, "no such
+	// object" included.
+	Verify(ctx context.Context) error
+	// Close rolls back, and gives the connection back.
+	Close()
+}
+
+// Transaction is a session that can write. Its Catalog's answers are verified before the first statement.
+// Affected counts are rows matched, whether or not their values changed, and leave out cascades and triggers.
+type Transaction interface {
+	Session
+	Exec(ctx context.Context, query Query) (affected int64, err error)
+	// Insert never replaces a row. Where the Catalog's TracksInsert holds, it returns each new row's key,
+	// as Dialect.Literal spells it.
+	Insert(ctx context.Context, insertion Insertion) (affected int64, keys [][]string, err error)
+	// Restore inserts rows of literals exactly, with the values of identity columns too.
+	Restore(ctx context.Context, table *Relation, columns []string, rows [][]string) error
+	// Commit fails with fault.Unknown when the link broke and the outcome cannot be known.
+	Commit(ctx context.Context) error
+}
+
+// Query is one statement with the engine's own placeholders.
+type Query struct {
+	SQL  string
+	Args []Value
+	// MaxRows, unless zero, is the most rows that the sink will take. The server should produce no more,
+	// without the statement's meaning changing: a LIMIT of its own still applies.
+	MaxRows int
+	// MaxCell, unless zero, lets the engine hand over only the first MaxCell bytes of a larger cell.
+	MaxCell int
+	Explain Explain
+}
+
+// Explain asks for a statement's plan in place of its rows. The statement does not run.
+type Explain uint8
+
+// The kinds of plan.
+const (
+	NoPlan Explain = iota
+	FullPlan
+	// DiscreetPlan holds no row estimate and no value read from a table. An engine that cannot give one refuses.
+	DiscreetPlan
+)
+
+// Insertion is one INSERT.
+type Insertion struct {
+	Table   *Relation
+	Columns []string // empty, with an empty Source, for one row of defaults
+	// Source is "VALUES (...), (...)" with one placeholder for each column of each row, or else a SELECT.
+	Source    string
+	FromQuery bool
+	Args      []Value
+}
+
+// Inspector lists what a database holds, without a cache and without regard to rules.
+type Inspector interface {
+	Server(ctx context.Context) (Server, error)
+	// Objects lists one kind, leaving out what extensions and the server itself own unless it is in one of
+	// systemSchemas. Overloads are one entry. An engine that has no such kind returns a refusal that says so.
+	Objects(ctx context.Context, kind policy.Kind, systemSchemas []string) ([]Entry, error)
+	// Columns lists the columns that pass the filter, table by table and in their table's order.
+	Columns(ctx context.Context, filter ColumnFilter) ([]ColumnEntry, error)
+	Describe(ctx context.Context, relation *Relation) (*Description, error)
+	// Sources returns the definition of a view, or of each routine or trigger with that exact name. It is
+	// empty when there is no such object.
+	Sources(ctx context.Context, object policy.Object) ([]Source, error)
+	// MissingGrants returns the GRANT statements that the account needs to see definitions, triggers and keys.
+	MissingGrants(ctx context.Context) ([]string, error)
+	// Security composes the one statement that makes a change. It refuses, saying why, what the engine does
+	// not have, a name that exists already, and a change to the memberships of the connection's own account
+	// or of a role that the account belongs to.
+	Security(ctx context.Context, change SecurityChange) (sql string, err error)
+}
+
+// Server is what a connection leads to.
+type Server struct {
+	Product  string // PostgreSQL, MySQL, MariaDB, SQL Server or SQLite
+	Version  string
+	Database string
+	Schema   string // where an unqualified new object goes
+	User     string
+}
+
+// Entry is one line of a listing.
+type Entry struct {
+	Object    policy.Object
+	Ancestors []policy.Object // of a partition or inheritance child
+	Comment   string
+	Signature string   // a routine's arguments and result; a trigger's table
+	Members   []string // of a role or group
+}
+
+// ColumnFilter chooses columns: those of the tables and views in Of, or else those whose name holds Fragment
+// in any case.
+type ColumnFilter struct {
+	Of       []policy.Object
+	Fragment string
+}
+
+// ColumnEntry is a column in a listing.
+type ColumnEntry struct {
+	Of         policy.Object
+	Name, Type string
+}
+
+// Description is what describe-table adds to a Relation.
+type Description struct {
+	Comment       string
+	EstimatedRows int64             // negative when unknown
+	Defaults      map[string]string // by column
+	Comments      map[string]string // by column
+	PrimaryKey    []string
+	Indexes       []Index
+	ForeignKeys   []ForeignKey // from this table
+}
+
+// Index is an index or unique constraint.
+type Index struct {
+	Name    string
+	Columns []string // names, or the text of expressions
+	Unique  bool
+	Where   string
+}
+
+// Source is a definition as a person would read it.
+type Source struct {
+	Text   string // empty when the account cannot read it
+	Digest string // equal to that of the object's Definition
+}
+
+// SecurityOperation is one of the security tools.
+type SecurityOperation uint8
+
+// The operations.
+const (
+	CreatePrincipal SecurityOperation = iota + 1
+	AddMember
+	RemoveMember
+)
+
+// SecurityChange creates a role, user or group, or changes who belongs to a role or group. A new user has no
+// password and cannot log in.
+type SecurityChange struct {
+	Operation     SecurityOperation
+	Subject       policy.Object
+	Member        policy.Object // as Objects listed it
+	DefaultSchema string
+	Login         string
+}

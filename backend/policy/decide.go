@@ -1,0 +1,148 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// Set is the rules and shields that apply to one role on one connection, compiled. It is safe for concurrent use.
+type Set struct {
+	rules   []Rule
+	shields []Shield
+	index   map[Kind]*ruleIndex
+	byTable map[string][]*Shield
+}
+
+// Decision is the answer for one action on one object. The zero value denies.
+type Decision struct {
+	Allowed bool
+	// Rule is the narrowest allow, or the deny that stands. It is nil when nothing matches.
+	Rule *Rule
+}
+
+// Forbidden reports whether a deny stands, as opposed to no allow matching.
+func (d Decision) Forbidden() bool { return !d.Allowed && d.Rule != nil }
+
+// Compile keeps, of one connection's rules and shields, those for everybody and those for the role.
+func Compile(rules []Rule, shields []Shield, role string) *Set {
+	s := &Set{index: map[Kind]*ruleIndex{}, byTable: map[string][]*Shield{}}
+	s.rules = slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.Role != "" && r.Role != role })
+	s.shields = slices.DeleteFunc(slices.Clone(shields), func(h Shield) bool { return h.Role != "" && h.Role != role })
+	for i := range s.rules {
+		rule := &s.rules[i]
+		if s.index[rule.Kind] == nil {
+			s.index[rule.Kind] = &ruleIndex{buckets: map[anchor][]*Rule{}}
+		}
+		s.index[rule.Kind].add(rule)
+	}
+	for i := range s.shields {
+		key := strings.ToLower(s.shields[i].Table)
+		s.byTable[key] = append(s.byTable[key], &s.shields[i])
+	}
+	return s
+}
+
+// Rules returns the rules that apply. The caller must not change them.
+func (s *Set) Rules() []Rule { return s.rules }
+
+// Shields returns the shields that apply. The caller must not change them.
+func (s *Set) Shields() []Shield { return s.shields }
+
+// CouldAllow reports whether some allow names one of the actions for the kind.
+func (s *Set) CouldAllow(kind Kind, actions Action) bool {
+	return s.index[kind] != nil && s.index[kind].allowed&actions != 0
+}
+
+// AllowsAnything reports whether there is an allow at all.
+func (s *Set) AllowsAnything() bool {
+	return slices.ContainsFunc(Kinds, func(k Kind) bool { return s.CouldAllow(k, k.Actions()) })
+}
+
+// ShieldsOn returns the shields that name the table or view.
+func (s *Set) ShieldsOn(o Object) []*Shield {
+	var on []*Shield
+	c := o.Case.doubtful()
+	for _, shield := range s.byTable[strings.ToLower(o.Name)] {
+		if c.Fold(shield.Table) == c.Fold(o.Name) && c.Fold(shield.Schema) == c.Fold(o.Schema) {
+			on = append(on, shield)
+		}
+	}
+	return on
+}
+
+// Decide answers for one action.
+func (s *Set) Decide(o Object, action Action) Decision {
+	if action&o.Kind.Actions() != action || action&(action-1) != 0 {
+		return Decision{}
+	}
+	matching := s.index[o.Kind].matching(o, make([]*Rule, 0, 8))
+	granting := action
+	if action == Describe {
+		for other := Select; other <= Trust; other <<= 1 {
+			if decide(matching, o.Case, other, other).Allowed {
+				granting |= other
+			}
+		}
+	}
+	return decide(matching, o.Case, granting, action)
+}
+
+// DecideChild answers for a partition or inheritance child that is named itself: it needs its own grant,
+// and no ancestor denied.
+func (s *Set) DecideChild(o Object, ancestors []Object, action Action) Decision {
+	own := s.Decide(o, action)
+	for _, ancestor := range ancestors {
+		inherited := s.Decide(ancestor, action)
+		if action == Describe && !inherited.Allowed && !inherited.Forbidden() {
+			inherited = s.Decide(ancestor, Select)
+		}
+		if own.Allowed && inherited.Forbidden() {
+			return inherited
+		}
+	}
+	return own
+}
+
+// DecideCovered answers for a child that is reached through its parent. The parent's grant covers it,
+// unless a deny stands that matches the child and not the parent.
+func (s *Set) DecideCovered(child, parent Object, action Action) Decision {
+	matching := slices.DeleteFunc(s.index[child.Kind].matching(child, nil), func(r *Rule) bool {
+		return r.Effect != Allow && r.Matches(parent)
+	})
+	if own := decide(matching, child.Case, action, action); own.Forbidden() {
+		return own
+	}
+	return s.Decide(parent, action)
+}
+
+// Trusts returns the rule that lets a definition go unread, or nil. digest is empty where the text cannot be had.
+func (s *Set) Trusts(o Object, digest string) *Rule {
+	matching := slices.DeleteFunc(s.index[o.Kind].matching(o, nil), func(r *Rule) bool {
+		lapsed := digest != "" && !slices.Contains(r.Digests, digest)
+		return r.Effect == Allow && (lapsed || HasWildcard(r.Schema) || HasWildcard(r.Name))
+	})
+	if decision := decide(matching, o.Case, Trust, Trust); decision.Allowed {
+		return decision.Rule
+	}
+	return nil
+}
+
+func decide(matching []*Rule, c Case, granting, denying Action) Decision {
+	grants := func(r *Rule) bool { return r.Effect == Allow && r.Actions&granting != 0 }
+	var narrowest *Rule
+	for _, rule := range matching {
+		if grants(rule) && (narrowest == nil || rule.narrowerThan(narrowest, c)) {
+			narrowest = rule
+		}
+		if rule.Effect == Allow || rule.Actions&denying == 0 {
+			continue
+		}
+		overrides := func(allow *Rule) bool {
+			return grants(allow) && (rule.Role == "" || allow.Role == rule.Role) && allow.narrowerThan(rule, c.doubtful())
+		}
+		if !slices.ContainsFunc(matching, overrides) {
+			return Decision{Rule: rule}
+		}
+	}
+	return Decision{Allowed: narrowest != nil, Rule: narrowest}
+}
