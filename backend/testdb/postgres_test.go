@@ -1,0 +1,17 @@
+package testdb
+
+import (
+	"reflect"
+	"testing"
+)
+
+func TestMain(m *testing.M) { Main(m) }
+
+func TestPostgresKeepsItsRowsOverARestart(t *testing.T) {
+	db := Postgres(t)
+	db.Exec(t, "CREATE TABLE t (a text, b text); INSERT INTO t VALUES ('', NULL)")
+	db.Restart(t)
+	if got, want := db.Narrow(t, "SELECT ON t").Rows(t, "TABLE t"), [][]string{{"", "NULL"}}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
