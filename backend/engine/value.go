@@ -56,3 +56,12 @@ func (s *Strings) Row(cells []Cell) bool {
 	s.Rows = append(s.Rows, row)
 	return true
 }
+
+// EachRow is a Sink that calls itself for each row.
+type EachRow func(cells []Cell) (more bool)
+
+// Columns implements Sink.
+func (EachRow) Columns([]string) {}
+
+// Row implements Sink.
+func (each EachRow) Row(cells []Cell) bool { return each(cells) }

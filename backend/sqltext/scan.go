@@ -241,3 +241,14 @@ func numberEnd(sql string, at int) int {
 	}
 	return at
 }
+
+// Means reports whether the token is surely this name, as the catalogue spells it.
+func (s *Syntax) Means(token Token, name string) bool {
+	switch {
+	case token.Class == Quoted:
+		return token.Name() == name
+	case s.DollarQuotes: // the same lexer folds bare names
+		return token.Class == Word && strings.ToLower(token.Text) == name
+	}
+	return token.Class == Word && strings.EqualFold(token.Text, name)
+}
