@@ -1,0 +1,81 @@
+package guard
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/sqltext"
+)
+
+// Choice is the client's part of an update or delete, with shields in place.
+type Choice struct {
+	// From stands for the target, with only what the client may see.
+	From        string
+	Where       string // in parentheses; empty for every row
+	Expressions []string
+}
+
+// Choose judges a write's where and expressions as the read that they are. Each has passed Syntax.Clause.
+func (g *Guard) Choose(ctx context.Context, target *Target, where string, expressions []string, parameters Parameters) (*Choice, error) {
+	var sql strings.Builder
+	add := func(before, part string) sqltext.Span {
+		sql.WriteString(before + part)
+		return sqltext.Span{Start: sql.Len() - len(part), End: sql.Len()}
+	}
+	sql.WriteString("SELECT 1")
+	spans := make([]sqltext.Span, len(expressions))
+	for i, expression := range expressions {
+		spans[i] = add(", ", "("+expression+")")
+	}
+	table, condition := add(" FROM ", engine.Qualified(g.dialect, target.Object)), sqltext.Span{}
+	if where != "" {
+		condition = add(" WHERE ", "("+where+")")
+	}
+	t, kind, err := g.parse(sql.String(), parameters)
+	if err == nil {
+		err = mustRead(kind)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.target, t.targetUnread = table, where == "" && len(expressions) == 0
+	if err := g.verdict(g.walk(ctx, t, origin{})); err != nil {
+		return nil, err
+	}
+	if t.readsShieldedTarget(target) {
+		return nil, fault.New(fault.Refused, "a write cannot read the hidden or masked columns of %s", target.Name).
+			WithHint("Name only the columns that describe-table shows unmasked, and avoid * and whole rows.")
+	}
+	choice := &Choice{From: t.part(table), Where: t.part(condition)}
+	for _, span := range spans {
+		choice.Expressions = append(choice.Expressions, t.part(span))
+	}
+	return choice, nil
+}
+
+// readsShieldedTarget is strictest with the expressions, which the UPDATE evaluates on the table itself. The
+// where only ever runs on the derived table.
+func (t *text) readsShieldedTarget(target *Target) bool {
+	cover := target.Cover
+	if cover == nil || len(cover.columns) == 0 {
+		return false
+	}
+	expressions := t.tokens[:t.tokenAt(t.target.Start)]
+	for i, token := range expressions {
+		// The table's name is its whole row, unless a column follows or it is a subquery's FROM item.
+		isTable := token.Class != sqltext.Marker && strings.HasPrefix(strings.ToLower(token.Name()), strings.ToLower(target.Object.Name)) &&
+			(len(token.Name()) == len(target.Object.Name) || len(target.Object.Name) >= shortestCutName)
+		if isTable && (token.Class != sqltext.String || expressions.At(i+1).Is(".")) &&
+			(!expressions.At(i+1).Is(".") || target.Column(expressions.At(i+2).Name()) == nil) &&
+			!slices.ContainsFunc(t.Relations, func(ref engine.RelationRef) bool { return ref.Span.End == token.End }) {
+			return true
+		}
+	}
+	return readsColumns(expressions, target.Relation, cover) || t.namesColumn(target.Object.Name, func(name string) bool {
+		column := target.Column(name)
+		return column != nil && cover.On(column.Name) != nil
+	})
+}

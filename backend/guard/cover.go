@@ -1,0 +1,210 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// Cover is the sum of the shields on one relation. A nil Cover shields nothing.
+type Cover struct {
+	columns map[string]*policy.Shield
+	filters []*policy.Shield
+	// Predicate is the filters as one SQL condition, with every table's name qualified. It may be empty.
+	Predicate string
+}
+
+// On returns the shield on a column, or nil.
+func (c *Cover) On(column string) *policy.Shield {
+	if c == nil {
+		return nil
+	}
+	return c.columns[column]
+}
+
+// Hides reports whether the column is hidden.
+func (c *Cover) Hides(column string) bool {
+	return c.On(column) != nil && c.On(column).Treatment == policy.Hide
+}
+
+// Filters reports whether some rows are held back.
+func (c *Cover) Filters() bool { return c != nil && len(c.filters) > 0 }
+
+// misfitError is a shield that no longer fits its table.
+type misfitError struct{ problem string }
+
+func (m *misfitError) Error() string { return m.problem }
+
+func misfit(shield *policy.Shield, format string, args ...any) error {
+	return &misfitError{fmt.Sprintf("shield %d (%s) ", shield.ID, shield) + fmt.Sprintf(format, args...)}
+}
+
+// Cover sums the shields on a relation that the client named. One that does not fit blocks the relation.
+func (g *Guard) Cover(ctx context.Context, relation *engine.Relation, name engine.Name) (*Cover, error) {
+	cover, err := g.cover(ctx, relation, engine.RelationRef{Name: name}, origin{})
+	return cover, g.verdict(err)
+}
+
+func (g *Guard) cover(ctx context.Context, relation *engine.Relation, ref engine.RelationRef, from origin) (*Cover, error) {
+	if len(g.rules.Shields()) == 0 {
+		return nil, nil
+	}
+	cover, err := g.sumShields(relation, ref.Only)
+	if err == nil && cover.Filters() {
+		cover.Predicate, err = g.predicate(ctx, relation, cover.filters)
+	}
+	if cover != nil {
+		g.Shielded = true
+		for column := range cover.columns {
+			if cover.Hides(column) && !slices.Contains(g.hidden, column) {
+				g.hidden = append(g.hidden, column)
+			}
+		}
+	}
+	if unfit, ok := errors.AsType[*misfitError](err); ok {
+		g.obstruct(relation.Object, policy.Select, unfit.problem, from,
+			fault.New(fault.Refused, "%s is blocked, because a shield does not fit", from.subject(ref.Name.String())).
+				WithHint("Ask the operator to mend the shield. The audit log and `drawbridge check` show them which."))
+		return nil, nil
+	}
+	return cover, err
+}
+
+// sumShields gathers a relation's own shields, its ancestors' and its children's. With a misfit, it still
+// returns those that fit.
+func (g *Guard) sumShields(relation *engine.Relation, only bool) (cover *Cover, unfit error) {
+	cover = &Cover{columns: map[string]*policy.Shield{}}
+	for _, owner := range append([]policy.Object{relation.Object}, relation.Ancestors...) {
+		for _, shield := range g.rules.ShieldsOn(owner) {
+			if shield.Treatment == policy.Filter {
+				cover.filters = append(cover.filters, shield)
+			} else if !cover.add(relation.Column(shield.Column), shield) {
+				unfit = misfit(shield, "names a column that %s does not have", relation.Object)
+			}
+		}
+	}
+	for _, child := range relation.Descendants {
+		for _, shield := range g.rules.ShieldsOn(child) {
+			switch {
+			case only:
+			case shield.Treatment == policy.Filter:
+				unfit = misfit(shield, "filters a child of %s; put it on the parent", relation.Object)
+			case !cover.add(relation.Column(shield.Column), shield) && !relation.Inherited:
+				unfit = misfit(shield, "names a column that %s does not have", child)
+			}
+		}
+	}
+	if len(cover.columns)+len(cover.filters) == 0 {
+		return nil, unfit
+	}
+	for again := true; again; { // one computed column can read another
+		again = g.inherit(relation, cover)
+	}
+	return cover, unfit
+}
+
+func (c *Cover) add(column *engine.Column, shield *policy.Shield) bool {
+	if column != nil {
+		c.columns[column.Name] = c.columns[column.Name].Stricter(shield)
+	}
+	return column != nil
+}
+
+// inherit shields the computed columns that read shielded ones, and reports whether that changed anything.
+// A mask passes on as redact: the last four characters of a computed value may be any four of its source.
+func (g *Guard) inherit(relation *engine.Relation, cover *Cover) (changed bool) {
+	for i, column := range relation.Columns {
+		if !column.Generated || column.Maintained {
+			continue
+		}
+		tokens, err := g.dialect.Syntax().Scan(column.Expression, sqltext.DefinitionLimits)
+		for _, source := range relation.Columns {
+			shield, own := cover.On(source.Name), cover.On(column.Name)
+			switch {
+			case shield == nil, source.Name == column.Name, err == nil && len(tokens) > 0 && !mentions(tokens, source.Name):
+			case cover.Hides(column.Name), shield.Treatment == policy.Mask && own != nil && own.Style == policy.Redact:
+			default:
+				inherited := *shield
+				inherited.Column, inherited.Style = column.Name, policy.Redact
+				changed = cover.add(&relation.Columns[i], &inherited)
+			}
+		}
+	}
+	return changed
+}
+
+// predicate joins a relation's filters. They are the operator's SQL, so they need no grants and meet no shields.
+func (g *Guard) predicate(ctx context.Context, relation *engine.Relation, filters []*policy.Shield) (string, error) {
+	parts := make([]string, len(filters))
+	for i, filter := range filters {
+		var err error
+		if parts[i], err = g.fit(ctx, relation, filter.Predicate); err == nil {
+			continue
+		}
+		if known, ok := errors.AsType[*fault.Error](err); ok && known.Code != fault.Timeout && known.Code != fault.Unavailable {
+			return "", misfit(filter, "does not fit %s: %v", relation.Object, err)
+		}
+		return "", err
+	}
+	return strings.Join(parts, " AND "), nil
+}
+
+// fit qualifies a predicate's tables, and has the database bind it alone. Spliced in unbound, a name that
+// the table has lost would find a column in the client's own query.
+func (g *Guard) fit(ctx context.Context, relation *engine.Relation, predicate string) (string, error) {
+	clause, err := g.dialect.Syntax().Clause("the predicate", predicate)
+	if err != nil {
+		return "", err
+	}
+	head := "SELECT 1 FROM " + engine.Qualified(g.dialect, relation.Object) + " WHERE "
+	t, kind, err := g.parse(head+"("+clause+")", nil)
+	if err == nil {
+		err = mustRead(kind)
+	}
+	if err == nil {
+		t.resolved, err = g.session.Resolve(ctx, t.Names, nil)
+	}
+	if err == nil {
+		err = g.qualify(t)
+	}
+	if err != nil {
+		return "", err
+	}
+	qualified := t.part(sqltext.Span{Start: len(head), End: len(t.sql)})
+	var shape strings.Builder
+	shape.WriteString(head + qualified)
+	for _, read := range t.resolved.Relations {
+		for _, column := range read.Columns {
+			shape.WriteString("\x00" + column.Name + "\x00" + column.Type)
+		}
+		shape.WriteByte(1)
+	}
+	key := engine.Digest(shape.String())
+	if _, seen := g.fits.seen.Load(key); !seen {
+		if err := g.session.Query(ctx, engine.Query{SQL: head + qualified + " AND 1 = 0", MaxRows: 1}, &engine.Strings{}); err != nil {
+			return "", err
+		}
+		g.fits.seen.Store(key, true)
+	}
+	return qualified, nil
+}
+
+// Hidden returns the names of the hidden columns of a table, or of all the tables behind a view.
+func (g *Guard) Hidden(ctx context.Context, relation *engine.Relation) ([]string, error) {
+	if !slices.ContainsFunc(g.rules.Shields(), func(s policy.Shield) bool { return s.Treatment == policy.Hide }) {
+		return nil, nil
+	}
+	scratch, ref := g.scratch(), engine.RelationRef{Name: NameOf(relation.Object)}
+	if _, err := scratch.view(ctx, relation, ref, origin{conduct: conduct{sealed: true}}); err != nil {
+		return nil, err
+	}
+	_, err := scratch.cover(ctx, relation, ref, origin{})
+	return scratch.hidden, err
+}

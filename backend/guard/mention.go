@@ -1,0 +1,160 @@
+package guard
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/sqltext"
+)
+
+// These read tokens to tell which columns a text may read. They err towards yes.
+
+// rowNumberNames are other names for an integer key.
+var rowNumberNames = []string{"rowid", "_rowid_", "oid", "_rowid"}
+
+func isName(token sqltext.Token) bool {
+	return token.Class == sqltext.Word || token.Class == sqltext.Quoted
+}
+
+func spells(token sqltext.Token, name string) bool {
+	return isName(token) && strings.EqualFold(token.Name(), name)
+}
+
+// mentions reports whether some token may be the name.
+func mentions(tokens sqltext.Tokens, name string) bool {
+	for i, token := range tokens {
+		switch {
+		case spells(token, name), token.Class == sqltext.Escaped:
+			return true
+		case isName(token) && len(name) >= shortestCutName && strings.HasPrefix(strings.ToLower(token.Name()), strings.ToLower(name)):
+			return true
+		case token.Class == sqltext.String && (tokens.At(i-1).Is(".") || token.Text[0] == '"') && strings.EqualFold(token.Name(), name):
+			return true // SQLite takes t.'name', and MySQL "name" under ANSI_QUOTES
+		case token.Class == sqltext.Number && strings.EqualFold(token.Text+tokens.At(i+1).Text, name):
+			return true // MySQL's bare names can start with a digit
+		}
+	}
+	return false
+}
+
+// shortestCutName is the least that PostgreSQL keeps of a name that is too long.
+const shortestCutName = 60
+
+// Mentions reports whether SQL may name one of the columns.
+func Mentions(syntax *sqltext.Syntax, sql string, columns []string) bool {
+	if len(columns) == 0 {
+		return false
+	}
+	tokens, err := syntax.Scan(sql, sqltext.DefinitionLimits)
+	return err != nil || slices.ContainsFunc(columns, func(column string) bool { return mentions(tokens, column) })
+}
+
+// exposedName is what the text qualifies the relation's columns with.
+func exposedName(ref engine.RelationRef) string { return cmp.Or(ref.Alias, ref.Name.Object) }
+
+func (t *text) has(keyword string) bool {
+	return slices.ContainsFunc(t.tokens, func(token sqltext.Token) bool { return token.Is(keyword) })
+}
+
+// namesColumn reports whether a name that passes the test stands alone or after the qualifier.
+func (t *text) namesColumn(qualifier string, test func(name string) bool) bool {
+	for i, token := range t.tokens {
+		before := t.tokens.At(i - 1)
+		if isName(token) && !before.IsAny("as", ":") && (!before.Is(".") || spells(t.tokens.At(i-2), qualifier)) && test(token.Name()) {
+			return true
+		}
+	}
+	return false
+}
+
+// readsShielded reports whether the text may read a shielded column of the relation, by name or with its row.
+func (t *text) readsShielded(ref engine.RelationRef, relation *engine.Relation, cover *Cover) bool {
+	if cover == nil || len(cover.columns) == 0 {
+		return false
+	}
+	name, declared := exposedName(ref), 0
+	for _, other := range t.Relations {
+		for _, spelling := range []string{other.Alias, other.Name.Object} {
+			if strings.EqualFold(spelling, name) {
+				declared++
+			}
+		}
+	}
+	return t.readsAll || len(t.tokens) == 0 || readsColumns(t.tokens, relation, cover) || renamesJoin(t.tokens) ||
+		rowUses(t.tokens, name, relation) > declared
+}
+
+// renamesJoin looks for "(a JOIN b) alias", whose alias stands for the whole rows of both.
+func renamesJoin(tokens sqltext.Tokens) bool {
+	for i, token := range tokens {
+		if !token.Is("(") || tokens.At(i+1).IsAny("select", "with") {
+			continue
+		}
+		joins := false
+		for end, inner := range level(tokens[i+1:]) {
+			joins = joins || inner.Is("join")
+			if inner.Text != "" || !joins {
+				continue
+			}
+			for end += i + 1; tokens.At(end).Is(")"); {
+				end++
+			}
+			if isName(tokens.At(end)) && !tokens.At(end).IsAny(afterFromItem...) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var afterFromItem = []string{"join", "left", "right", "full", "inner", "cross", "on", "using", "where", "group", "order", "having",
+	"limit", "offset", "union", "except", "intersect", "into", "window"}
+
+// readsColumns looks for a shielded column's name, and for what reads columns without naming them.
+func readsColumns(tokens sqltext.Tokens, relation *engine.Relation, cover *Cover) bool {
+	for column := range cover.columns {
+		if mentions(tokens, column) ||
+			slices.Contains(relation.Key, column) && slices.ContainsFunc(rowNumberNames, func(name string) bool { return mentions(tokens, name) }) {
+			return true
+		}
+	}
+	for i, token := range tokens {
+		before, next := tokens.At(i-1), tokens.At(i+1)
+		counts := before.Is("(") && tokens.At(i-2).IsAny("count", "count_big")
+		star := token.Is("*") && !counts && (before.IsAny("select", "distinct", "all", "returning", ",", ".", "(") ||
+			next.Text == "" || next.IsAny("from", "into", ",", ";", ")"))
+		if star || token.IsAny("natural", "pivot", "unpivot") {
+			return true
+		}
+	}
+	return false
+}
+
+// rowUses counts the places where a name stands for a table or its whole row. A form that always reads the
+// whole row counts for more than any text can declare.
+func rowUses(tokens sqltext.Tokens, name string, relation *engine.Relation) (uses int) {
+	for i, token := range tokens {
+		if !spells(token, name) {
+			continue
+		}
+		before, next := tokens.At(i-1), tokens.At(i+1)
+		if before.Is(".") {
+			before = tokens.At(i - 3)
+		}
+		switch {
+		case next.Is("%") && tokens.At(i+2).IsAny("rowtype", "type"):
+		case next.Is("."):
+			if column := tokens.At(i + 2).Name(); relation.Column(column) == nil && !slices.Contains(rowNumberNames, strings.ToLower(column)) {
+				return len(tokens) // row.function
+			}
+		case before.IsAny("table", "in", "only"), next.Is("(") && !before.Is("into"):
+			return len(tokens)
+		case before.Is("return") && next.Is(";") && token.IsAny("new", "old"): // a trigger hands its row back
+		default:
+			uses++
+		}
+	}
+	return uses
+}

@@ -1,0 +1,151 @@
+package guard
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/sqltext"
+)
+
+// restrictions copies the plain column-against-constant comparisons on a filtered table out of the WHERE
+// around it, so that an index still serves them inside the fence. None of them can raise an error from a row,
+// and each stays where it was too.
+func (g *Guard) restrictions(t *text, ref engine.RelationRef, relation *engine.Relation, cover *Cover) (conditions []string) {
+	if ref.Place != engine.Bare && ref.Alias == "" {
+		return nil
+	}
+	after := t.after(ref.Span)
+	if after.At(0).Is("as") {
+		after = after[1:]
+	}
+	if ref.Alias != "" && after.At(1).Is("(") {
+		return nil // its columns are renamed
+	}
+	syntax := g.dialect.Syntax()
+	where, _ := whereOf(after)
+	for _, conjunct := range conjuncts(where) {
+		if conjunct.At(1).Is(".") && syntax.Means(conjunct[0], exposedName(ref)) {
+			conjunct = conjunct[2:]
+		}
+		column := relation.Column(conjunct[0].Name())
+		if column == nil || column.Invisible || column.Generated || cover.On(column.Name) != nil || relation.Definition != nil ||
+			!syntax.Means(conjunct[0], column.Name) || !t.comparesWithConstants(conjunct[1:], column.Class) {
+			continue
+		}
+		conditions = append(conditions, g.dialect.Quote(column.Name)+" "+t.sql[conjunct[1].Start:conjunct[len(conjunct)-1].End])
+	}
+	return conditions
+}
+
+// after returns the tokens that follow a span.
+func (t *text) after(span sqltext.Span) sqltext.Tokens { return t.tokens[t.tokenAt(span.End):] }
+
+// tokenAt returns the position of the first token that starts at or after a byte.
+func (t *text) tokenAt(offset int) int {
+	i, _ := slices.BinarySearchFunc(t.tokens, offset, func(token sqltext.Token, at int) int { return token.Start - at })
+	return i
+}
+
+// level yields the tokens outside parentheses up to the end of the enclosing SELECT, then an empty one there.
+func level(tokens sqltext.Tokens) iter.Seq2[int, sqltext.Token] {
+	return func(yield func(int, sqltext.Token) bool) {
+		depth := 0
+		for i, token := range tokens {
+			switch {
+			case token.IsAny("(", "["):
+				depth++
+			case token.IsAny(")", "]") && depth > 0:
+				depth--
+			case depth > 0:
+			case token.IsAny(")", ";", "union", "intersect", "except") && !tokens.At(i-1).Is("."):
+				yield(i, sqltext.Token{})
+				return
+			case !yield(i, token):
+				return
+			}
+		}
+		yield(len(tokens), sqltext.Token{})
+	}
+}
+
+// whereOf finds the WHERE of the SELECT whose FROM the tokens start in, and returns what follows it.
+func whereOf(from sqltext.Tokens) (rest sqltext.Tokens, found bool) {
+	for i, token := range level(from) {
+		if token.Is("where") && !from.At(i-1).Is(".") {
+			return from[i+1:], true
+		}
+		if token.IsAny("select", "pivot", "unpivot") {
+			break
+		}
+	}
+	return nil, false
+}
+
+// conjuncts splits a condition at its ANDs. It gives none where an operator binds more loosely than they do.
+func conjuncts(condition sqltext.Tokens) (parts []sqltext.Tokens) {
+	start, between, ended := 0, false, false
+	for i, token := range level(condition) {
+		switch {
+		case token.IsAny("or", "xor", "|", "case"):
+			return nil
+		case ended:
+		case token.Is("between"):
+			between = true
+		case token.Is("and") && between:
+			between = false
+		case token.Text == "" || token.IsAny("and", "group", "order", "having", "limit", "offset", "fetch", "window", "option", "for"):
+			part := condition[start:i]
+			if part.At(0).Is("(") && !part.At(1).IsAny("select", "with", "values", "table") && enclosed(part) {
+				parts = append(parts, conjuncts(part[1:len(part)-1])...)
+			} else if len(part) > 2 {
+				parts = append(parts, part)
+			}
+			start, ended = i+1, !token.Is("and")
+		}
+	}
+	return parts
+}
+
+// enclosed reports whether the first token's parenthesis closes at the last.
+func enclosed(tokens sqltext.Tokens) bool {
+	for i, token := range level(tokens[1:]) {
+		if token.Text == "" {
+			return i == len(tokens)-2 && tokens[i+1].Is(")")
+		}
+	}
+	return false
+}
+
+// comparesWithConstants reads "= c", "IN (c, ...)", "BETWEEN c AND c" and the like, where each constant is of
+// the column's own class: otherwise the engine may convert the column, and quote a value that does not convert.
+func (t *text) comparesWithConstants(tokens sqltext.Tokens, class engine.Class) bool {
+	var shape strings.Builder
+	for i, token := range tokens {
+		next := tokens.At(i + 1)
+		switch {
+		case t.isConstant(token, class):
+			shape.WriteByte('c')
+		case token.Is("-") && next.Class == sqltext.Number, token.Is("n") && next.Class == sqltext.String && next.Start == token.End:
+		case token.Class == sqltext.Symbol, token.IsAny("in", "between", "and"):
+			shape.WriteString(strings.ToLower(token.Text))
+		default:
+			return false
+		}
+	}
+	return slices.Contains([]string{"=c", "<c", ">c", "<=c", ">=c", "betweencandc", "in(c)"}, strings.ReplaceAll(shape.String(), ",c", ""))
+}
+
+func (t *text) isConstant(token sqltext.Token, class engine.Class) bool {
+	number, text := token.Class == sqltext.Number, token.Class == sqltext.String
+	if token.Class == sqltext.Marker {
+		switch t.parameters[token.Name()].(type) {
+		case int64, engine.Decimal:
+			number = true
+		case string:
+			text = true
+		}
+	}
+	return number && class == engine.NumberClass || text && (class == engine.TextClass || class == engine.TimeClass || class == engine.UUIDClass)
+}

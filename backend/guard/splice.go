@@ -1,0 +1,199 @@
+package guard
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// The most that shields may do to one text. Inlining a diamond of views doubles it at each level.
+const (
+	maxReplaced = 200
+	maxAdded    = 2 << 20
+)
+
+// shield replaces one mention of a relation with what the client may see of it. inlined is its definition,
+// when a shield applies inside that.
+func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, relation *engine.Relation, inlined string, from origin) error {
+	cover, err := g.cover(ctx, relation, ref, from)
+	if err != nil || cover == nil && inlined == "" {
+		return err
+	}
+	if err := t.scan(g.dialect.Syntax()); err != nil {
+		return err
+	}
+	written := from.subject(ref.Name.String())
+	if t.replaced++; t.replaced > maxReplaced || t.added+len(inlined) > maxAdded {
+		return fault.New(fault.Refused, "with its shields in place, %s makes the statement too large", written)
+	}
+	if problem, refusal := t.obstacle(ref, relation, cover, from, written); refusal != nil {
+		g.obstruct(relation.Object, policy.Select, problem, from, refusal)
+		return nil
+	}
+	if from.sealed {
+		return nil
+	}
+	query := inlined
+	if cover != nil {
+		if query, err = g.derive(t, ref, relation, cover, inlined); err != nil {
+			return err
+		}
+	}
+	replacement := "(" + query + ")"
+	if ref.Place != engine.Aliased {
+		replacement += " AS " + g.dialect.Quote(ref.Name.Object)
+	}
+	if ref.Place == engine.TableCommand {
+		replacement = "SELECT * FROM " + replacement
+	}
+	if !t.edit(ref.Span, replacement) {
+		return fault.New(fault.Refused, "a shield could not be put in place of %s", written)
+	}
+	for _, hint := range ref.Hints {
+		t.edit(hint, " ")
+	}
+	if ref.Alias == "" {
+		t.dropSchema(relation.Object.Schema, ref.Name.Object)
+	}
+	return nil
+}
+
+// obstacle says why this mention of a shielded relation cannot be allowed, to the operator and to the client.
+func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, cover *Cover, from origin, written string) (string, *fault.Error) {
+	hidden := func(name string) bool {
+		column := relation.Column(name)
+		return column != nil && cover.Hides(column.Name)
+	}
+	rowNumber := func(name string) bool {
+		column := relation.Column(name)
+		return slices.Contains(rowNumberNames, strings.ToLower(name)) && (column == nil || column.Invisible && ref.Span != t.target)
+	}
+	switch {
+	case from.sealed && ref.Actions == policy.Insert:
+	case from.sealed && (cover.Filters() || t.readsShielded(ref, relation, cover)):
+		return "stored code reads a shielded column or a filtered table",
+			fault.New(fault.Refused, "%s reads shielded data in a place where no shield can apply", written).
+				WithHint("Query the table itself, or leave out its hidden and masked columns.")
+	case from.sealed:
+	case ref.Place == engine.Fixed || ref.Span.End == 0:
+		return "a shield cannot stand where the table is named",
+			fault.New(fault.Refused, "%s is shielded, so it can only be named plainly in FROM", written).
+				WithHint("Leave out TABLESAMPLE, PARTITION, FOR SYSTEM_TIME or the like.")
+	case from.via != "" && t.namesColumn(exposedName(ref), hidden):
+		return "the view reads a hidden column",
+			fault.New(fault.Refused, "%s reads a hidden column", written).WithHint("Query the tables behind it instead.")
+	case t.namesColumn(exposedName(ref), rowNumber):
+		return "a shielded table has no rowid",
+			fault.New(fault.Refused, "%s is shielded, so it has no rowid", written).WithHint("Use its primary key.")
+	}
+	return "", nil
+}
+
+// derive spells the SELECT that has only what the client may see.
+func (g *Guard) derive(t *text, ref engine.RelationRef, relation *engine.Relation, cover *Cover, inlined string) (string, error) {
+	var columns []string
+	for _, column := range relation.Columns {
+		quoted, shield := g.dialect.Quote(column.Name), cover.On(column.Name)
+		switch {
+		case cover.Hides(column.Name):
+		case column.Invisible && (ref.Span != t.target || !slices.Contains(relation.Key, column.Name)):
+		case inlined != "" && slices.Contains(g.hidden, column.Name): // the view's * no longer gives it
+		case shield == nil:
+			columns = append(columns, quoted)
+		default:
+			columns = append(columns, g.dialect.Mask(shield.Style, column, ":"+MaskKey)+" AS "+quoted)
+			g.Keyed = g.Keyed || shield.Style == policy.Hash
+			t.masks = append(t.masks, shield)
+			if name := relation.Object.Name + "." + column.Name; !slices.Contains(g.Masked, name) {
+				g.Masked = append(g.Masked, name)
+			}
+		}
+	}
+	if len(columns) == 0 {
+		return "", fault.New(fault.Refused, "a table that this reads has no column that is not hidden")
+	}
+	source := g.source(relation.Object, ref.Only)
+	if inlined != "" {
+		source = "(" + inlined + ") AS " + g.dialect.Quote(relation.Object.Name)
+	}
+	query := "SELECT " + strings.Join(columns, ", ") + " FROM " + source
+	if !cover.Filters() {
+		return query, nil
+	}
+	conditions := append([]string{cover.Predicate}, g.restrictions(t, ref, relation, cover)...)
+	return g.dialect.Fence(query + " WHERE " + strings.Join(conditions, " AND ")), nil
+}
+
+func (g *Guard) source(object policy.Object, only bool) string {
+	if only {
+		return "ONLY " + engine.Qualified(g.dialect, object)
+	}
+	return engine.Qualified(g.dialect, object)
+}
+
+// inline returns a view's text with its shields in place, fit to stand in a client's statement.
+func (g *Guard) inline(t *text, definition *engine.Definition) (string, error) {
+	if err := g.qualify(t); err != nil {
+		return "", err
+	}
+	last := len(t.tokens) - 1
+	if t.tokens.At(last).Is(";") {
+		last--
+	}
+	inlined := t.part(sqltext.Span{Start: t.tokens.At(0).Start, End: t.tokens.At(last).End})
+	if len(definition.Columns) > 0 {
+		inlined = g.dialect.Rename(inlined, definition.Columns)
+	}
+	return inlined, nil
+}
+
+// qualify gives every relation its schema, or a client's CTE could stand in for it.
+func (g *Guard) qualify(t *text) error {
+	for i, ref := range t.Relations {
+		relation := t.resolved.Relations[i]
+		switch {
+		case relation == nil:
+			return fault.New(fault.Refused, "a table that it names does not exist")
+		case ref.Name.Schema != "":
+			continue
+		case ref.Span.End == 0:
+			return fault.New(fault.Refused, "a table that it names cannot be given its schema")
+		}
+		name := g.source(relation.Object, ref.Only)
+		if ref.Place == engine.TableCommand {
+			name = "TABLE " + name
+		} else if ref.Place == engine.Bare && !strings.EqualFold(ref.Name.Object, relation.Object.Name) {
+			name += " AS " + g.dialect.Quote(ref.Name.Object) // a synonym
+		}
+		t.edit(ref.Span, name)
+	}
+	return nil
+}
+
+// edit adds a replacement, unless an earlier one has that place.
+func (t *text) edit(span sqltext.Span, with string) bool {
+	if slices.ContainsFunc(t.edits, func(e sqltext.Edit) bool { return e.Start < span.End && span.Start < e.End }) {
+		return false
+	}
+	t.edits, t.added = append(t.edits, sqltext.Edit{Span: span, With: with}), t.added+len(with)
+	return true
+}
+
+// dropSchema turns schema.table.column into table.column, as a derived table is in no schema.
+func (t *text) dropSchema(schema, table string) {
+	for i, token := range t.tokens {
+		if !t.tokens.At(i+1).Is(".") || !t.tokens.At(i+3).Is(".") || t.tokens.At(i-1).Is(".") ||
+			!spells(token, schema) || !spells(t.tokens[i+2], table) {
+			continue
+		}
+		inName := func(ref engine.RelationRef) bool { return ref.Span.Start <= token.Start && token.Start < ref.Span.End }
+		if !slices.ContainsFunc(t.Relations, inName) {
+			t.edit(sqltext.Span{Start: token.Start, End: t.tokens[i+2].Start}, "")
+		}
+	}
+}
