@@ -1,0 +1,171 @@
+package store
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"modernc.org/libc"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// Held is a connection that keeps its statements compiled, for the two things done on every call: looking for
+// changed rules and appending to the audit. The database/sql driver compiles a statement again each time that it
+// runs, which costs more than running it. This is the same SQLite library beneath that driver, so the two
+// respect each other's locks. One goroutine uses a Held at a time.
+type Held struct {
+	tls        *libc.TLS
+	db         uintptr
+	statements map[string]uintptr
+}
+
+// Hold opens the file's one Held connection, and notes the file's identity for Check.
+func (f *File) Hold() (*Held, error) {
+	h := &Held{tls: libc.NewTLS(), statements: map[string]uintptr{}}
+	var err error
+	h.db, err = h.create(f.uri(), func(uri, out uintptr) int32 {
+		return sqlite3.Xsqlite3_open_v2(h.tls, uri, out, sqlite3.SQLITE_OPEN_READWRITE|sqlite3.SQLITE_OPEN_URI|sqlite3.SQLITE_OPEN_NOMUTEX, 0)
+	})
+	if err == nil {
+		sqlite3.Xsqlite3_busy_timeout(h.tls, h.db, int32(patience.Milliseconds()))
+		// A copy made with VACUUM INTO or a dump has lost its mode. The read after it opens the WAL.
+		err = h.Script("PRAGMA journal_mode = WAL; PRAGMA user_version")
+	}
+	if err == nil {
+		err = f.identify()
+	}
+	if err != nil {
+		h.Close()
+		return nil, f.Explain(err)
+	}
+	return h, nil
+}
+
+func (f *File) identify() error {
+	target, err := filepath.EvalSymlinks(f.path)
+	if err != nil {
+		return err
+	}
+	f.walPath = target + "-wal"
+	if f.main, err = os.Stat(f.path); err != nil {
+		return err
+	}
+	if f.wal, err = os.Stat(f.walPath); err != nil {
+		return err
+	}
+	_, err = f.Check() // Windows reads a file's identity when it is first compared
+	return err
+}
+
+// create calls a function that takes a C string and stores a new handle.
+func (h *Held) create(text string, call func(text, out uintptr) int32) (uintptr, error) {
+	const pointerSize = 8
+	cText, err := libc.CString(text)
+	if err != nil {
+		return 0, err
+	}
+	defer libc.Xfree(h.tls, cText)
+	out := h.tls.Alloc(pointerSize)
+	defer h.tls.Free(pointerSize)
+	err = h.check(call(cText, out))
+	return libc.AtomicLoadPUintptr(out), err
+}
+
+func (h *Held) check(code int32) error {
+	if code == sqlite3.SQLITE_OK || code == sqlite3.SQLITE_ROW || code == sqlite3.SQLITE_DONE {
+		return nil
+	}
+	return sqliteError{int(code), libc.GoString(sqlite3.Xsqlite3_errstr(h.tls, code))}
+}
+
+// Script runs statements without keeping them. Pragmas that set something need it: they act when compiled.
+func (h *Held) Script(script string) error {
+	if h.db == 0 {
+		return os.ErrClosed
+	}
+	_, err := h.create(script, func(text, _ uintptr) int32 { return sqlite3.Xsqlite3_exec(h.tls, h.db, text, 0, 0, 0) })
+	return err
+}
+
+// Run runs one statement, and keeps it. Arguments are int64, float64 or string. The columns of the first row, if
+// there is one, go to the arguments that are *int64 or *string.
+func (h *Held) Run(query string, args ...any) error {
+	statement, err := h.compiled(query)
+	if err != nil {
+		return err
+	}
+	defer sqlite3.Xsqlite3_reset(h.tls, statement)
+	var into []any
+	position := int32(0)
+	for _, arg := range args {
+		switch arg.(type) {
+		case *int64, *string:
+			into = append(into, arg)
+		default:
+			position++
+			if err := h.bind(statement, position, arg); err != nil {
+				return err
+			}
+		}
+	}
+	code := sqlite3.Xsqlite3_step(h.tls, statement)
+	if code != sqlite3.SQLITE_ROW {
+		return h.check(code)
+	}
+	for column, target := range into {
+		switch target := target.(type) {
+		case *int64:
+			*target = sqlite3.Xsqlite3_column_int64(h.tls, statement, int32(column))
+		case *string:
+			*target = libc.GoString(sqlite3.Xsqlite3_column_text(h.tls, statement, int32(column)))
+		}
+	}
+	return nil
+}
+
+func (h *Held) compiled(query string) (uintptr, error) {
+	if h.db == 0 {
+		return 0, os.ErrClosed
+	}
+	if statement, found := h.statements[query]; found {
+		return statement, nil
+	}
+	statement, err := h.create(query, func(text, out uintptr) int32 {
+		return sqlite3.Xsqlite3_prepare_v2(h.tls, h.db, text, -1, out, 0)
+	})
+	if err == nil {
+		h.statements[query] = statement
+	}
+	return statement, err
+}
+
+func (h *Held) bind(statement uintptr, position int32, arg any) error {
+	switch value := arg.(type) {
+	case int64:
+		return h.check(sqlite3.Xsqlite3_bind_int64(h.tls, statement, position, value))
+	case float64:
+		return h.check(sqlite3.Xsqlite3_bind_double(h.tls, statement, position, value))
+	case string:
+		text, err := libc.CString(value)
+		if err != nil {
+			return err
+		}
+		defer libc.Xfree(h.tls, text)
+		const transient = ^uintptr(0) // SQLite takes a copy
+		return h.check(sqlite3.Xsqlite3_bind_text(h.tls, statement, position, text, int32(len(value)), transient))
+	}
+	return fmt.Errorf("cannot bind a %T", arg)
+}
+
+// Close rolls back what is open. Later calls fail.
+func (h *Held) Close() {
+	if h.tls == nil {
+		return
+	}
+	for _, statement := range h.statements {
+		sqlite3.Xsqlite3_finalize(h.tls, statement)
+	}
+	sqlite3.Xsqlite3_close_v2(h.tls, h.db)
+	h.tls.Close()
+	*h = Held{}
+}
