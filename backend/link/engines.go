@@ -1,0 +1,12 @@
+package link
+
+import (
+	"drawbridge/backend/engine"
+)
+
+// opener is the one table of engines. It returns nil for a name that it does not know.
+func opener(name string) engine.Opener {
+	return map[string]engine.Opener{
+		// One line for each engine, by the name in store.Connection.Engine.
+	}[name]
+}

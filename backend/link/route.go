@@ -1,0 +1,155 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/secret"
+	"drawbridge/backend/store"
+)
+
+const dialPatience = 10 * time.Second
+
+// Step is one stage of reaching a database.
+type Step string
+
+// The steps. With a tunnel, the name and the port are tried from its far end.
+const (
+	StepTunnel   Step = "tunnel"
+	StepName     Step = "name"
+	StepPort     Step = "port"
+	StepTLS      Step = "TLS"
+	StepSignIn   Step = "sign-in"
+	StepDatabase Step = "database"
+)
+
+// stepError marks a fault as this package's own, so that it is found again under a driver's and an engine's wrapping.
+type stepError struct {
+	step  Step
+	fault *fault.Error
+}
+
+func (e *stepError) Error() string { return e.fault.Error() }
+func (e *stepError) Unwrap() error { return e.fault }
+
+// failed keeps addresses and paths in the cause, which only the operator reads.
+func failed(step Step, cause error, problem *fault.Error) error {
+	if cause != nil {
+		problem = problem.WithCause(cause)
+	}
+	return &stepError{step: step, fault: problem}
+}
+
+// explained prefers what this package knows about a failure to the engine's more general words.
+func explained(err error) error {
+	var own *stepError
+	if errors.As(err, &own) {
+		return own.fault
+	}
+	return err
+}
+
+// Secrets stand in for a connection's own, to try it before it is saved.
+type Secrets struct {
+	Password string `json:"password,omitempty"`
+	SSH      string `json:"ssh,omitempty"` // the tunnel's password, or its key's passphrase
+}
+
+// route is the way to one database: its tunnel, TLS and password.
+type route struct {
+	connection *store.Connection
+	keeper     *secret.Keeper
+	given      Secrets
+	observe    func(step Step, detail string, err error)
+	tunnel     *tunnel
+}
+
+// open makes the engine. It reads certificate files, and contacts nothing.
+func (r *route) open(paths store.Paths) (engine.Engine, error) {
+	c := r.connection
+	if err := RefuseOwnFile(paths, c); err != nil {
+		return nil, err
+	}
+	open := opener(c.Engine)
+	if open == nil {
+		return nil, unknownEngine(c.Engine)
+	}
+	config := engine.Config{
+		Host: c.Host, Port: c.Port, Instance: c.Instance, Database: c.Database, User: c.User, Options: c.Options,
+		Integrated: c.Auth.Integrated, TLSOptional: TLSMode(c) == Prefer, Dial: r.dial,
+		Timeout: time.Duration(c.Limits.OrDefaults().TimeoutSeconds) * time.Second,
+	}
+	if !c.Auth.Integrated {
+		config.Password = r.password
+	}
+	var err error
+	if config.TLS, err = r.tlsConfig(); err != nil {
+		return nil, err
+	}
+	if c.SSH != nil {
+		r.tunnel = newTunnel(c.SSH, func(ctx context.Context) (string, error) {
+			return r.secret(ctx, r.given.SSH, c.SSH.Auth, secret.SSHName(c.ID))
+		})
+	}
+	return open(config)
+}
+
+func (r *route) close() {
+	if r.tunnel != nil {
+		r.tunnel.close()
+	}
+}
+
+func (r *route) secret(ctx context.Context, given string, auth store.Auth, name string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	return r.keeper.Password(ctx, auth, name)
+}
+
+func (r *route) password(ctx context.Context) (string, error) {
+	password, err := r.secret(ctx, r.given.Password, r.connection.Auth, secret.PasswordName(r.connection.ID))
+	if err != nil {
+		err = failed(StepSignIn, nil, fault.From(err))
+		r.observe(StepSignIn, "", err)
+	}
+	return password, err
+}
+
+func (r *route) dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	if r.tunnel != nil {
+		conn, err = r.tunnel.dial(ctx, network, address)
+	} else if conn, err = (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, network, address); err != nil {
+		err = dialFault(network, err)
+	}
+	if network != "udp" { // SQL Server Browser, which gives an instance's port
+		r.observe(StepPort, address, err)
+	}
+	return conn, err
+}
+
+func dialFault(network string, cause error) error {
+	var (
+		lookup *net.DNSError
+		slow   net.Error
+	)
+	switch {
+	case errors.Is(cause, context.Canceled):
+		return cause
+	case errors.As(cause, &lookup):
+		return failed(StepName, cause, fault.New(fault.Unavailable, "the database's host name cannot be resolved").
+			WithHint("Check its spelling, and whether it needs a VPN or an SSH tunnel."))
+	case network == "unix":
+		return failed(StepPort, cause, fault.New(fault.Unavailable, "the database's socket cannot be opened").
+			WithHint("Check that the server is running, the socket's path, and that this user may open it."))
+	case errors.As(cause, &slow) && slow.Timeout():
+		return failed(StepPort, cause, fault.New(fault.Unavailable, "the database's port did not answer in time").
+			WithHint("Check the firewall, and whether the host needs a VPN or an SSH tunnel."))
+	}
+	return failed(StepPort, cause, fault.New(fault.Unavailable, "nothing accepts connections at the database's host and port").
+		WithHint("Check that the server is running, and that it listens on that address and port."))
+}
