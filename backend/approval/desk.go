@@ -85,8 +85,7 @@ func (r *round) run(ctx context.Context) (Verdict, error) {
 				return Verdict{}, ctx.Err()
 			case got.err != nil:
 			case got.answer.Full:
-				failure = fault.New(fault.Unavailable, "%d requests are already waiting for approval", MaxPending).
-					WithHint("Nothing was written. Call again once the operator has answered some of them.")
+				failure = TooMany()
 			default:
 				_ = json.NewEncoder(got.conn).Encode(receipt{Taken: true})
 				return Verdict{Approved: got.answer.Approved, By: got.answer.By}, nil

@@ -16,6 +16,12 @@ import (
 // MaxPending is how many requests can wait for one approver. Further ones fail at once.
 const MaxPending = 32
 
+// TooMany is the failure of a request that is past MaxPending.
+func TooMany() *fault.Error {
+	return fault.New(fault.Unavailable, "%d requests are already waiting for approval", MaxPending).
+		WithHint("Nothing was written. Call again once some of them have been answered.")
+}
+
 // receiptTimeout bounds the wait for a server that is alive but stopped.
 const receiptTimeout = 5 * time.Second
 
