@@ -1,0 +1,312 @@
+package tsql
+
+import (
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+)
+
+// source is an item of FROM, or a CTE.
+type source struct {
+	exposed string // the name by which the statement knows it
+	table   string // its own name, if it is a table or view
+	reach   reach
+}
+
+// reach is what a write through a source may change: a range of the parser's relations.
+type reach struct {
+	first, end int
+	functions  int  // table functions, through which a write cannot be followed
+	nested     bool // inside a derived table, which may also read the statement's CTEs
+}
+
+func (p *parser) mark() reach { return reach{first: len(p.names.Relations), functions: p.functions} }
+
+func (p *parser) reachSince(start reach) reach {
+	return reach{first: start.first, end: len(p.names.Relations), functions: p.functions - start.functions}
+}
+
+func (p *parser) from() (sources []source) {
+	p.list(func() { p.joined(&sources) })
+	return sources
+}
+
+func (p *parser) joined(sources *[]source) {
+	defer p.descend()()
+	p.tablePrimary(sources)
+	for {
+		switch {
+		case p.accept("CROSS", "JOIN"), p.accept("CROSS", "APPLY"), p.accept("OUTER", "APPLY"):
+			p.tablePrimary(sources)
+		case p.token().is("JOIN", "INNER", "LEFT", "RIGHT", "FULL"):
+			if p.accept("INNER") || p.acceptOne("LEFT", "RIGHT", "FULL") {
+				p.accept("OUTER")
+				p.acceptOne("LOOP", "HASH", "MERGE", "REMOTE")
+			}
+			p.expect("JOIN")
+			p.joined(sources)
+			p.expect("ON")
+			p.expression()
+		case p.accept("PIVOT", "("):
+			p.expression()
+			p.pivotRest()
+		case p.accept("UNPIVOT", "("):
+			p.name()
+			p.pivotRest()
+		default:
+			return
+		}
+	}
+}
+
+func (p *parser) pivotRest() {
+	p.expect("FOR")
+	p.dottedName()
+	p.expect("IN")
+	p.group(func() { p.dottedName() })
+	p.expect(")")
+	p.accept("AS")
+	p.name()
+}
+
+func (p *parser) tablePrimary(sources *[]source) {
+	start, derived := p.mark(), p.token().query
+	switch t := p.token(); {
+	case t.query:
+		p.subquery()
+	case p.accept("(", "VALUES"):
+		p.rows()
+		p.expect(")")
+	case p.stored && t.is("(") && p.peek(1).is("INSERT", "UPDATE", "DELETE", "MERGE"):
+		p.next()
+		p.write()
+		p.expect(")")
+	case p.accept("("):
+		p.joined(sources)
+		p.expect(")")
+		return
+	case p.accept("{", "OJ"):
+		p.joined(sources)
+		p.expect("}")
+		return
+	case t.class == variable && p.peek(1).is("."):
+		p.next()
+		p.members()
+	case t.class == variable:
+		p.tableVariable()
+	case t.is("CONTAINSTABLE", "FREETEXTTABLE", "SEMANTICKEYPHRASETABLE", "SEMANTICSIMILARITYTABLE", "SEMANTICSIMILARITYDETAILSTABLE"):
+		p.searchTable()
+	case t.is("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML", "::"), t.is("CHANGETABLE", "PREDICT") && p.peek(1).is("("):
+		p.refuseRowset()
+	default:
+		parts := p.dottedName()
+		if !p.sees("(") || p.seesOldHints() || p.token().query && p.stored {
+			*sources = append(*sources, p.table(t, parts))
+			return
+		}
+		p.tableFunction(t, parts)
+	}
+	alias := p.tableAlias()
+	if alias != "" && p.sees("(") && !p.token().query {
+		p.nameList()
+	}
+	reached := p.reachSince(start)
+	reached.nested = derived
+	*sources = append(*sources, source{exposed: alias, reach: reached})
+}
+
+func (p *parser) refuseRowset() {
+	p.refuse(fault.New(fault.Refused, "%s reaches what no rule can cover, and is never allowed", p.token().key))
+}
+
+func (p *parser) tableVariable() {
+	if !p.stored {
+		p.refuse(fault.New(fault.Refused, "a parameter or variable cannot stand for a table"))
+	}
+	p.next()
+}
+
+func (p *parser) tableAlias() string {
+	if p.accept("AS") || p.seesAlias() {
+		return p.nonEmptyName()
+	}
+	return ""
+}
+
+// table reads what follows the name of a table, view or CTE in FROM.
+func (p *parser) table(first token, parts []string) source {
+	ref := engine.RelationRef{Actions: policy.Select, Place: engine.Bare, Span: p.since(first)}
+	fixed := p.systemTime()
+	fixed = p.accept("FOR", "PATH") || fixed
+	if ref.Hints = p.tableHints(); ref.Hints == nil || p.sees("AS") {
+		ref.Alias = p.tableAlias()
+	}
+	fixed = p.sample() || fixed
+	ref.Hints = append(ref.Hints, p.tableHints()...)
+	found := source{exposed: parts[len(parts)-1], table: parts[len(parts)-1]}
+	if ref.Alias != "" {
+		found.exposed, ref.Place = ref.Alias, engine.Aliased
+	}
+	if fixed {
+		ref.Place = engine.Fixed
+	}
+	found.reach = p.relation(parts, ref)
+	return found
+}
+
+// relation records a mention of a table, unless the statement or body itself binds the name.
+func (p *parser) relation(parts []string, ref engine.RelationRef) reach {
+	if p.temporary(parts) {
+		return reach{}
+	}
+	if len(parts) == 1 {
+		if cte := p.cte(parts[0]); cte != nil {
+			return cte.reach
+		}
+		if name := upper(parts[0]); p.inTrigger && (name == "INSERTED" || name == "DELETED") {
+			return reach{}
+		}
+	}
+	start := p.mark()
+	ref.Name = p.objectName(parts)
+	p.names.Relations = append(p.names.Relations, ref)
+	return p.reachSince(start)
+}
+
+func (p *parser) cte(name string) *source {
+	candidates := p.ctes[strings.ToLower(name)]
+	for _, cte := range candidates {
+		if cte.exposed == name {
+			return cte
+		}
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	p.assume(Assumption{Claim: SameName, Name: name, Other: candidates[0].exposed})
+	return candidates[0]
+}
+
+// temporary reports whether a name is that of a body's own temporary table, and refuses any other's.
+func (p *parser) temporary(parts []string) bool {
+	name := parts[len(parts)-1]
+	if !strings.HasPrefix(name, "#") {
+		return false
+	}
+	if !p.stored || len(name) == 1 || name[1] == '#' || name[1] >= 0x80 || len(parts) > 3 {
+		p.refuse(fault.New(fault.Refused, "a temporary table lives in another database, and is never allowed").WithHint("Use a CTE."))
+	}
+	return true
+}
+
+func (p *parser) systemTime() bool {
+	if !p.accept("FOR", "SYSTEM_TIME") {
+		return false
+	}
+	switch {
+	case p.accept("AS", "OF"):
+		p.moment()
+	case p.acceptOne("FROM", "BETWEEN"):
+		p.moment()
+		p.expectOne("TO", "AND")
+		p.moment()
+	case p.accept("CONTAINED", "IN"):
+		p.group(p.moment)
+	default:
+		p.expect("ALL")
+	}
+	return true
+}
+
+func (p *parser) moment() {
+	if !p.acceptClass(variable) {
+		p.constant()
+	}
+}
+
+func (p *parser) sample() bool {
+	if !p.accept("TABLESAMPLE") {
+		return false
+	}
+	p.accept("SYSTEM")
+	p.expect("(")
+	p.expression()
+	p.acceptOne("PERCENT", "ROWS")
+	p.expect(")")
+	if p.accept("REPEATABLE") {
+		p.parenthesised()
+	}
+	return true
+}
+
+func (p *parser) tableFunction(first token, parts []string) {
+	p.functions++
+	switch {
+	case len(parts) == 1 && first.is("OPENJSON"):
+		p.group(p.expression)
+		if p.sees("WITH", "(") {
+			p.next()
+			p.group(p.jsonColumn)
+		}
+		return
+	case len(parts) == 1:
+		p.call(engine.FunctionCall, engine.Name{Object: parts[0]}, Rowset)
+	default:
+		p.qualifiedCall(parts)
+	}
+	p.arguments()
+	p.members()
+}
+
+func (p *parser) jsonColumn() {
+	p.name()
+	p.systemType()
+	p.collation()
+	p.acceptClass(text)
+	p.accept("AS", "JSON")
+}
+
+// searchTable reads a full-text or semantic search, whose first argument is a table.
+func (p *parser) searchTable() {
+	p.next()
+	p.expect("(")
+	first := p.token()
+	parts := p.dottedName()
+	// The server takes this for a table even where a CTE has the same name.
+	p.names.Relations = append(p.names.Relations, engine.RelationRef{Name: p.objectName(parts), Actions: policy.Select, Span: p.since(first)})
+	p.expect(",")
+	p.searchArguments()
+}
+
+// searchArguments reads the columns and terms of a full-text search, and the closing parenthesis.
+func (p *parser) searchArguments() {
+	column := func() {
+		if !p.star() {
+			p.expression()
+		}
+	}
+	switch {
+	case p.accept("PROPERTY"), p.sees("("):
+		p.group(column)
+	default:
+		column()
+	}
+	for p.accept(",") {
+		p.accept("LANGUAGE")
+		p.expression()
+	}
+	p.expect(")")
+}
+
+// rows reads the rows that follow VALUES.
+func (p *parser) rows() {
+	p.list(func() { p.group(p.valueOrDefault) })
+}
+
+func (p *parser) valueOrDefault() {
+	if !p.accept("DEFAULT") {
+		p.expression()
+	}
+}

@@ -1,0 +1,219 @@
+package tsql
+
+import (
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// Module is the CREATE statement of a view, function, procedure or trigger.
+type Module struct {
+	Kind policy.Kind
+	Name engine.Name
+	// Replaces says that it starts with ALTER, or CREATE OR ALTER.
+	Replaces bool
+	// AfterName is the offset of what follows the name.
+	AfterName int
+	// Impersonates says that it runs as someone other than its caller.
+	Impersonates bool
+	Encrypted    bool
+	Events       policy.Action // of a trigger
+	Columns      []string      // a view's own list
+	// Text is a view's SELECT, or else the whole statement. Spans in Names refer to it.
+	Text string
+	engine.Names
+	// HasWith says that a view's SELECT starts with WITH, so that it cannot be a derived table.
+	HasWith bool
+}
+
+// ParseModule reads a definition. A fault.Refused says that its code reaches more than can be told.
+func ParseModule(sql string) (*Module, error) {
+	module := &Module{}
+	body := sqltext.Whole(sql)
+	names, err := read(sql, func(p *parser) {
+		p.stored = true
+		p.moduleHead(module)
+		switch module.Kind {
+		case policy.View:
+			body = p.view(module)
+		case policy.Function:
+			p.function(module)
+		case policy.Procedure:
+			p.procedure(module)
+		default:
+			p.trigger(module)
+		}
+		p.finish()
+	})
+	if err != nil {
+		return nil, err
+	}
+	shift := func(span *sqltext.Span) { span.Start, span.End = span.Start-body.Start, span.End-body.Start }
+	for i := range names.Relations {
+		ref := &names.Relations[i]
+		shift(&ref.Span)
+		for h := range ref.Hints {
+			shift(&ref.Hints[h])
+		}
+	}
+	module.Text, module.Names = body.In(sql), names
+	return module, nil
+}
+
+// StartsModule reports whether a text starts as a whole definition does.
+func StartsModule(sql string) bool {
+	tokens, err := lex(sql)
+	return err == nil && tokens[0].is("CREATE", "ALTER")
+}
+
+func (p *parser) moduleHead(module *Module) {
+	if module.Replaces = p.accept("ALTER") || p.accept("CREATE", "OR", "ALTER") || p.accept("CREATE", "OR", "REPLACE"); !module.Replaces {
+		p.expect("CREATE")
+	}
+	switch {
+	case p.accept("VIEW"):
+		module.Kind = policy.View
+	case p.accept("FUNCTION"):
+		module.Kind = policy.Function
+	case p.acceptOne("PROC", "PROCEDURE"):
+		module.Kind = policy.Procedure
+	case p.accept("TRIGGER"):
+		module.Kind = policy.Trigger
+	default:
+		p.expected("VIEW, FUNCTION, PROCEDURE or TRIGGER")
+	}
+	module.Name = p.objectName(p.dottedName())
+	module.AfterName = p.tokens[p.at-1].End
+}
+
+func (p *parser) moduleOptions(module *Module) {
+	if !p.accept("WITH") {
+		return
+	}
+	p.list(func() {
+		switch {
+		case p.acceptOne("EXEC", "EXECUTE"):
+			if p.expect("AS"); !p.accept("CALLER") {
+				module.Impersonates = true
+				if !p.acceptClass(text) {
+					p.expectOne("SELF", "OWNER")
+				}
+			}
+		case p.accept("ENCRYPTION"):
+			module.Encrypted = true
+		case p.accept("RETURNS", "NULL"), p.accept("CALLED"):
+			p.expect("ON", "NULL", "INPUT")
+		case p.accept("INLINE", "="):
+			p.expectOne("ON", "OFF")
+		default:
+			p.expectOne("SCHEMABINDING", "VIEW_METADATA", "RECOMPILE", "NATIVE_COMPILATION")
+		}
+	})
+}
+
+func (p *parser) view(module *Module) sqltext.Span {
+	if p.sees("(") {
+		module.Columns = p.nameList()
+	}
+	p.moduleOptions(module)
+	p.expect("AS")
+	first := p.token()
+	module.HasWith = first.is("WITH")
+	p.with()
+	p.query()
+	body := p.since(first)
+	p.accept("WITH", "CHECK", "OPTION")
+	return body
+}
+
+func (p *parser) parameter() {
+	p.expectClass(variable, "a parameter")
+	if p.accept("AS"); !p.accept("CURSOR", "VARYING") {
+		p.dataType()
+	}
+	if p.nullability(); p.accept("=") && !p.acceptClass(word) && !p.acceptClass(quoted) {
+		p.constant()
+	}
+	p.acceptOne("OUT", "OUTPUT")
+	p.accept("READONLY")
+}
+
+func (p *parser) function(module *Module) {
+	if !p.accept("(", ")") {
+		p.group(p.parameter)
+	}
+	p.expect("RETURNS")
+	inline := p.accept("TABLE")
+	switch {
+	case inline && p.sees("("):
+		p.tableDefinition() // of a CLR function
+	case inline:
+	case p.acceptClass(variable):
+		p.accept("AS")
+		p.expect("TABLE")
+		p.tableDefinition()
+	default:
+		p.dataType()
+	}
+	p.moduleOptions(module)
+	p.accept("AS")
+	p.refuseExternal()
+	if !inline {
+		if !p.sees("BEGIN") {
+			p.expected("BEGIN")
+		}
+		p.statement()
+		return
+	}
+	p.expect("RETURN")
+	open := 0
+	for p.sees("(") && !p.token().query {
+		p.next()
+		open++
+	}
+	p.with()
+	for p.query(); open > 0; open-- {
+		p.expect(")")
+	}
+}
+
+func (p *parser) refuseExternal() {
+	if p.sees("EXTERNAL") {
+		p.refuse(fault.New(fault.Refused, "the code of a CLR module cannot be read"))
+	}
+}
+
+func (p *parser) procedure(module *Module) {
+	switch {
+	case p.accept("(", ")"):
+	case p.sees("("):
+		p.group(p.parameter)
+	case p.token().class == variable:
+		p.list(p.parameter)
+	}
+	p.moduleOptions(module)
+	p.accept("FOR", "REPLICATION")
+	p.expect("AS")
+	p.refuseExternal()
+	p.statements()
+}
+
+func (p *parser) trigger(module *Module) {
+	p.expect("ON")
+	p.dottedName()
+	p.moduleOptions(module)
+	if !p.accept("INSTEAD", "OF") {
+		p.expectOne("FOR", "AFTER")
+	}
+	p.list(func() {
+		p.expectOne("INSERT", "UPDATE", "DELETE")
+		module.Events |= map[string]policy.Action{"INSERT": policy.Insert, "UPDATE": policy.Update, "DELETE": policy.Delete}[p.tokens[p.at-1].key]
+	})
+	p.accept("WITH", "APPEND")
+	p.accept("NOT", "FOR", "REPLICATION")
+	p.expect("AS")
+	p.refuseExternal()
+	p.inTrigger = true
+	p.statements()
+}

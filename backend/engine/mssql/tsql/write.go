@@ -1,0 +1,271 @@
+package tsql
+
+import (
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// target is what a write names, which may turn out to be an alias from its FROM clause.
+type target struct {
+	parts []string // nil for a table variable
+	span  sqltext.Span
+	alias string
+}
+
+// change is what a write does to its target.
+type change struct {
+	actions policy.Action
+	set     []string
+}
+
+func (p *parser) write() {
+	defer p.descend()()
+	reads := p.columnReads
+	var (
+		to      target
+		does    change
+		sources []source
+	)
+	switch {
+	case p.accept("INSERT"):
+		p.insert()
+		return
+	case p.accept("UPDATE"):
+		p.top()
+		to = p.target()
+		p.expect("SET")
+		does = change{policy.Update, p.setList()}
+		sources = p.writeRest()
+	case p.accept("DELETE"):
+		p.top()
+		p.accept("FROM")
+		to, does = p.target(), change{actions: policy.Delete}
+		sources = p.writeRest()
+	case p.accept("MERGE"):
+		to, does = p.merge()
+	default:
+		p.expected("SELECT, INSERT, UPDATE, DELETE or MERGE")
+	}
+	if p.columnReads > reads {
+		does.actions |= policy.Select
+	}
+	p.bind(to, does, sources)
+}
+
+func (p *parser) target() (to target) {
+	switch first := p.token(); {
+	case first.class == variable:
+		p.tableVariable()
+	case first.is("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML"):
+		p.refuseRowset()
+	default:
+		to.parts = p.dottedName()
+		to.span = p.since(first)
+	}
+	if p.sees("WITH", "(") {
+		p.tableHints()
+	}
+	return to
+}
+
+func (p *parser) writeRest() (sources []source) {
+	p.output()
+	if p.accept("FROM") {
+		sources = p.from()
+	}
+	if p.stored && p.accept("WHERE", "CURRENT", "OF") {
+		p.cursorName()
+	} else if p.accept("WHERE") {
+		p.expression()
+	}
+	return sources
+}
+
+// bind records a write against the item of FROM that the target names, or else against the table of that name.
+func (p *parser) bind(to target, does change, sources []source) {
+	if to.parts == nil {
+		return
+	}
+	if len(to.parts) == 1 {
+		if item := p.exposedAs(to.parts[0], sources); item != nil {
+			p.apply(item.reach, does)
+			if item.reach.nested {
+				p.apply(p.withReach, does)
+			}
+			return
+		}
+	}
+	// The server may also take the name for an aliased mention of the same table.
+	for _, item := range sources {
+		if len(to.parts) == 1 && strings.EqualFold(item.table, to.parts[0]) {
+			p.apply(item.reach, does)
+		}
+	}
+	p.apply(p.relation(to.parts, engine.RelationRef{Span: to.span, Alias: to.alias}), does)
+}
+
+func (p *parser) exposedAs(name string, sources []source) *source {
+	for i := range sources {
+		if sources[i].exposed == name {
+			return &sources[i]
+		}
+	}
+	for i, item := range sources {
+		switch {
+		case strings.EqualFold(item.exposed, name):
+			p.assume(Assumption{Claim: SameName, Name: name, Other: item.exposed})
+			return &sources[i]
+		case mayFold(name) || mayFold(item.exposed):
+			p.assume(Assumption{Claim: DifferentNames, Name: name, Other: item.exposed})
+		}
+	}
+	return nil
+}
+
+// mayFold reports whether a collation could take the name for one that differs in more than case.
+func mayFold(name string) bool {
+	return strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+// apply marks every relation that a write may reach. Through a CTE or derived table, that is all that it reads.
+func (p *parser) apply(reached reach, does change) {
+	if reached.functions > 0 {
+		p.refuse(fault.New(fault.Refused, "a write through a table function cannot be followed"))
+	}
+	for i := reached.first; i < reached.end; i++ {
+		ref := &p.names.Relations[i]
+		ref.Actions |= does.actions
+		ref.Place = engine.Fixed
+		// A CTE or derived table can rename columns.
+		if p.ctes == nil && !reached.nested {
+			ref.Set = does.set
+		}
+	}
+}
+
+func (p *parser) setList() (columns []string) {
+	p.list(func() {
+		if p.acceptClass(variable) {
+			if p.assignment(); !p.assigns() {
+				p.expected("=")
+			}
+			// SET @old = column = value also sets the column.
+			start := p.at
+			if !p.token().isName() {
+				p.expression()
+				return
+			}
+			p.dottedName()
+			chained := p.assigns()
+			if p.at = start; !chained {
+				p.expression()
+				return
+			}
+		}
+		parts := p.dottedName()
+		if last := len(parts) - 1; last > 0 && p.sees("(") {
+			if !methods()[upper(parts[last])] {
+				p.refuseUserType()
+			}
+			p.columnReads++
+			p.arguments()
+			columns = append(columns, parts[last-1])
+			return
+		}
+		if !p.sees("=") {
+			p.columnReads++
+		}
+		if !p.assigns() {
+			p.expected("=")
+		}
+		p.valueOrDefault()
+		columns = append(columns, parts[len(parts)-1])
+	})
+	return columns
+}
+
+func (p *parser) insert() {
+	p.top()
+	p.accept("INTO")
+	to, does := p.target(), change{actions: policy.Insert}
+	p.insertColumns()
+	if p.output() {
+		does.actions |= policy.Select
+	}
+	p.bind(to, does, nil)
+	switch {
+	case p.accept("DEFAULT", "VALUES"):
+	case p.accept("VALUES"):
+		p.rows()
+	case p.stored && p.acceptOne("EXEC", "EXECUTE"):
+		p.execute()
+	default:
+		p.query()
+	}
+}
+
+func (p *parser) insertColumns() {
+	if p.sees("(") && !p.token().query {
+		p.group(func() {
+			if p.token().class == pseudo {
+				p.pseudoColumn()
+			} else {
+				p.dottedName()
+			}
+		})
+	}
+}
+
+// output reads OUTPUT clauses, and reports whether there was one.
+func (p *parser) output() (found bool) {
+	for p.accept("OUTPUT") {
+		found = true
+		if p.list(p.selectItem); p.accept("INTO") {
+			p.bind(p.target(), change{actions: policy.Insert}, nil)
+			p.insertColumns()
+		}
+	}
+	return found
+}
+
+func (p *parser) merge() (to target, does change) {
+	p.top()
+	p.accept("INTO")
+	if to = p.target(); !p.sees("USING") {
+		to.alias = p.tableAlias()
+	}
+	p.expect("USING")
+	p.joined(new([]source))
+	p.expect("ON")
+	p.expression()
+	for more := true; more; more = p.sees("WHEN") {
+		p.expect("WHEN")
+		p.accept("NOT")
+		if p.expect("MATCHED"); p.accept("BY") {
+			p.expectOne("TARGET", "SOURCE")
+		}
+		if p.accept("AND") {
+			p.expression()
+		}
+		switch p.expect("THEN"); {
+		case p.accept("DELETE"):
+			does.actions |= policy.Delete
+		case p.accept("UPDATE", "SET"):
+			does.actions |= policy.Update
+			does.set = append(does.set, p.setList()...)
+		default:
+			p.expect("INSERT")
+			does.actions |= policy.Insert
+			if p.insertColumns(); !p.accept("DEFAULT", "VALUES") {
+				p.expect("VALUES")
+				p.group(p.valueOrDefault)
+			}
+		}
+	}
+	p.output()
+	return to, does
+}
