@@ -1,0 +1,80 @@
+package sqlite
+
+import (
+	"github.com/ncruces/go-sqlite3"
+
+	"drawbridge/backend/engine"
+)
+
+// authorizer is the layer beneath the guard. It is on only while a caller's statement is compiled: virtual
+// tables run statements of their own later. It misses some reads, so it cannot be the guard itself.
+type authorizer struct {
+	writable bool
+	on       bool
+	schema   *schema
+	reach    *reach
+	// target is the first table that the statement itself writes.
+	target string
+}
+
+func (a *authorizer) decide(action sqlite3.AuthorizerActionCode, first, second, _, inner string) sqlite3.AuthorizerReturnCode {
+	if !a.on || a.allows(action, first, second, inner) {
+		return sqlite3.AUTH_OK
+	}
+	return sqlite3.AUTH_DENY
+}
+
+func (a *authorizer) allows(action sqlite3.AuthorizerActionCode, first, second, inner string) bool {
+	switch action {
+	case sqlite3.AUTH_SELECT, sqlite3.AUTH_RECURSIVE:
+		return true
+	case sqlite3.AUTH_READ:
+		// Without a column, the name may be a CTE's.
+		return a.writable || second == "" || a.readable(first)
+	case sqlite3.AUTH_FUNCTION:
+		return second == hashFunction || second == literalFunction || verdict(second) >= engine.TriggerBuiltin
+	case sqlite3.AUTH_INSERT, sqlite3.AUTH_UPDATE, sqlite3.AUTH_DELETE:
+		if a.target == "" && inner == "" {
+			a.target = first
+		}
+		return a.writable
+	case sqlite3.AUTH_CREATE_TABLE, sqlite3.AUTH_CREATE_VIEW, sqlite3.AUTH_CREATE_INDEX:
+		return a.writable
+	default:
+		return false
+	}
+}
+
+func (a *authorizer) readable(table string) bool {
+	found := a.schema.find(table)
+	if found == nil {
+		return isTableFunction(table)
+	}
+	return a.reach.unknown || a.reach.entries[found] || a.reach.entries[found.owner]
+}
+
+// reach is a set of tables and views that is closed under their definitions, as the guard does not look inside
+// a trusted view.
+type reach struct {
+	entries map[*entry]bool
+	unknown bool // a definition in it cannot be read
+}
+
+func (r *reach) add(s *schema, e *entry) {
+	if e == nil || r.entries[e] {
+		return
+	}
+	if r.entries == nil {
+		r.entries = map[*entry]bool{}
+	}
+	r.entries[e] = true
+	if e.name == "sqlite_schema" {
+		r.add(s, s.find("sqlite_master")) // the authorizer's name for it
+	}
+	if definition := e.define(); definition != nil {
+		r.unknown = r.unknown || definition.Unreadable != ""
+		for _, ref := range definition.Relations {
+			r.add(s, s.lookup(ref.Name))
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package sqlite
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+const updateVerb = "UPDATE OR ABORT"
+
+type dialect struct{}
+
+var syntax = sqltext.Syntax{
+	NameQuotes:   "\"`[",
+	StringQuotes: "'",
+	LineEnds:     "\n",
+	Variables:    "?@$#",
+	Placeholder:  func(n int) string { return "?" + strconv.Itoa(n) },
+	Standin:      "?",
+}
+
+func (dialect) Syntax() *sqltext.Syntax { return &syntax }
+
+func (dialect) Quote(name string) string { return quote(name) }
+
+func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func quoteList(names []string) string { return strings.Join(engine.QuoteAll(dialect{}, names), ", ") }
+
+func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+func qualified(name string) string { return quote(mainSchema) + "." + quote(name) }
+
+func fold(name string) string { return policy.CaseASCII.Fold(name) }
+
+func (dialect) Mask(style policy.Style, column engine.Column, key string) string {
+	name := quote(column.Name)
+	switch style {
+	case policy.Hash:
+		return fmt.Sprintf("%s(%s, %s)", hashFunction, key, name)
+	case policy.Last4:
+		return fmt.Sprintf("CASE WHEN length(CAST(%[1]s AS TEXT)) > 4 THEN '***' || substr(CAST(%[1]s AS TEXT), -4) WHEN %[1]s IS NOT NULL THEN '***' END", name)
+	default:
+		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN '***' END", name)
+	}
+}
+
+// Fence relies on two rules of the planner: it never flattens a subquery with OFFSET, and never pushes a
+// predicate into one with LIMIT.
+func (dialect) Fence(query string) string { return "SELECT * FROM (" + query + ") LIMIT -1 OFFSET 0" }
+
+func (dialect) Rename(query string, columns []string) string {
+	return "WITH drawbridge_view (" + quoteList(columns) + ") AS (" + query + ") SELECT * FROM drawbridge_view"
+}
+
+func (dialect) Literal(column engine.Column, value string) string {
+	return fmt.Sprintf("%s(%s, %d)", literalFunction, value, affinityOf(column.Type))
+}
+
+func (dialect) KeyIn(columns []string, rows [][]string) string {
+	if len(rows) == 0 {
+		return "0"
+	}
+	if len(columns) > 1 {
+		// With VALUES straight after IN, the planner uses no index.
+		return "(" + strings.Join(columns, ", ") + ") IN (SELECT * FROM (" + valuesClause(rows) + "))"
+	}
+	values := make([]string, len(rows))
+	for i, row := range rows {
+		values[i] = row[0]
+	}
+	return columns[0] + " IN (" + strings.Join(values, ", ") + ")"
+}
+
+func valuesClause(rows [][]string) string {
+	tuples := make([]string, len(rows))
+	for i, row := range rows {
+		tuples[i] = strings.Join(row, ", ")
+	}
+	return "VALUES (" + strings.Join(tuples, "), (") + ")"
+}
+
+// Lock adds nothing: a transaction holds the whole file's write lock from its start.
+func (dialect) Lock() (hint, clause string) { return "", "" }
+
+func (dialect) UpdateVerb() string { return updateVerb }
+
+func (dialect) MaxArgs() int { return 32766 }

@@ -1,0 +1,118 @@
+package sqlite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/meyer/ast"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+func (dialect) Create(spec engine.CreateSpec) (*engine.Creation, error) {
+	switch spec.Object.Kind {
+	case policy.Table:
+		return createTable(spec)
+	case policy.View:
+		return createView(spec)
+	default:
+		return nil, lacks(spec.Object.Kind)
+	}
+}
+
+func createView(spec engine.CreateSpec) (*engine.Creation, error) {
+	tokens, err := syntax.Scan(spec.Body, sqltext.ClientLimits)
+	if err != nil {
+		return nil, err
+	}
+	body, err := parseOne(spec.Body)
+	if err != nil {
+		return nil, err
+	}
+	if _, isSelect := body.(*ast.SelectStmt); !isSelect {
+		return nil, fault.New(fault.Refused, "a view's SQL must be one SELECT")
+	}
+	tokens = slices.DeleteFunc(tokens, func(t sqltext.Token) bool { return t.Is(";") })
+	sql := "CREATE VIEW " + qualified(spec.Object.Name) + " AS " + spec.Body[tokens[0].Start:tokens[len(tokens)-1].End]
+	definition, err := readView(sql)
+	if err != nil {
+		return nil, err
+	}
+	return &engine.Creation{SQL: sql, Definition: definition}, nil
+}
+
+func createTable(spec engine.CreateSpec) (*engine.Creation, error) {
+	if len(spec.Columns) == 0 {
+		return nil, fault.New(fault.Invalid, "a table needs at least one column")
+	}
+	var parts []string
+	key := spec.PrimaryKey
+	for _, column := range spec.Columns {
+		if column.Identity {
+			if len(spec.PrimaryKey) > 1 || len(spec.PrimaryKey) == 1 && fold(spec.PrimaryKey[0]) != fold(column.Name) {
+				return nil, fault.New(fault.Invalid, "in SQLite an identity column must be the whole primary key")
+			}
+			key = nil
+		}
+		// SQLite would let a primary key hold NULL.
+		column.Nullable = column.Nullable && !containsName(spec.PrimaryKey, column.Name)
+		part, err := columnDefinition(column)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	if len(key) > 0 {
+		parts = append(parts, "PRIMARY KEY ("+quoteList(key)+")")
+	}
+	sql := "CREATE TABLE " + qualified(spec.Object.Name) + " (" + strings.Join(parts, ", ") + ")"
+	stmt, err := parseOne(sql)
+	if err != nil {
+		return nil, err
+	}
+	names, err := namesIn(sql, stmt)
+	if err != nil {
+		return nil, err
+	}
+	return &engine.Creation{SQL: sql, Definition: &engine.Definition{Text: sql, Names: names, Digest: engine.Digest(sql)}}, nil
+}
+
+func columnDefinition(column engine.ColumnSpec) (string, error) {
+	typeName, err := syntax.Clause("type", column.Type)
+	if err != nil {
+		return "", err
+	}
+	if !isTypeName(typeName) {
+		return "", fault.New(fault.Invalid, "the type of column %s must be a type's name and nothing else", column.Name).
+			WithHint("Use INTEGER, REAL, TEXT, BLOB or NUMERIC, for example.")
+	}
+	if column.Identity {
+		if !strings.Contains(fold(typeName), "int") || column.Default != "" {
+			return "", fault.New(fault.Invalid, "the identity column %s must be an integer without a default", column.Name)
+		}
+		return quote(column.Name) + " INTEGER PRIMARY KEY AUTOINCREMENT", nil
+	}
+	text := quote(column.Name) + " " + typeName
+	if !column.Nullable {
+		text += " NOT NULL"
+	}
+	if column.Default == "" {
+		return text, nil
+	}
+	value, err := syntax.Clause("default", column.Default)
+	return text + " DEFAULT (" + value + ")", err
+}
+
+func isTypeName(text string) bool {
+	stmt, _ := parseOne("CREATE TABLE t (c " + text + ")")
+	table, parsed := stmt.(*ast.CreateTableStmt)
+	return parsed && len(table.Columns) == 1 && len(table.Constraints) == 0 &&
+		table.Columns[0].Type != nil && len(table.Columns[0].Constraints) == 0
+}
+
+func containsName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return fold(other) == fold(name) })
+}

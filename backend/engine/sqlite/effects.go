@@ -1,0 +1,147 @@
+package sqlite
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
+)
+
+func (s *session) Effects(ctx context.Context, relation *engine.Relation) (effects *engine.Effects, err error) {
+	err = s.do(ctx, func() error {
+		table, _, err := s.entryOf(relation)
+		if err != nil {
+			return err
+		}
+		if table.effects == nil {
+			if table.effects, err = s.effectsOf(table); err != nil {
+				return err
+			}
+		}
+		effects = table.effects
+		for _, key := range effects.Referrers {
+			s.reach.add(s.schema, s.schema.find(key.Child.Name))
+		}
+		return nil
+	})
+	return effects, err
+}
+
+func (h *handle) effectsOf(table *entry) (effects *engine.Effects, err error) {
+	effects = &engine.Effects{}
+	if effects.References, err = h.foreignKeysFrom(table); err != nil {
+		return nil, err
+	}
+	if effects.Referrers, err = h.foreignKeysTo(table); err != nil {
+		return nil, err
+	}
+	for _, key := range effects.Referrers {
+		effects.Partial = effects.Partial || h.comparesLoosely(key)
+	}
+	if effects.Triggers, err = h.triggersOf(table, effects.Referrers); err != nil {
+		return nil, err
+	}
+	return effects, nil
+}
+
+// comparesLoosely reports whether a cascade, which goes by the parent's collation, can change other rows
+// than a search of the child finds.
+func (h *handle) comparesLoosely(key engine.ForeignKey) bool {
+	if key.OnDelete == engine.Restrict && key.OnUpdate == engine.Restrict {
+		return false
+	}
+	for i, child := range key.ChildColumns {
+		if h.collation(key.Child.Name, child) != h.collation(key.Parent.Name, key.ParentColumns[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *handle) foreignKeysTo(parent *entry) ([]engine.ForeignKey, error) {
+	if h.schema.foreignKeys == nil {
+		byParent := map[*entry][]engine.ForeignKey{}
+		for _, child := range h.schema.entries {
+			keys, err := h.foreignKeysFrom(child)
+			if err != nil {
+				return nil, err
+			}
+			for _, key := range keys {
+				to := h.schema.find(key.Parent.Name)
+				byParent[to] = append(byParent[to], key)
+			}
+		}
+		h.schema.foreignKeys = byParent
+	}
+	return h.schema.foreignKeys[parent], nil
+}
+
+// foreignKeysFrom leaves out a key whose parent is missing or does not fit: SQLite fails any write that needs it.
+func (h *handle) foreignKeysFrom(child *entry) ([]engine.ForeignKey, error) {
+	if child.kind != policy.Table || !strings.Contains(fold(child.sql), "references") {
+		return nil, nil
+	}
+	var declared, keys []engine.ForeignKey
+	err := h.pragma("foreign_key_list", child.name, func(row *sqlite3.Stmt) {
+		if row.ColumnInt(1) == 0 {
+			declared = append(declared, engine.ForeignKey{
+				Child: child.object(), Parent: policy.Object{Name: row.ColumnText(2)},
+				OnUpdate: reaction(row.ColumnText(5)), OnDelete: reaction(row.ColumnText(6)),
+			})
+		}
+		key := &declared[len(declared)-1]
+		key.ChildColumns = append(key.ChildColumns, row.ColumnText(3))
+		if row.ColumnType(4) != sqlite3.NULL {
+			key.ParentColumns = append(key.ParentColumns, row.ColumnText(4))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := len(declared) - 1; i >= 0; i-- { // SQLite lists the last one first
+		key := declared[i]
+		parent := h.schema.find(key.Parent.Name)
+		if parent == nil {
+			continue
+		}
+		columns, err := h.columnsOf(parent)
+		if err != nil {
+			return nil, err
+		}
+		key.Parent, key.ParentColumns = parent.object(), parentColumns(key.ParentColumns, columns)
+		if len(key.ParentColumns) == len(key.ChildColumns) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
+}
+
+// parentColumns spells the columns as the parent does. None means its primary key.
+func parentColumns(written []string, columns []column) (spelled []string) {
+	if len(written) == 0 {
+		return primaryKey(columns)
+	}
+	for _, name := range written {
+		for _, column := range columns {
+			if fold(column.Name) == fold(name) {
+				spelled = append(spelled, column.Name)
+			}
+		}
+	}
+	return spelled
+}
+
+func reaction(action string) engine.Reaction {
+	switch action {
+	case "CASCADE":
+		return engine.Cascade
+	case "SET NULL":
+		return engine.SetNull
+	case "SET DEFAULT":
+		return engine.SetDefault
+	}
+	return engine.Restrict
+}

@@ -1,0 +1,205 @@
+package sqlite
+
+import (
+	"slices"
+
+	"github.com/sqlc-dev/meyer/ast"
+	"github.com/sqlc-dev/meyer/lexer"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// tableFunction is the Detail of a call in FROM or after IN. A virtual table of that name would answer it.
+type tableFunction struct{}
+
+// collector gathers the names of a tree. It searches the children of every node, whatever its kind.
+type collector struct {
+	sql   string
+	names engine.Names
+	ctes  map[string]int // how many enclosing WITH clauses bind each folded name
+	err   error
+}
+
+func namesIn(sql string, node ast.Node) (engine.Names, error) {
+	c := collector{sql: sql}
+	c.walk(node)
+	return c.names, c.err
+}
+
+func (c *collector) walk(node ast.Node) { ast.Walk(node, c.visit) }
+
+func (c *collector) visit(node ast.Node) (descend bool) {
+	switch n := node.(type) {
+	case *ast.SelectStmt:
+		c.query(n)
+		return false
+	case *ast.InsertStmt:
+		c.insert(n)
+		c.within(n.With, n.Children())
+		return false
+	case *ast.UpdateStmt:
+		c.target(n.Table, n.Alias, policy.Update|replacing(n.OrConflict), setColumns(n.Set))
+		c.within(n.With, n.Children())
+		return false
+	case *ast.DeleteStmt:
+		c.target(n.Table, n.Alias, policy.Delete, nil)
+		c.within(n.With, n.Children())
+		return false
+	case *ast.TableRef:
+		if n.Name != nil {
+			c.source(n.Name, n.HasArgs, c.placeOf(n))
+		}
+	case *ast.InExpr:
+		if n.Table != nil {
+			c.source(n.Table, n.HasArgs, engine.RelationRef{Place: engine.Aliased})
+		}
+	case *ast.FuncCall:
+		c.call(n.Name.Name, len(n.Args), nil)
+	case *ast.LikeExpr:
+		c.call(n.Op.Name, -1, nil)
+	case *ast.BindParam:
+		if n.Kind != ast.ParamAnon && n.Kind != ast.ParamNumber && c.err == nil {
+			c.err = sqltext.SyntaxError(c.sql, n.Pos(), "this is not a parameter").WithHint("Write parameters as :name, after a space.")
+		}
+	}
+	return true
+}
+
+// within walks nodes under a WITH. SQLite lets each of its CTEs see all the others, and itself, whether or
+// not it says RECURSIVE.
+func (c *collector) within(with *ast.With, nodes []ast.Node) {
+	c.bind(with, 1)
+	for _, node := range nodes {
+		c.walk(node)
+	}
+	c.bind(with, -1)
+}
+
+func (c *collector) bind(with *ast.With, change int) {
+	if with == nil {
+		return
+	}
+	if c.ctes == nil {
+		c.ctes = map[string]int{}
+	}
+	for _, cte := range with.CTEs {
+		c.ctes[fold(cte.Name.Name)] += change
+	}
+}
+
+// query walks a SELECT. When a compound's ORDER BY has a COLLATE, SQLite moves the compound and its WITH into a
+// subquery, and leaves the last clauses outside. A CTE's name there then means the table, so it is refused.
+func (c *collector) query(n *ast.SelectStmt) {
+	c.within(n.With, n.Children())
+	last, isQuery := n.Cores[len(n.Cores)-1].(*ast.SelectQuery)
+	if n.With == nil || len(n.Cores) == 1 || !isQuery || !slices.ContainsFunc(last.OrderBy, hasCollate) {
+		return
+	}
+	tail := &ast.SelectQuery{GroupBy: last.GroupBy, Having: last.Having, OrderBy: last.OrderBy, Limit: last.Limit}
+	ast.Walk(tail, func(node ast.Node) bool {
+		name, isName := node.(*ast.QualifiedName)
+		if isName && name.Schema == nil && slices.ContainsFunc(n.With.CTEs, func(cte *ast.CTE) bool { return fold(cte.Name.Name) == fold(name.Name.Name) }) {
+			c.err = fault.New(fault.Refused, "SQLite loses sight of the CTE %s at the end of a compound SELECT whose ORDER BY has COLLATE", name.Name.Name).
+				WithHint("Put the compound SELECT in a CTE of its own, and order that.")
+		}
+		return c.err == nil
+	})
+}
+
+func hasCollate(term *ast.OrderingTerm) (found bool) {
+	ast.Walk(term, func(node ast.Node) bool {
+		_, isCollate := node.(*ast.CollateExpr)
+		found = found || isCollate
+		return !found
+	})
+	return found
+}
+
+func (c *collector) placeOf(n *ast.TableRef) engine.RelationRef {
+	ref, end := engine.RelationRef{Place: engine.Bare}, n.Name.End()
+	if n.Alias != nil {
+		ref.Place, ref.Alias, end = engine.Aliased, n.Alias.Name, n.Alias.End()
+	}
+	if n.IndexedBy != nil {
+		ref.Hints = []sqltext.Span{{Start: end, End: n.IndexedBy.End()}}
+	} else if n.NotIndexed {
+		ref.Hints = []sqltext.Span{{Start: end, End: end + lexer.Lex(c.sql[end:n.End()])[1].End}}
+	}
+	return ref
+}
+
+func (c *collector) source(name *ast.QualifiedName, hasArgs bool, ref engine.RelationRef) {
+	switch {
+	case name.Schema == nil && c.ctes[fold(name.Name.Name)] > 0:
+		return
+	case hasArgs && isTableFunction(name.Name.Name):
+		c.call(name.Name.Name, -1, tableFunction{})
+		return
+	case hasArgs: // a full-text table with its query
+		ref.Place = engine.Fixed
+	}
+	ref.Actions = policy.Select
+	c.relation(name, ref)
+}
+
+// target notes the table of a write, which no CTE can stand for.
+func (c *collector) target(name *ast.QualifiedName, alias *ast.Ident, actions policy.Action, set []string) {
+	ref := engine.RelationRef{Actions: actions, Set: set}
+	if alias != nil {
+		ref.Alias = alias.Name
+	}
+	c.relation(name, ref)
+}
+
+func (c *collector) relation(name *ast.QualifiedName, ref engine.RelationRef) {
+	ref.Name, ref.Span = engine.Name{Object: name.Name.Name}, sqltext.Span{Start: name.Pos(), End: name.End()}
+	if name.Schema != nil {
+		// An empty schema would read as none.
+		if ref.Name.Schema = name.Schema.Name; ref.Name.Schema == "" {
+			ref.Name.Schema = `""`
+		}
+	}
+	c.names.Relations = append(c.names.Relations, ref)
+}
+
+func (c *collector) insert(n *ast.InsertStmt) {
+	actions := policy.Insert | replacing(n.OrConflict)
+	if n.Replace {
+		actions |= policy.Delete
+	}
+	var set []string
+	for _, upsert := range n.Upserts {
+		if !upsert.DoNothing {
+			actions, set = actions|policy.Update, append(set, setColumns(upsert.Set)...)
+		}
+	}
+	c.target(n.Table, n.Alias, actions, set)
+}
+
+func replacing(action ast.ConflictAction) policy.Action {
+	if action == ast.ConflictReplace {
+		return policy.Delete
+	}
+	return 0
+}
+
+func setColumns(pairs []*ast.SetPair) (columns []string) {
+	for _, pair := range pairs {
+		columns = append(columns, identNames(pair.Columns)...)
+	}
+	return columns
+}
+
+func identNames(idents []*ast.Ident) (names []string) {
+	for _, ident := range idents {
+		names = append(names, ident.Name)
+	}
+	return names
+}
+
+func (c *collector) call(name string, arity int, detail any) {
+	c.names.Calls = append(c.names.Calls, engine.CallRef{Kind: engine.FunctionCall, Name: engine.Name{Object: fold(name)}, Arity: arity, Detail: detail})
+}

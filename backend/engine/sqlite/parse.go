@@ -1,0 +1,148 @@
+package sqlite
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/sqlc-dev/meyer/ast"
+	"github.com/sqlc-dev/meyer/lexer"
+	"github.com/sqlc-dev/meyer/parser"
+	"github.com/sqlc-dev/meyer/token"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/sqltext"
+)
+
+func (dialect) Parse(sql string) (*engine.Statement, error) {
+	stmt, err := parseOne(sql)
+	if err != nil {
+		if asksForCatalogue(sql) {
+			return &engine.Statement{Kind: engine.ShowStatement}, nil
+		}
+		return nil, err
+	}
+	statement := &engine.Statement{Kind: kindOf(stmt)}
+	if statement.Kind == engine.OtherStatement || statement.Kind == engine.ShowStatement {
+		return statement, nil
+	}
+	if statement.Names, err = namesIn(sql, stmt); err != nil {
+		return nil, err
+	}
+	return statement, nil
+}
+
+func kindOf(stmt ast.Stmt) engine.StatementKind {
+	switch stmt := stmt.(type) {
+	case *ast.SelectStmt:
+		return engine.ReadStatement
+	case *ast.ExplainStmt:
+		if kindOf(stmt.Stmt) == engine.ReadStatement {
+			return engine.ExplainStatement
+		}
+	case *ast.InsertStmt, *ast.UpdateStmt, *ast.DeleteStmt:
+		return engine.WriteStatement
+	case *ast.PragmaStmt:
+		return engine.ShowStatement
+	}
+	return engine.OtherStatement
+}
+
+// asksForCatalogue knows the commands of other engines and of SQLite's shell, which models often try.
+func asksForCatalogue(sql string) bool {
+	for word := range strings.FieldsSeq(sql) {
+		return containsName([]string{"show", "describe", "desc", ".tables", ".schema", ".indexes"}, word)
+	}
+	return false
+}
+
+func parseOne(sql string) (ast.Stmt, error) {
+	stmts, err := parser.ParseString(sql)
+	var problem *parser.Error
+	switch {
+	case errors.As(err, &problem):
+		return nil, syntaxError(sql, problem)
+	case err != nil:
+		return nil, fault.From(err)
+	case len(stmts) == 0:
+		return nil, errEmpty()
+	case len(stmts) > 1:
+		return nil, errSeveral()
+	}
+	return stmts[0], nil
+}
+
+func syntaxError(sql string, problem *parser.Error) error {
+	text, offset := problem.Message, problem.Offset
+	if strings.HasSuffix(text, "syntax error") {
+		text = "syntax error"
+	} else if strings.HasPrefix(text, "unrecognized token") {
+		text = "unrecognized token"
+	}
+	if offset < 0 {
+		offset = len(sql)
+	}
+	return sqltext.SyntaxError(sql, offset, text)
+}
+
+func errEmpty() error { return fault.New(fault.Invalid, "the SQL holds no statement") }
+
+func errSeveral() error {
+	return fault.New(fault.Refused, "the SQL holds more than one statement").WithHint("Send one statement in each call.")
+}
+
+// isBlank reports whether a text has nothing but semicolons, comments and white space.
+func isBlank(sql string) bool {
+	if sql == "" {
+		return true
+	}
+	for _, t := range lexer.Lex(sql) {
+		if t.Kind != token.SEMI && t.Kind != token.EOF {
+			return false
+		}
+	}
+	return true
+}
+
+// parseStored reads a statement of sqlite_schema.
+func parseStored[T ast.Stmt](sql string) (stmt T, err error) {
+	if len(sql) > sqltext.DefinitionLimits.Bytes {
+		return stmt, fault.New(fault.Refused, "the definition is too long")
+	}
+	parsed, err := parseOne(sql)
+	stmt, expected := parsed.(T)
+	if err == nil && !expected {
+		err = fault.New(fault.Refused, "the definition is not of the kind that the schema says")
+	}
+	return stmt, err
+}
+
+// readView reads a CREATE VIEW, and then its SELECT alone, so that the spans refer to that.
+func readView(sql string) (*engine.Definition, error) {
+	view, err := parseStored[*ast.CreateViewStmt](sql)
+	if err != nil {
+		return nil, err
+	}
+	definition, err := readSelect(sql[view.Select.Pos():view.Select.End()])
+	if err != nil {
+		return nil, err
+	}
+	definition.Digest, definition.Inlinable = engine.Digest(sql), true
+	for _, column := range view.Columns {
+		definition.Columns = append(definition.Columns, column.Name.Name)
+	}
+	return definition, nil
+}
+
+func readSelect(text string) (*engine.Definition, error) {
+	query, err := parseStored[*ast.SelectStmt](text)
+	if err != nil {
+		return nil, err
+	}
+	names, err := namesIn(text, query)
+	return &engine.Definition{Text: text, Names: names, Scope: engine.Scope{mainSchema}}, err
+}
+
+func unreadable(sql, why string) *engine.Definition {
+	return &engine.Definition{Text: sql, Digest: engine.Digest(sql), Unreadable: why}
+}

@@ -1,0 +1,211 @@
+package sqlite
+
+import (
+	"slices"
+
+	"github.com/sqlc-dev/meyer/ast"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
+)
+
+// trigger is an engine.Trigger in the making.
+type trigger struct {
+	engine.Trigger
+	stmt *ast.CreateTriggerStmt // nil when unreadable
+	// touches are the places in Definition.Relations of updates that reach only the row that fired it.
+	touches []int
+}
+
+func (h *handle) triggersOf(table *entry, referrers []engine.ForeignKey) (triggers []engine.Trigger, err error) {
+	var read []trigger
+	for _, e := range h.schema.triggers[fold(table.name)] {
+		t := readTrigger(e)
+		t.findTouches(table, referrers)
+		read = append(read, t)
+	}
+	for _, t := range read {
+		definition := *t.Definition
+		definition.Relations = nil
+		for i, ref := range t.Definition.Relations {
+			if !slices.Contains(t.touches, i) || t.wakesAnother(ref.Set, read) {
+				definition.Relations = append(definition.Relations, ref)
+			}
+		}
+		if definition.Relations, err = h.widenWrites(definition.Relations); err != nil {
+			return nil, err
+		}
+		finished := t.Trigger
+		finished.Definition, finished.Of = &definition, table.layout.spell(t.Of)
+		triggers = append(triggers, finished)
+	}
+	return triggers, nil
+}
+
+func readTrigger(e *entry) trigger {
+	t := trigger{Trigger: engine.Trigger{Object: e.object(), Events: policy.Writes, Definition: unreadable(e.sql, "its SQL could not be parsed")}}
+	stmt, err := parseStored[*ast.CreateTriggerStmt](e.sql)
+	if err != nil {
+		return t
+	}
+	names, err := namesIn(e.sql, stmt)
+	if err != nil {
+		return t
+	}
+	t.stmt, t.Instead = stmt, stmt.HasTime && stmt.Time == ast.TriggerInsteadOf
+	t.Events, t.Of = policy.ActionNamed(fold(stmt.Event)), identNames(stmt.UpdateOf)
+	t.Definition = &engine.Definition{Text: e.sql, Names: names, Scope: engine.Scope{mainSchema}, Digest: engine.Digest(e.sql)}
+	return t
+}
+
+// findTouches finds the usual updated_at statement. SQLite cannot assign to NEW, so a trigger updates its own
+// table by key, and reaches no more than an assignment would.
+func (t *trigger) findTouches(table *entry, referrers []engine.ForeignKey) {
+	row := t.ownRow()
+	if row == nil || fold(table.name) == "new" || fold(table.name) == "old" || table.layout.replaces {
+		return
+	}
+	linked := slices.Concat(table.layout.rowid, table.layout.primaryKey, table.layout.relation.Key)
+	for _, key := range referrers {
+		linked = append(linked, key.ParentColumns...)
+	}
+	for _, step := range t.stmt.Body {
+		update, isUpdate := step.(*ast.UpdateStmt)
+		if !isUpdate || fold(update.Table.Name.Name) != fold(table.name) || update.From != nil || update.Alias != nil ||
+			update.OrConflict == ast.ConflictReplace || overlap(setColumns(update.Set), linked) ||
+			!table.layout.singlesOut(pinned(update.Where, table.name, row)) {
+			continue
+		}
+		t.touches = append(t.touches, slices.IndexFunc(t.Definition.Relations, func(ref engine.RelationRef) bool {
+			return ref.Span.Start == update.Table.Pos()
+		}))
+	}
+}
+
+// ownRow says which of NEW and OLD stand for the row that is being written. Before an insert, NEW's key can
+// only find another row.
+func (t *trigger) ownRow() []string {
+	switch {
+	case t.stmt == nil || t.Instead || t.Events == policy.Delete:
+		return nil
+	case t.stmt.HasTime && t.stmt.Time == ast.TriggerAfter:
+		return []string{"new", "old"}
+	case t.Events == policy.Update:
+		return []string{"old"}
+	}
+	return nil
+}
+
+// pinned returns the columns that a WHERE clause requires to equal those of the trigger's own row.
+func pinned(where ast.Expr, table string, row []string) []string {
+	var left, right ast.Expr
+	switch e := where.(type) {
+	case *ast.ParenExpr:
+		return pinned(e.X, table, row)
+	case *ast.BinaryExpr:
+		if e.Op == ast.OpAnd {
+			return append(pinned(e.X, table, row), pinned(e.Y, table, row)...)
+		}
+		if e.Op == ast.OpEq {
+			left, right = e.X, e.Y
+		}
+	}
+	for range 2 {
+		owner, name := columnRef(left)
+		other, otherName := columnRef(right)
+		if name != "" && name == otherName && slices.Contains(row, other) && (owner == "" || owner == fold(table)) {
+			return []string{name}
+		}
+		left, right = right, left
+	}
+	return nil
+}
+
+func columnRef(e ast.Expr) (owner, name string) {
+	switch e := e.(type) {
+	case *ast.Ident:
+		return "", fold(e.Name)
+	case *ast.QualifiedRef:
+		if len(e.Parts) == 2 {
+			return fold(e.Parts[0].Name), fold(e.Parts[1].Name)
+		}
+	}
+	return "", ""
+}
+
+// singlesOut reports whether no two rows can be equal in these columns.
+func (l *layout) singlesOut(columns []string) bool {
+	return overlap(columns, l.rowid) || slices.ContainsFunc(l.indexes, func(i index) bool {
+		return i.unique && i.plain && !i.partial && !slices.ContainsFunc(i.columns, func(name string) bool { return !containsName(columns, name) })
+	})
+}
+
+// wakesAnother reports whether setting the columns fires a trigger that reaches further, and that the write
+// which fired this one need not have fired.
+func (t *trigger) wakesAnother(set []string, all []trigger) bool {
+	return slices.ContainsFunc(all, func(other trigger) bool {
+		fires := other.Events&policy.Update != 0 && (other.Of == nil || overlap(other.Of, set))
+		firedAnyway := other.Object == t.Object || t.Events == policy.Update && other.Of == nil
+		// One that only touches the row could in turn wake a third.
+		harmless := other.stmt != nil && len(other.touches) == len(other.Definition.Relations) &&
+			!slices.ContainsFunc(all, func(third trigger) bool {
+				return third.Of != nil && len(third.touches) < len(third.Definition.Relations)
+			})
+		return fires && !firedAnyway && !harmless
+	})
+}
+
+// widenWrites adds the deletes that a trigger's text does not show: a table can declare ON CONFLICT REPLACE,
+// and a statement's OR REPLACE passes on to the statements of the triggers that it fires.
+func (h *handle) widenWrites(refs []engine.RelationRef) ([]engine.RelationRef, error) {
+	passedOn := map[*entry]bool{}
+	for i := 0; i < len(refs); i++ {
+		target := h.schema.lookup(refs[i].Name)
+		if target == nil || refs[i].Actions&(policy.Insert|policy.Update) == 0 {
+			continue
+		}
+		if refs[i].Actions&policy.Delete != 0 && !passedOn[target] {
+			passedOn[target] = true
+			refs = append(refs, h.replacedBy(target, refs[i].Actions&^policy.Delete)...)
+		}
+		layout, err := h.layoutOf(target)
+		if err != nil {
+			return nil, err
+		}
+		if layout.replaces {
+			refs[i].Actions |= policy.Delete
+		}
+		refs[i].Set = layout.spell(refs[i].Set)
+	}
+	return refs, nil
+}
+
+func (h *handle) replacedBy(table *entry, events policy.Action) (refs []engine.RelationRef) {
+	for _, e := range h.schema.triggers[fold(table.name)] {
+		t := readTrigger(e)
+		for _, ref := range t.Definition.Relations {
+			if t.Events&events != 0 && ref.Actions&(policy.Insert|policy.Update) != 0 {
+				refs = append(refs, engine.RelationRef{Name: ref.Name, Actions: ref.Actions | policy.Delete, Set: ref.Set})
+			}
+		}
+	}
+	return refs
+}
+
+// spell gives columns the table's own spelling, in which rowid is the INTEGER PRIMARY KEY if there is one.
+func (l *layout) spell(columns []string) []string {
+	columns = slices.Clone(columns)
+	for i, name := range columns {
+		if containsName(l.rowid, name) && overlap(l.rowid, l.relation.Key) {
+			name = l.relation.Key[0]
+		}
+		if column := l.column(name); column != nil {
+			columns[i] = column.Name
+		}
+	}
+	return columns
+}
+
+func overlap(these, those []string) bool {
+	return slices.ContainsFunc(these, func(name string) bool { return containsName(those, name) })
+}
