@@ -2,11 +2,13 @@ package link
 
 import (
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite"
 )
 
 // opener is the one table of engines. It returns nil for a name that it does not know.
 func opener(name string) engine.Opener {
 	return map[string]engine.Opener{
 		// One line for each engine, by the name in store.Connection.Engine.
+		"sqlite": sqlite.Open,
 	}[name]
 }
