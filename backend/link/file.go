@@ -2,10 +2,10 @@ package link
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"drawbridge/backend/fault"
@@ -78,17 +78,9 @@ func checkFile(path string) error {
 	return nil
 }
 
-// HasSQLiteHeader reports whether a regular file starts as a SQLite database does.
-func HasSQLiteHeader(path string) bool {
-	const magic = "SQLite format 3\x00"
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	var header [len(magic)]byte
-	_, err = io.ReadFull(file, header[:])
-	return err == nil && string(header[:]) == magic
+// HasSQLiteEnding reports whether a path ends as the names of SQLite files usually do.
+func HasSQLiteEnding(path string) bool {
+	return slices.Contains([]string{".db", ".db3", ".sqlite", ".sqlite3"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // RefuseOwnFile keeps a client from reading or rewriting the rules, the audit or the undo images.

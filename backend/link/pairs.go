@@ -68,12 +68,11 @@ func engineOfPairs(pairs []pair) (string, error) {
 		values[plainName(p.name)] = strings.ToLower(p.value)
 	}
 	source, driver := values["datasource"], values["driver"]+values["provider"]
-	isFile := slices.ContainsFunc([]string{".db", ".db3", ".sqlite", ".sqlite3"}, func(ending string) bool { return strings.HasSuffix(source, ending) })
 	switch {
 	case EngineOfDriver(driver) != "":
 		return EngineOfDriver(driver), nil
 	case driver != "":
-	case isFile && values["initialcatalog"]+values["database"]+values["userid"] == "":
+	case HasSQLiteEnding(source) && values["initialcatalog"]+values["database"]+values["userid"] == "":
 		return SQLite, nil
 	case values["port"] == "3306":
 		return MySQL, nil

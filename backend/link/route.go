@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
@@ -14,44 +17,8 @@ import (
 
 const dialPatience = 10 * time.Second
 
-// Step is one stage of reaching a database.
-type Step string
-
-// The steps. With a tunnel, the name and the port are tried from its far end.
-const (
-	StepTunnel   Step = "tunnel"
-	StepName     Step = "name"
-	StepPort     Step = "port"
-	StepTLS      Step = "TLS"
-	StepSignIn   Step = "sign-in"
-	StepDatabase Step = "database"
-)
-
-// stepError marks a fault as this package's own, so that it is found again under a driver's and an engine's wrapping.
-type stepError struct {
-	step  Step
-	fault *fault.Error
-}
-
-func (e *stepError) Error() string { return e.fault.Error() }
-func (e *stepError) Unwrap() error { return e.fault }
-
-// failed keeps addresses and paths in the cause, which only the operator reads.
-func failed(step Step, cause error, problem *fault.Error) error {
-	if cause != nil {
-		problem = problem.WithCause(cause)
-	}
-	return &stepError{step: step, fault: problem}
-}
-
-// explained prefers what this package knows about a failure to the engine's more general words.
-func explained(err error) error {
-	var own *stepError
-	if errors.As(err, &own) {
-		return own.fault
-	}
-	return err
-}
+// registerGSS guards a variable that pgx keeps for the whole process.
+var registerGSS sync.Once
 
 // Secrets stand in for a connection's own, to try it before it is saved.
 type Secrets struct {
@@ -64,7 +31,7 @@ type route struct {
 	connection *store.Connection
 	keeper     *secret.Keeper
 	given      Secrets
-	observe    func(step Step, detail string, err error)
+	trial      *trial
 	tunnel     *tunnel
 }
 
@@ -85,6 +52,8 @@ func (r *route) open(paths store.Paths) (engine.Engine, error) {
 	}
 	if !c.Auth.Integrated {
 		config.Password = r.password
+	} else if c.Engine == Postgres {
+		registerGSS.Do(func() { pgconn.RegisterGSSProvider(newGSS) })
 	}
 	var err error
 	if config.TLS, err = r.tlsConfig(); err != nil {
@@ -108,26 +77,29 @@ func (r *route) secret(ctx context.Context, given string, auth store.Auth, name 
 	if given != "" {
 		return given, nil
 	}
-	return r.keeper.Password(ctx, auth, name)
+	password, err := r.keeper.Password(ctx, auth, name)
+	r.trial.learn(password)
+	return password, err
 }
 
 func (r *route) password(ctx context.Context) (string, error) {
 	password, err := r.secret(ctx, r.given.Password, r.connection.Auth, secret.PasswordName(r.connection.ID))
 	if err != nil {
 		err = failed(StepSignIn, nil, fault.From(err))
-		r.observe(StepSignIn, "", err)
+		r.trial.saw(StepSignIn, "", err)
 	}
 	return password, err
 }
 
 func (r *route) dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	if r.tunnel != nil {
+		r.trial.saw(StepTunnel, r.connection.SSH.Target, nil)
 		conn, err = r.tunnel.dial(ctx, network, address)
 	} else if conn, err = (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, network, address); err != nil {
 		err = dialFault(network, err)
 	}
 	if network != "udp" { // SQL Server Browser, which gives an instance's port
-		r.observe(StepPort, address, err)
+		r.trial.saw(StepPort, address, err)
 	}
 	return conn, err
 }

@@ -30,7 +30,7 @@ func newShared(pool *Pool, connection store.Connection) (*shared, error) {
 }
 
 func (s *shared) open() error {
-	way := &route{connection: &s.connection, keeper: s.pool.keeper, observe: func(Step, string, error) {}}
+	way := &route{connection: &s.connection, keeper: s.pool.keeper}
 	inner, err := way.open(s.pool.paths)
 	if err == nil {
 		s.inner, s.route = inner, way

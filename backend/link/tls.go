@@ -69,7 +69,7 @@ func (r *route) tlsConfig() (*tls.Config, error) {
 			// A driver changes the name when the server sends it elsewhere, as Azure SQL does.
 			err = verifyChain(state, config.RootCAs, cmp.Or(c.Options["hostnameincertificate"], state.ServerName, c.Host))
 		}
-		r.observe(StepTLS, tls.VersionName(state.Version)+", "+mode, err)
+		r.trial.saw(StepTLS, tls.VersionName(state.Version)+", "+mode, err)
 		return err
 	}
 	return config, nil

@@ -45,19 +45,14 @@ func DefaultPort(engine string) int {
 // ParseURL reads a database URL as people paste it, an ADO.NET connection string, or the path of a SQLite file.
 // The password comes back apart from the connection. No error repeats any text that could be part of one.
 func ParseURL(text string) (connection store.Connection, password string, err error) {
-	return ParseURLIn("", text)
-}
-
-// ParseURLIn is ParseURL with relative paths taken from dir.
-func ParseURLIn(dir, text string) (connection store.Connection, password string, err error) {
-	draft := Draft{Dir: dir}
+	var draft Draft
 	if err := draft.Parse(text); err != nil {
 		return store.Connection{}, "", err
 	}
 	return draft.Finish()
 }
 
-// Parse fills the draft from anything that ParseURL reads.
+// Parse fills the draft from anything that ParseURL reads. A connection string is read for the draft's engine, if set.
 func (d *Draft) Parse(text string) error {
 	text = unquote(strings.TrimSpace(text))
 	switch {
@@ -69,12 +64,13 @@ func (d *Draft) Parse(text string) error {
 		return fault.New(fault.Invalid, "the URL holds a line break or another control character")
 	}
 	scheme, rest, hasScheme := strings.Cut(strings.TrimPrefix(text, "jdbc:"), ":")
-	d.Engine = EngineNamed(scheme)
+	named := EngineNamed(scheme)
 	switch {
-	case hasScheme && (d.Engine == SQLite || strings.EqualFold(scheme, "file")):
+	case hasScheme && (named == SQLite || strings.EqualFold(scheme, "file")):
 		d.Engine, d.Database = SQLite, d.pathOfFileURL(rest)
 		return nil
-	case d.Engine != "" && strings.HasPrefix(rest, "//"):
+	case named != "" && strings.HasPrefix(rest, "//"):
+		d.Engine = named
 		return d.parseServerURL(rest[2:])
 	case IsConnectionString(text):
 		return d.parseConnectionString(text)
