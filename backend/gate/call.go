@@ -1,7 +1,7 @@
 package gate
 
 import (
-	"encoding/json"
+	"errors"
 
 	"drawbridge/backend/approval"
 )
@@ -14,29 +14,25 @@ type Caller struct {
 	MaxRows  int // a token's own cap; zero for none
 	// Waiting, if set, is called when a request for approval has gone out.
 	Waiting func()
-	// InClient, if set, asks the client's own user. It is used only where the connection opts in, and gets
-	// no more than the client may read. It may return ErrAskedClient.
+	// InClient, if set, asks the client's own user. It is used only where the connection opts in and nobody
+	// else is attached, and gets no more than the client may read. It may return ErrAskedClient.
 	InClient approval.Asker
+	// Recheck, if set, is called after a wait for approval, and fails when the caller has lost its right to call.
+	Recheck func() error
 }
+
+// ErrAskedClient ends a call with no reply, because its question must reach the client first.
+var ErrAskedClient = errors.New("the client's user has been asked")
 
 // Call is one use of a tool.
 type Call struct {
-	Caller    Caller
-	Tool      string
-	Arguments json.RawMessage
+	Caller
+	Tool       string
+	Connection string
 }
 
 // Reply is the one text block of an answer.
 type Reply struct {
 	JSON   []byte
 	Failed bool
-}
-
-// Tool is a tool as one caller sees it.
-type Tool struct {
-	Name        string
-	Description string
-	InputSchema json.RawMessage
-	ReadOnly    bool
-	Destructive bool
 }

@@ -13,9 +13,20 @@ import (
 // Choice is the client's part of an update or delete, with shields in place.
 type Choice struct {
 	// From stands for the target, with only what the client may see.
-	From        string
-	Where       string // in parentheses; empty for every row
-	Expressions []string
+	From string
+	// Unrestricted is all that follows FROM in a count of the rows that the client may see.
+	Unrestricted string
+	Where        string // in parentheses; empty for every row
+	Expressions  []string
+}
+
+// Select spells a query of the chosen rows, as the client may see them.
+func (c *Choice) Select(list []string) string {
+	sql := "SELECT " + strings.Join(list, ", ") + " FROM " + c.From
+	if c.Where != "" {
+		sql += " WHERE " + c.Where
+	}
+	return sql
 }
 
 // Choose judges a write's where and expressions as the read that they are. Each has passed Syntax.Clause.
@@ -50,6 +61,9 @@ func (g *Guard) Choose(ctx context.Context, target *Target, where string, expres
 			WithHint("Name only the columns that describe-table shows unmasked, and avoid * and whole rows.")
 	}
 	choice := &Choice{From: t.part(table), Where: t.part(condition)}
+	if choice.Unrestricted = table.In(t.sql); target.Cover.Filters() {
+		choice.Unrestricted += " WHERE " + target.Cover.Predicate
+	}
 	for _, span := range spans {
 		choice.Expressions = append(choice.Expressions, t.part(span))
 	}

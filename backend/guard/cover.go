@@ -198,7 +198,7 @@ func (g *Guard) fit(ctx context.Context, relation *engine.Relation, predicate st
 
 // Hidden returns the names of the hidden columns of a table, or of all the tables behind a view.
 func (g *Guard) Hidden(ctx context.Context, relation *engine.Relation) ([]string, error) {
-	if !slices.ContainsFunc(g.rules.Shields(), func(s policy.Shield) bool { return s.Treatment == policy.Hide }) {
+	if !g.rules.HidesAnything() {
 		return nil, nil
 	}
 	scratch, ref := g.scratch(), engine.RelationRef{Name: NameOf(relation.Object)}

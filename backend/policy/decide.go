@@ -58,6 +58,11 @@ func (s *Set) AllowsAnything() bool {
 	return slices.ContainsFunc(Kinds, func(k Kind) bool { return s.CouldAllow(k, k.Actions()) })
 }
 
+// HidesAnything reports whether some column is hidden.
+func (s *Set) HidesAnything() bool {
+	return slices.ContainsFunc(s.shields, func(shield Shield) bool { return shield.Treatment == Hide })
+}
+
 // ShieldsOn returns the shields that name the table or view.
 func (s *Set) ShieldsOn(o Object) []*Shield {
 	var on []*Shield

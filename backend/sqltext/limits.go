@@ -96,3 +96,25 @@ func (s *Syntax) Clause(argument, fragment string) (string, error) {
 	}
 	return fragment[tokens[0].Start:tokens[len(tokens)-1].End], nil
 }
+
+// OpenClause is Clause for a fragment that gets no parentheses, so no keyword in it may start another clause.
+func (s *Syntax) OpenClause(argument, fragment string) (string, error) {
+	clause, err := s.Clause(argument, fragment)
+	if err != nil {
+		return "", err
+	}
+	tokens, err := s.Scan(clause, ClientLimits)
+	open := 0
+	for i, token := range tokens {
+		switch {
+		case token.Is("("):
+			open++
+		case token.Is(")"):
+			open--
+		case open == 0 && i > 0 && !tokens[i-1].IsAny(".", ",") &&
+			token.IsAny("limit", "offset", "fetch", "for", "into", "union", "intersect", "except", "option", "lock", "procedure"):
+			return "", SyntaxError(clause, token.Start, argument+" must stay one clause")
+		}
+	}
+	return clause, err
+}

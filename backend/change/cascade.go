@@ -1,0 +1,121 @@
+package change
+
+import (
+	"context"
+	"slices"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+)
+
+// Cascade counts what foreign keys do to one table.
+type Cascade struct {
+	Table  string `json:"table"`
+	Effect string `json:"effect"`
+	Rows   int64  `json:"rows"`
+}
+
+// wave is rows that changed together, whose children are still to be found.
+type wave struct {
+	table  *Table
+	action policy.Action
+	set    []string
+	rows   []*Row
+}
+
+func (s *Set) follow(ctx context.Context, first wave) error {
+	asked := map[string]bool{}
+	for waves := []wave{first}; len(waves) > 0; waves = waves[1:] {
+		w := waves[0]
+		for _, cascade := range guard.Cascades(w.table.effects, w.table.Relation, w.action, w.set) {
+			next, err := s.children(ctx, w, cascade, asked)
+			if err != nil {
+				return err
+			}
+			if len(next.rows) > 0 {
+				waves = append(waves, next)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Set) children(ctx context.Context, w wave, cascade guard.Cascade, asked map[string]bool) (next wave, err error) {
+	positions := w.table.Positions(cascade.ParentColumns)
+	if slices.Contains(positions, -1) {
+		return next, fault.New(fault.Refused, "a foreign key refers to a column that could not be found")
+	}
+	var tuples [][]string
+	moved := map[string][]string{}
+	for _, parent := range w.rows {
+		old, fresh := Pick(parent.Before, positions), Pick(parent.next, positions)
+		question := Join([]string{cascade.Child.String(), Join(cascade.ChildColumns), w.table.Object.String(), w.action.String(), Join(old)})
+		if !asked[question] && !slices.Contains(old, Null) && (w.action == policy.Delete || !slices.Equal(old, fresh)) {
+			asked[question], tuples, moved[Join(old)] = true, append(tuples, old), fresh
+		}
+	}
+	if len(tuples) == 0 {
+		return next, nil
+	}
+	relation, err := guard.Lookup(ctx, s.Session, guard.NameOf(cascade.Child))
+	if err != nil {
+		return next, err
+	}
+	if relation == nil {
+		return next, engine.ErrStale
+	}
+	next = wave{action: cascade.Action}
+	if cascade.Action == policy.Update {
+		next.set = cascade.ChildColumns
+	}
+	if next.table, err = s.table(ctx, relation, next.action, next.set); err != nil {
+		return next, err
+	}
+	t := next.table
+	err = s.Where(ctx, relation, Literals(s.Dialect, relation, t.Columns), cascade.ChildColumns, tuples, "", func(image []string) error {
+		parent := moved[Join(Pick(image, t.Positions(cascade.ChildColumns)))]
+		row, err := s.add(t, image, w.rows[0].Depth+1)
+		if err == nil && !row.deleted {
+			s.react(t, row, cascade, parent)
+			next.rows = append(next.rows, row)
+		}
+		return err
+	})
+	s.count(cascade, len(next.rows))
+	return next, err
+}
+
+// react foresees what the foreign key makes of a child. parent is its parent's new key, if that was found.
+func (s *Set) react(t *Table, row *Row, cascade guard.Cascade, parent []string) {
+	positions := t.Positions(cascade.ChildColumns)
+	switch {
+	case cascade.Action == policy.Delete:
+		row.deleted = true
+	case cascade.Reaction == engine.SetNull:
+		row.relink(positions, slices.Repeat([]string{Null}, len(positions)))
+	case cascade.Reaction == engine.Cascade && parent != nil:
+		row.relink(positions, parent)
+	default:
+		s.Untracked = s.Untracked || slices.ContainsFunc(positions, func(position int) bool { return t.linking[position] })
+	}
+	row.Follows = row.Depth > 0 && cascade.Action == policy.Update && cascade.Reaction == engine.Cascade
+}
+
+func (s *Set) count(cascade guard.Cascade, rows int) {
+	if rows == 0 {
+		return
+	}
+	counted := Cascade{Table: cascade.Child.String(), Effect: cascade.Action.String()}
+	if cascade.Reaction == engine.SetNull {
+		counted.Effect = "set null"
+	} else if cascade.Reaction == engine.SetDefault {
+		counted.Effect = "set default"
+	}
+	i := slices.IndexFunc(s.Cascades, func(c Cascade) bool { return c.Table == counted.Table && c.Effect == counted.Effect })
+	if i < 0 {
+		i, s.Cascades = len(s.Cascades), append(s.Cascades, counted)
+	}
+	s.Cascades[i].Rows += int64(rows)
+}

@@ -1,0 +1,134 @@
+package change
+
+import (
+	"context"
+	"slices"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+)
+
+// Assignment is one column of an update, and the SQL of its new value.
+type Assignment struct{ Column, Value string }
+
+// TooMany refuses a write of more than MaxRows rows.
+func TooMany() error {
+	return fault.New(fault.Refused, "one write can take at most %d rows", MaxRows).WithHint("Split it into smaller writes.")
+}
+
+// Match takes in the rows that an update or delete chooses, then all that its foreign keys lead to.
+func (s *Set) Match(ctx context.Context, target *guard.Target, choice *guard.Choice, assignments []Assignment, parameters guard.Parameters) error {
+	t, where := s.Tables[0], choice.Where
+	if target.Cover != nil {
+		keys, err := s.visibleKeys(ctx, target, choice, parameters)
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+		if where = "(" + s.Dialect.KeyIn(engine.QuoteAll(s.Dialect, t.Key), keys) + ")"; target.Cover.Filters() {
+			where += " AND " + target.Cover.Predicate
+		}
+	}
+	list := Literals(s.Dialect, t.Relation, t.Columns)
+	var relinked []int
+	for _, assignment := range assignments {
+		if position := slices.Index(t.Columns, assignment.Column); t.linking[position] {
+			relinked = append(relinked, position)
+			list = append(list, s.Dialect.Literal(t.Relation.Columns[position], assignment.Value))
+		}
+	}
+	query, err := guard.Bind(s.Dialect.Syntax(), s.Select(t.Relation, list, where), parameters)
+	if err != nil {
+		return err
+	}
+	query.MaxRows = MaxRows + 1
+	err = s.Each(ctx, query, func(cells []string) error {
+		if len(t.Rows) == MaxRows {
+			return TooMany()
+		}
+		row, err := s.add(t, cells[:len(t.Columns)], 0)
+		if err == nil {
+			row.deleted = t.Actions == policy.Delete
+			row.relink(relinked, cells[len(t.Columns):])
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.Matched, s.MatchedKeys = len(t.Rows), t.Keys()
+	return s.follow(ctx, wave{t, t.Actions, t.Set, t.Rows})
+}
+
+// visibleKeys runs the client's condition on the shielded table, where it can learn nothing.
+func (s *Set) visibleKeys(ctx context.Context, target *guard.Target, choice *guard.Choice, parameters guard.Parameters) (keys [][]string, err error) {
+	if len(target.Key) == 0 || slices.ContainsFunc(target.Key, func(column string) bool { return target.Cover.On(column) != nil }) {
+		return nil, fault.New(fault.Refused, "%s is shielded and has no key that you can see, so its rows cannot be changed", target.Name)
+	}
+	query, err := guard.Bind(s.Dialect.Syntax(), choice.Select(Literals(s.Dialect, target.Relation, target.Key)), parameters)
+	if err != nil {
+		return nil, err
+	}
+	query.MaxRows = MaxRows + 1
+	err = s.Each(ctx, query, func(key []string) error {
+		if keys = append(keys, key); len(keys) > MaxRows {
+			return TooMany()
+		}
+		return nil
+	})
+	return keys, err
+}
+
+func (r *Row) relink(positions []int, literals []string) {
+	if len(positions) > 0 {
+		r.next = slices.Clone(r.next)
+	}
+	for i, position := range positions {
+		r.next[position] = literals[i]
+	}
+}
+
+// Inserted takes in the keys of new rows.
+func (s *Set) Inserted(keys [][]string) {
+	t := s.Tables[0]
+	positions := t.Positions(t.Key)
+	for _, key := range keys {
+		row := &Row{next: make([]string, len(t.Columns))}
+		for i, position := range positions {
+			row.next[position] = key[i]
+		}
+		t.Rows = append(t.Rows, row)
+	}
+}
+
+// Settle reads what the write made of each row, and drops the rows that it left as they were.
+func (s *Set) Settle(ctx context.Context) error {
+	for _, t := range s.Tables {
+		positions := t.Positions(t.Key)
+		images, err := s.Images(ctx, t, t.keys(func(row *Row) []string { return row.next }))
+		if err != nil {
+			return err
+		}
+		for _, row := range t.Rows {
+			if row.After = images[Join(Pick(row.next, positions))]; row.After == nil && !row.deleted {
+				return fault.New(fault.Refused, "a row's new key is not the one foreseen, so nothing was written: it could not have been undone").
+					WithHint("Give the key as a plain value of the column's own type.")
+			}
+			t.noteMaintained(row)
+		}
+		t.Rows = slices.DeleteFunc(t.Rows, func(row *Row) bool { return slices.Equal(row.Before, row.After) })
+	}
+	return nil
+}
+
+func (t *Table) noteMaintained(row *Row) {
+	if row.Before == nil || row.After == nil {
+		return
+	}
+	for i, column := range t.Columns {
+		if row.Before[i] != row.After[i] && !slices.Contains(t.Set, column) && !slices.Contains(t.Maintained, column) {
+			t.Maintained = append(t.Maintained, column)
+		}
+	}
+}

@@ -1,0 +1,198 @@
+// Package change finds the rows that a write will touch, cascades included, and keeps their images.
+// An image is a row of SQL literals, as Dialect.Literal spells them.
+package change
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+)
+
+// The limits of one write.
+const (
+	MaxRows      = 50_000  // in the table that it names
+	MaxTotalRows = 250_000 // with cascades
+	// Past these, a write goes ahead but cannot be undone.
+	MaxUndoRows  = 50_000
+	MaxUndoBytes = 64 << 20
+)
+
+// Null is the literal of NULL.
+const Null = "NULL"
+
+// Row is one row before and after. Before is nil for an inserted row, and After for a deleted one.
+type Row struct {
+	Before, After []string
+	// Depth is how many foreign keys led to it.
+	Depth int
+	// Follows says that the database changed it to follow its parent's key, and will change it back.
+	Follows bool
+
+	next    []string // what it is expected to become, as far as keys go
+	deleted bool
+}
+
+// Table is the touched rows of one table.
+type Table struct {
+	Object  policy.Object
+	Columns []string
+	Key     []string
+	Rows    []*Row
+	// Maintained are the columns that the database changed by itself.
+	Maintained []string
+
+	Relation *engine.Relation // not stored
+	// Actions is what the write does to the table, and Set the columns that it or a foreign key sets.
+	Actions policy.Action
+	Set     []string
+
+	effects *engine.Effects
+	byKey   map[string]*Row
+	linking []bool // by column: part of the key, or of one that a foreign key refers to
+}
+
+// Set is all that one write touches. The first table is the one that it names.
+type Set struct {
+	Tables   []*Table
+	Cascades []Cascade
+	// Matched is how many rows the write itself chooses, and MatchedKeys their keys.
+	Matched     int
+	MatchedKeys [][]string
+	// TooLarge says that images were not kept whole, and Untracked that some row's new key is not known.
+	TooLarge, Untracked bool
+
+	Reader
+	keepImages  bool
+	rows, bytes int
+	digests     [][sha256.Size]byte
+}
+
+// Reader selects images.
+type Reader struct {
+	Dialect engine.Dialect
+	Session engine.Session
+	Lock    bool
+}
+
+// NewSet starts with the table that a write names.
+func NewSet(ctx context.Context, reader Reader, target *engine.Relation, action policy.Action, set []string, keepImages bool) (*Set, error) {
+	s := &Set{Reader: reader, keepImages: keepImages}
+	_, err := s.table(ctx, target, action, set)
+	return s, err
+}
+
+func (s *Set) table(ctx context.Context, relation *engine.Relation, action policy.Action, set []string) (*Table, error) {
+	i := slices.IndexFunc(s.Tables, func(t *Table) bool { return t.Object == relation.Object })
+	if i < 0 {
+		effects, err := s.Session.Effects(ctx, relation)
+		if err != nil {
+			return nil, err
+		}
+		t := &Table{Object: relation.Object, Key: relation.Key, Relation: relation, effects: effects, byKey: map[string]*Row{}}
+		for _, column := range relation.Columns {
+			referred := slices.ContainsFunc(effects.Referrers, func(k engine.ForeignKey) bool {
+				return slices.ContainsFunc(k.ParentColumns, func(name string) bool { return strings.EqualFold(name, column.Name) })
+			})
+			t.Columns, t.linking = append(t.Columns, column.Name), append(t.linking, referred || slices.Contains(t.Key, column.Name))
+		}
+		i, s.Tables = len(s.Tables), append(s.Tables, t)
+	}
+	t := s.Tables[i]
+	t.Actions |= action
+	for _, name := range set {
+		if !slices.Contains(t.Set, name) {
+			t.Set = append(t.Set, name)
+		}
+	}
+	return t, nil
+}
+
+// Referrers returns the foreign keys to the table.
+func (t *Table) Referrers() []engine.ForeignKey { return t.effects.Referrers }
+
+// Positions returns where the named columns are in an image.
+func (t *Table) Positions(names []string) []int {
+	positions := make([]int, len(names))
+	for i, name := range names {
+		if positions[i] = slices.Index(t.Columns, name); positions[i] < 0 {
+			positions[i] = slices.IndexFunc(t.Columns, func(column string) bool { return strings.EqualFold(column, name) })
+		}
+	}
+	return positions
+}
+
+// Pick returns some columns of an image.
+func Pick(image []string, positions []int) []string {
+	picked := make([]string, len(positions))
+	for i, position := range positions {
+		picked[i] = image[position]
+	}
+	return picked
+}
+
+// Join makes a map key of literals.
+func Join(literals []string) string { return strings.Join(literals, "\x00") }
+
+// add takes in a row as it is now. It returns the same Row when two paths lead to it.
+func (s *Set) add(t *Table, image []string, depth int) (*Row, error) {
+	key := Join(Pick(image, t.Positions(t.Key)))
+	if row := t.byKey[key]; row != nil && len(t.Key) > 0 {
+		return row, nil
+	}
+	if s.rows++; s.rows > MaxTotalRows {
+		return nil, fault.New(fault.Refused, "with its cascades, this write touches more than %d rows", MaxTotalRows).
+			WithHint("Split it into smaller writes.")
+	}
+	whole := t.Object.String() + "\x00" + Join(image)
+	s.digests = append(s.digests, sha256.Sum256([]byte(whole)))
+	s.bytes += len(whole)
+	if s.TooLarge = s.rows > MaxUndoRows || s.bytes > MaxUndoBytes; s.TooLarge || !s.keepImages {
+		for i := range image {
+			if !t.linking[i] {
+				image[i] = ""
+			}
+		}
+	}
+	row := &Row{Before: image, Depth: depth, next: image}
+	t.Rows, t.byKey[key] = append(t.Rows, row), row
+	return row, nil
+}
+
+// Fingerprint stands for the touched rows and their values, in any order.
+func (s *Set) Fingerprint() string {
+	slices.SortFunc(s.digests, func(a, b [sha256.Size]byte) int { return bytes.Compare(a[:], b[:]) })
+	hash := sha256.New()
+	for _, digest := range s.digests {
+		hash.Write(digest[:])
+	}
+	return string(hash.Sum(nil))
+}
+
+// Keys returns the keys of the table's rows as they are before the write.
+func (t *Table) Keys() [][]string { return t.keys(func(row *Row) []string { return row.Before }) }
+
+// NextKeys returns the keys that the rows which remain will have.
+func (t *Table) NextKeys() [][]string {
+	return t.keys(func(row *Row) []string {
+		if row.deleted {
+			return nil
+		}
+		return row.next
+	})
+}
+
+func (t *Table) keys(image func(*Row) []string) (keys [][]string) {
+	positions := t.Positions(t.Key)
+	for _, row := range t.Rows {
+		if literals := image(row); literals != nil {
+			keys = append(keys, Pick(literals, positions))
+		}
+	}
+	return keys
+}

@@ -1,0 +1,80 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+)
+
+// Define makes a table, view, function or procedure. The spec's object is as the client wrote it.
+func (v *Visit) Define(ctx context.Context, written engine.CreateSpec) ([]byte, error) {
+	v.about(written.Body, nil)
+	return v.write(ctx, writeOptions{}, func(ctx context.Context, p *pass) (planned *plan, err error) {
+		spec, name := written, guard.NameOf(written.Object)
+		if spec.Object, err = p.session.NewObject(ctx, written.Object.Kind, name); err != nil {
+			return nil, err
+		}
+		if err := p.guard.Require(spec.Object, name, policy.Create, true); err != nil {
+			return nil, err
+		}
+		texts := []string{spec.Body}
+		for _, column := range spec.Columns {
+			texts = append(texts, column.Type, column.Default)
+		}
+		if err := tooLong(p.Syntax(), texts...); err != nil {
+			return nil, err
+		}
+		if err := p.mustBeNew(ctx, spec.Object); err != nil {
+			return nil, err
+		}
+		creation, err := p.Create(spec)
+		if err != nil {
+			return nil, err
+		}
+		p.about(creation.SQL, nil)
+		return p.statement(creation.SQL), p.guard.Creation(ctx, spec.Object, creation.Definition)
+	})
+}
+
+// statement plans one statement that changes no rows.
+func (p *pass) statement(sql string) *plan {
+	return &plan{sql: sql, commitsItself: true, run: func(ctx context.Context) (int64, error) {
+		_, err := p.tx.Exec(ctx, engine.Query{SQL: sql})
+		return 0, err
+	}}
+}
+
+// mustBeNew refuses a name that is taken. A routine may not share one with any that an unqualified call can
+// find, built-ins included: an overload would change what existing code runs.
+func (p *pass) mustBeNew(ctx context.Context, object policy.Object) error {
+	var names engine.Names
+	if isRelation(object) {
+		names.Relations = []engine.RelationRef{{Name: guard.NameOf(object), Actions: policy.Select}}
+	} else {
+		for _, kind := range []engine.CallKind{engine.FunctionCall, engine.ProcedureCall} {
+			names.Calls = append(names.Calls, engine.CallRef{Kind: kind, Name: guard.NameOf(object), Arity: -1},
+				engine.CallRef{Kind: kind, Name: engine.Name{Object: object.Name}, Arity: -1})
+		}
+	}
+	resolved, err := p.session.Resolve(ctx, &names, nil)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(resolved.Relations, func(r *engine.Relation) bool { return r != nil }) ||
+		slices.ContainsFunc(resolved.Calls, func(c engine.Callees) bool { return c.Builtin != engine.NotBuiltin || len(c.Routines) > 0 }) {
+		return fault.New(fault.Refused, "the name %s is taken, and nothing is ever replaced or overloaded", object).WithHint("Choose another name.")
+	}
+	return nil
+}
+
+// Refuse answers the tools that drop or edit. The connection is looked up only for the audit's sake.
+func (v *Visit) Refuse(subject string) error {
+	_ = v.Locate() // the refusal does not depend on it
+	v.record.Detail = clip(subject, longestMessage)
+	return fault.New(fault.Refused, "%s is never allowed: nothing is dropped or replaced", v.call.Tool).
+		WithHint("No rule can allow it. Create a new object under another name, or ask the operator to do it by hand.")
+}

@@ -1,0 +1,228 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+)
+
+type describedColumn struct {
+	Name      string       `json:"name"`
+	Type      string       `json:"type"`
+	Nullable  bool         `json:"nullable"`
+	Default   string       `json:"default,omitempty"`
+	Identity  bool         `json:"is_identity,omitempty"`
+	Generated bool         `json:"generated,omitempty"`
+	Masked    policy.Style `json:"masked,omitempty"`
+	Comment   string       `json:"comment,omitempty"`
+}
+
+type describedIndex struct {
+	Name    string   `json:"name"`
+	Columns []string `json:"columns"`
+	Unique  bool     `json:"unique,omitempty"`
+	Where   string   `json:"where,omitempty"`
+}
+
+type describedKey struct {
+	Columns    []string `json:"columns"`
+	References string   `json:"references"`
+	Referenced []string `json:"referenced_columns"`
+	OnDelete   string   `json:"on_delete,omitempty"`
+	OnUpdate   string   `json:"on_update,omitempty"`
+}
+
+type described struct {
+	policy.Object
+	Actions       string            `json:"actions"`
+	Comment       string            `json:"comment,omitempty"`
+	Columns       []describedColumn `json:"columns"`
+	PrimaryKey    []string          `json:"primary_key,omitempty"`
+	ForeignKeys   []describedKey    `json:"foreign_keys,omitempty"`
+	Indexes       []describedIndex  `json:"indexes,omitempty"`
+	EstimatedRows *int64            `json:"estimated_rows,omitempty"`
+	Filtered      bool              `json:"filtered,omitempty"`
+}
+
+var reactions = map[engine.Reaction]string{engine.Cascade: "cascade", engine.SetNull: "set null", engine.SetDefault: "set default"}
+
+// DescribeTable answers with what the caller may know of a table or view.
+func (v *Visit) DescribeTable(ctx context.Context, written engine.Name) ([]byte, error) {
+	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
+		name, err := p.name(ctx, written)
+		if err != nil {
+			return nil, err
+		}
+		relation, err := p.guard.Relation(ctx, name, policy.Describe)
+		if err != nil {
+			return nil, err
+		}
+		cover, err := p.guard.Cover(ctx, relation, name)
+		if err != nil {
+			return nil, err
+		}
+		hidden, err := p.guard.Hidden(ctx, relation)
+		if err != nil {
+			return nil, err
+		}
+		description, err := p.session.Describe(ctx, relation)
+		if err != nil {
+			return nil, err
+		}
+		answer := p.describe(relation, description, cover, hidden)
+		if answer.ForeignKeys, err = p.describeKeys(ctx, description.ForeignKeys, hidden); err != nil {
+			return nil, err
+		}
+		return engine.Marshal(answer)
+	})
+}
+
+func (p *pass) describe(relation *engine.Relation, description *engine.Description, cover *guard.Cover, hidden []string) described {
+	answer := described{Object: relation.Object, Comment: description.Comment, Filtered: cover.Filters()}
+	answer.Actions = p.actions(engine.Entry{Object: relation.Object, Ancestors: relation.Ancestors})
+	// A materialized view's estimate would count rows that a filter behind it holds back.
+	if description.EstimatedRows >= 0 && !cover.Filters() && relation.Definition == nil {
+		answer.EstimatedRows = &description.EstimatedRows
+	}
+	var shielded []string
+	for _, column := range relation.Columns {
+		if cover.On(column.Name) != nil {
+			shielded = append(shielded, column.Name)
+		}
+		if column.Invisible || among(hidden, column.Name) {
+			continue
+		}
+		shown := describedColumn{Name: column.Name, Type: column.Type, Nullable: column.Nullable, Identity: column.Identity,
+			Generated: column.Generated, Comment: description.Comments[column.Name]}
+		if mask := cover.On(column.Name); mask != nil {
+			shown.Masked = mask.Style
+		} else {
+			shown.Default = description.Defaults[column.Name]
+		}
+		answer.Columns = append(answer.Columns, shown)
+	}
+	reveals := func(part string) bool { return among(hidden, part) || guard.Mentions(p.Syntax(), part, hidden) }
+	if !slices.ContainsFunc(description.PrimaryKey, reveals) {
+		answer.PrimaryKey = description.PrimaryKey
+	}
+	for _, index := range description.Indexes {
+		if !slices.ContainsFunc(index.Columns, reveals) && !guard.Mentions(p.Syntax(), index.Where, append(shielded, hidden...)) {
+			answer.Indexes = append(answer.Indexes, describedIndex(index))
+		}
+	}
+	return answer
+}
+
+// describeKeys keeps the foreign keys whose both ends the caller may know of.
+func (p *pass) describeKeys(ctx context.Context, keys []engine.ForeignKey, hidden []string) (shown []describedKey, err error) {
+	for _, key := range keys {
+		parent, err := guard.Lookup(ctx, p.session, guard.NameOf(key.Parent))
+		if err != nil {
+			return nil, err
+		}
+		if parent == nil || !p.rules.DecideChild(parent.Object, parent.Ancestors, policy.Describe).Allowed {
+			continue
+		}
+		parentHidden, err := p.guard.Hidden(ctx, parent)
+		if err != nil {
+			return nil, err
+		}
+		if !overlap(key.ChildColumns, hidden) && !overlap(key.ParentColumns, parentHidden) {
+			shown = append(shown, describedKey{key.ChildColumns, parent.Object.String(), key.ParentColumns, reactions[key.OnDelete], reactions[key.OnUpdate]})
+		}
+	}
+	return shown, nil
+}
+
+func overlap(names, others []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return among(others, name) })
+}
+
+// Definition answers with the text of a view, function or procedure.
+func (v *Visit) Definition(ctx context.Context, kind policy.Kind, name engine.Name) ([]byte, error) {
+	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
+		find := p.routine
+		if kind == policy.View {
+			find = p.view
+		}
+		object, hidden, err := find(ctx, kind, name)
+		if err != nil {
+			return nil, err
+		}
+		sources, err := p.session.Sources(ctx, object)
+		if err != nil {
+			return nil, err
+		}
+		var texts []string
+		for _, source := range sources {
+			if source.Text != "" {
+				texts = append(texts, source.Text)
+			}
+		}
+		text := strings.Join(texts, "\n\n")
+		switch {
+		case text == "":
+			return nil, fault.New(fault.Refused, "the connection's account cannot read the definition of %s", name)
+		case guard.Mentions(p.Syntax(), text, hidden):
+			return nil, fault.New(fault.Refused, "the definition of %s names a hidden column", name)
+		}
+		return engine.Marshal(struct {
+			policy.Object
+			Definition string `json:"definition"`
+			Truncated  bool   `json:"truncated,omitempty"`
+		}{object, clip(text, p.limits.MaxBytes), len(text) > p.limits.MaxBytes})
+	})
+}
+
+func (p *pass) view(ctx context.Context, _ policy.Kind, written engine.Name) (object policy.Object, hidden []string, err error) {
+	name, err := p.name(ctx, written)
+	if err != nil {
+		return object, nil, err
+	}
+	relation, err := p.guard.Relation(ctx, name, policy.Describe)
+	if err != nil {
+		return object, nil, err
+	}
+	if relation.Object.Kind != policy.View {
+		return object, nil, fault.New(fault.Invalid, "%s is a table, not a view", name).WithHint("Use describe-table.")
+	}
+	hidden, err = p.guard.Hidden(ctx, relation)
+	return relation.Object, hidden, err
+}
+
+// routine finds a granted function or procedure: the default schema's, where the client named none.
+func (p *pass) routine(ctx context.Context, kind policy.Kind, name engine.Name) (object policy.Object, hidden []string, err error) {
+	entries, err := p.session.Objects(ctx, kind, SystemSchemas(p.rules))
+	if err != nil {
+		return object, nil, err
+	}
+	server, err := p.session.Server(ctx)
+	if err != nil {
+		return object, nil, err
+	}
+	object, best := policy.Object{Kind: kind}, 0
+	for _, entry := range entries {
+		o, rank := entry.Object, 1
+		if !same(o, o.String(), name.String()) && (name.Schema != "" || !same(o, o.Name, name.Object)) {
+			continue
+		}
+		if o.Schema == server.Schema {
+			rank++
+		}
+		if p.rules.Decide(o, policy.Describe).Allowed {
+			rank += 2
+		}
+		if rank > best {
+			object, best = o, rank
+		}
+	}
+	return object, nil, p.guard.Require(object, name, policy.Describe, best > 0)
+}
+
+// same compares two names by an object's case rule.
+func same(object policy.Object, a, b string) bool { return object.Case.Fold(a) == object.Case.Fold(b) }

@@ -1,0 +1,96 @@
+// Package gate is the only way from a client to a database: guard, policy, approval, run, audit.
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"drawbridge/backend/approval"
+	"drawbridge/backend/audit"
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/link"
+	"drawbridge/backend/store"
+	"drawbridge/backend/undo"
+)
+
+// Parts are what a gate works with.
+type Parts struct {
+	Store    *store.Store
+	Audit    *audit.Log
+	Pool     *link.Pool
+	Undo     *undo.Journal
+	Approver approval.Asker
+}
+
+// Gate serves calls. It is safe for concurrent use.
+type Gate struct {
+	parts Parts
+	fits  sync.Map // a *guard.Fits for each connection's ID
+}
+
+// New makes a gate.
+func New(parts Parts) *Gate { return &Gate{parts: parts} }
+
+// Snapshot returns the connections and rules as they are now.
+func (g *Gate) Snapshot() (*store.Snapshot, error) { return g.parts.Store.Snapshot() }
+
+// Do is a call's whole life. Whatever the work does, the call is on record before its reply leaves, and a
+// call that cannot be recorded has no answer.
+func (g *Gate) Do(ctx context.Context, call Call, work func(context.Context, *Visit) ([]byte, error)) Reply {
+	v := g.Visit(call)
+	answer, err := contain(func() ([]byte, error) { return work(ctx, v) })
+	if unrecorded := g.parts.Audit.Append(v.conclude(err)); unrecorded != nil && v.record.Follows == 0 {
+		// A write's intent is on record already, and its client must learn what became of it.
+		err = fault.New(fault.Unavailable, "this call could not be recorded, so it has no answer").
+			WithHint("Tell the operator: %v", unrecorded)
+	}
+	switch {
+	case errors.Is(err, ErrAskedClient):
+		return Reply{}
+	case err != nil:
+		return failure(fault.From(err))
+	}
+	return Reply{JSON: answer}
+}
+
+// Visit starts a call that nothing records. It is for the operator, who looks through a client's eyes.
+func (g *Gate) Visit(call Call) *Visit {
+	return &Visit{gate: g, call: call, record: audit.Record{
+		Time: time.Now(), Client: call.Client, Identity: call.Identity, Role: call.Role, Tool: call.Tool,
+	}}
+}
+
+// contain turns a panic into a refusal.
+func contain(work func() ([]byte, error)) (answer []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			answer, err = nil, fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work()
+}
+
+func failure(err *fault.Error) Reply {
+	type body struct {
+		Code    fault.Code `json:"code"`
+		Message string     `json:"message"`
+		Hint    string     `json:"hint,omitempty"`
+	}
+	text, _ := engine.Marshal(map[string]body{"error": {err.Code, clip(err.Error(), longestMessage), clip(err.Hint.String(), longestMessage)}}) // strings always encode
+	return Reply{JSON: text, Failed: true}
+}
+
+// longestMessage keeps an error that quotes a huge value or name from flooding a reply or the audit.
+const longestMessage = 4000
+
+func clip(text string, width int) string {
+	if len(text) <= width {
+		return text
+	}
+	return string(engine.Cell{Kind: engine.TextCell, Bytes: []byte(text[:width])}.Shortened(width).Bytes) + "…"
+}

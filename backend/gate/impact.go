@@ -1,0 +1,109 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"drawbridge/backend/change"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+)
+
+func (p *pass) reader() change.Reader {
+	return change.Reader{Dialect: p.Dialect, Session: p.session, Lock: p.tx != nil}
+}
+
+// weigh adds to a plan of rows what its triggers and keys mean for approval and for undo.
+func (p *pass) weigh(ctx context.Context, planned *plan, action policy.Action) error {
+	impact, touched := p.guard.Impact, planned.touched
+	// Behind a view, the rows that foreign keys lead to cannot be counted.
+	unknown := action != policy.Insert && (impact.Partial || touched.Tables[0].Object.Kind == policy.View)
+	if impact.Destroys {
+		planned.reasons = append(planned.reasons, fault.Textf("A trigger can update or delete other rows."))
+	}
+	if unknown {
+		planned.reasons = append(planned.reasons, fault.Textf("Its effects are not fully known: not every foreign key and trigger can be seen."))
+	}
+	obstacle := func(text fault.Text) {
+		if !slices.ContainsFunc(planned.noUndo, func(other fault.Text) bool { return other.String() == text.String() }) {
+			planned.noUndo = append(planned.noUndo, text)
+		}
+	}
+	switch {
+	case p.connection.NoUndo:
+		obstacle(fault.Textf("Undo is switched off for this connection."))
+	case touched.TooLarge:
+		obstacle(fault.Textf("It touches more than %d rows or %d MiB.", change.MaxUndoRows, change.MaxUndoBytes>>20))
+	case impact.Partial && action != policy.Insert:
+		obstacle(fault.Textf("The account cannot see every foreign key and trigger."))
+	case touched.Untracked:
+		obstacle(fault.Textf("A foreign key gives rows a new key that cannot be foreseen."))
+	}
+	for i, table := range touched.Tables {
+		if i > 0 && len(table.Rows) == 0 {
+			continue
+		}
+		if len(table.Key) == 0 {
+			obstacle(fault.Textf("%s has no key.", table.Object.String()))
+		}
+		if table.Relation.NonTransactional {
+			obstacle(fault.Textf("%s is not transactional.", table.Object.String()))
+			planned.commitsItself = true
+		}
+		writes, err := p.triggersWrite(ctx, table)
+		if err != nil {
+			return err
+		}
+		if writes {
+			obstacle(fault.Textf("A trigger on %s has effects that an undo would not reverse.", table.Object.String()))
+		}
+	}
+	return nil
+}
+
+// triggersWrite reports whether the write, or the statements that would take it back, set off other writes.
+func (p *pass) triggersWrite(ctx context.Context, table *change.Table) (bool, error) {
+	actions := table.Actions
+	if actions&(policy.Insert|policy.Delete) != 0 {
+		actions |= policy.Insert | policy.Delete
+	}
+	for _, action := range actions.Each() {
+		if writes, err := p.guard.TriggersWrite(ctx, table.Relation, action, table.Set); writes || err != nil {
+			return writes, err
+		}
+	}
+	return false, nil
+}
+
+// withinFilters refuses unless the touched rows of every filtered table are inside its filter.
+func (p *pass) withinFilters(ctx context.Context, touched *change.Set, keysOf func(*change.Table) [][]string) error {
+	for _, table := range touched.Tables {
+		cover, err := p.guard.Cover(ctx, table.Relation, guard.NameOf(table.Object))
+		if err != nil {
+			return err
+		}
+		keys := keysOf(table)
+		if !cover.Filters() || len(keys) == 0 {
+			continue
+		}
+		inside := 0
+		if len(table.Key) > 0 && !touched.Untracked {
+			if inside, err = touched.Count(ctx, table.Relation, table.Key, keys, cover.Predicate); err != nil {
+				return err
+			}
+		}
+		if inside != len(keys) {
+			return fault.New(fault.Refused, "this write would touch or make rows of %s that its filter holds back, so nothing was written", table.Object)
+		}
+	}
+	return nil
+}
+
+// reversible refuses a write to a filtered table whose outcome could not be checked and rolled back.
+func reversible(target *guard.Target, tracked bool) error {
+	if target.Cover.Filters() && (!tracked || target.NonTransactional) {
+		return fault.New(fault.Refused, "%s is filtered, and it cannot be checked that these rows stay inside the filter", target.Name)
+	}
+	return nil
+}

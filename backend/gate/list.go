@@ -1,0 +1,267 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+)
+
+// SystemSchemas are the schemas that an allow names without a wildcard, as it must to reach a system catalogue.
+func SystemSchemas(rules *policy.Set) []string {
+	var schemas []string
+	for _, rule := range rules.Rules() {
+		if rule.Effect == policy.Allow && rule.Kind.InSchema() && !policy.HasWildcard(rule.Schema) {
+			schemas = append(schemas, rule.Schema)
+		}
+	}
+	slices.Sort(schemas)
+	return slices.Compact(schemas)
+}
+
+// visible lists the objects of a kind that the caller may know of, in a stable order.
+func (p *pass) visible(ctx context.Context, kind policy.Kind) ([]engine.Entry, error) {
+	entries, err := p.session.Objects(ctx, kind, SystemSchemas(p.rules))
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e engine.Entry) bool {
+		return !p.rules.DecideChild(e.Object, e.Ancestors, policy.Describe).Allowed
+	})
+	slices.SortFunc(entries, func(a, b engine.Entry) int {
+		return cmp.Or(strings.Compare(a.Object.Schema, b.Object.Schema), strings.Compare(a.Object.Name, b.Object.Name))
+	})
+	return entries, err
+}
+
+// everything lists the visible objects of several kinds. A kind that the engine lacks has none.
+func (p *pass) everything(ctx context.Context, kinds ...policy.Kind) (all []engine.Entry, err error) {
+	for _, kind := range kinds {
+		if !p.rules.CouldAllow(kind, kind.Actions()) {
+			continue
+		}
+		entries, err := p.visible(ctx, kind)
+		if err != nil && !lacksKind(err) {
+			return nil, err
+		}
+		all = append(all, entries...)
+	}
+	return all, nil
+}
+
+var schemaKinds = []policy.Kind{policy.Table, policy.View, policy.Function, policy.Procedure}
+
+// Listing chooses objects of one kind.
+type Listing struct {
+	Kind            policy.Kind
+	Schema, Pattern string
+	Paging
+}
+
+// List answers with the granted objects of a kind.
+func (v *Visit) List(ctx context.Context, listing Listing) ([]byte, error) {
+	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
+		entries, err := p.visible(ctx, listing.Kind)
+		if err != nil {
+			return nil, err
+		}
+		var rows [][]string
+		pattern := namePattern(listing.Pattern)
+		columns := []string{"schema", "name", "actions", "comment"}
+		if listing.Kind == policy.Function || listing.Kind == policy.Procedure {
+			columns = append(columns, "signature")
+		}
+		for _, entry := range entries {
+			object := entry.Object
+			switch {
+			case !object.Kind.InSchema():
+				rows = append(rows, []string{object.Name, p.actions(entry), p.members(entry)})
+			case (listing.Schema == "" || strings.EqualFold(listing.Schema, object.Schema)) && policy.Match(pattern, strings.ToLower(object.Name)):
+				rows = append(rows, []string{object.Schema, object.Name, p.actions(entry), entry.Comment, entry.Signature}[:len(columns)])
+			}
+		}
+		if !listing.Kind.InSchema() {
+			columns = []string{"name", "actions", "members"}
+		}
+		return p.table(listing.Paging, columns, rows)
+	})
+}
+
+// namePattern takes * or % for any run of characters. Without either, it is a fragment of the name.
+func namePattern(written string) string {
+	pattern := strings.ReplaceAll(strings.ToLower(written), "%", "*")
+	if !policy.HasWildcard(pattern) {
+		return "*" + pattern + "*"
+	}
+	return pattern
+}
+
+func (p *pass) actions(entry engine.Entry) string {
+	var allowed policy.Action
+	for _, action := range (entry.Object.Kind.Actions() &^ (policy.Trust | policy.Describe)).Each() {
+		if p.rules.DecideChild(entry.Object, entry.Ancestors, action).Allowed {
+			allowed |= action
+		}
+	}
+	return cmp.Or(allowed, policy.Describe).String()
+}
+
+var principalKinds = []policy.Kind{policy.User, policy.Role, policy.Group}
+
+// members names those whom the caller may know of as one kind of principal, and is denied as none.
+func (p *pass) members(entry engine.Entry) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(entry.Members), func(name string) bool {
+		allowed := false
+		for _, kind := range principalKinds {
+			decision := p.rules.Decide(policy.Object{Kind: kind, Name: name, Case: entry.Object.Case}, policy.Describe)
+			if decision.Forbidden() {
+				return true
+			}
+			allowed = allowed || decision.Allowed
+		}
+		return !allowed
+	}), ", ")
+}
+
+// Schemas answers with the schemas that hold something granted.
+func (v *Visit) Schemas(ctx context.Context, paging Paging) ([]byte, error) {
+	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
+		entries, err := p.everything(ctx, schemaKinds...)
+		if err != nil {
+			return nil, err
+		}
+		rows := make([][]string, len(entries))
+		for i, entry := range entries {
+			rows[i] = []string{entry.Object.Schema}
+		}
+		slices.SortFunc(rows, slices.Compare)
+		return p.table(paging, []string{"schema"}, slices.CompactFunc(rows, slices.Equal))
+	})
+}
+
+// Catalogue answers with a compact map of what is granted, or with what matches a fragment of a name.
+func (v *Visit) Catalogue(ctx context.Context, search string, paging Paging) ([]byte, error) {
+	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
+		entries, err := p.everything(ctx, schemaKinds...)
+		if err != nil {
+			return nil, err
+		}
+		var fields []engine.Field
+		if search = strings.TrimSpace(search); search != "" {
+			entries, err = p.search(ctx, entries, search)
+		} else if paging.Offset == 0 {
+			fields, err = p.server(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		// Only this page's columns are loaded.
+		first := min(paging.Offset, len(entries))
+		shown := entries[first:min(first+p.page(paging).Limit, len(entries))]
+		columns, err := p.columnsOf(ctx, shown)
+		if err != nil {
+			return nil, err
+		}
+		rows := make([][]string, len(entries))
+		for i, entry := range entries {
+			detail := entry.Signature + strings.Join(columns[entry.Object.String()], ", ")
+			rows[i] = []string{string(entry.Object.Kind), entry.Object.String(), detail}
+		}
+		return p.table(paging, []string{"type", "name", "columns"}, rows, fields...)
+	})
+}
+
+func (p *pass) server(ctx context.Context) ([]engine.Field, error) {
+	server, err := p.session.Server(ctx)
+	if err != nil {
+		return nil, err
+	}
+	others, err := p.everything(ctx, policy.Database)
+	databases := []string{server.Database}
+	for _, other := range others {
+		if other.Object.Name != server.Database {
+			databases = append(databases, other.Object.Name)
+		}
+	}
+	return []engine.Field{{Name: "engine", Value: server.Product}, {Name: "version", Value: server.Version},
+		{Name: "database", Value: server.Database}, {Name: "databases", Value: databases}, {Name: "default_schema", Value: server.Schema}}, err
+}
+
+// search keeps the entries whose name holds the fragment, then those with a visible column that does.
+func (p *pass) search(ctx context.Context, entries []engine.Entry, fragment string) ([]engine.Entry, error) {
+	columns, err := p.session.Columns(ctx, engine.ColumnFilter{Fragment: fragment})
+	if err != nil {
+		return nil, err
+	}
+	matching := map[string][]string{}
+	for _, column := range columns {
+		matching[column.Of.String()] = append(matching[column.Of.String()], column.Name)
+	}
+	var byName, byColumn []engine.Entry
+	pattern := namePattern(fragment)
+	for _, entry := range entries {
+		names := matching[entry.Object.String()]
+		if policy.Match(pattern, strings.ToLower(entry.Object.Name)) || strings.Contains(pattern, ".") && policy.Match(pattern, strings.ToLower(entry.Object.String())) {
+			byName = append(byName, entry)
+		} else if len(names) > 0 && isRelation(entry.Object) {
+			hidden, err := p.hiddenIn(ctx, entry.Object)
+			if err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(names, func(name string) bool { return !among(hidden, name) }) {
+				byColumn = append(byColumn, entry)
+			}
+		}
+	}
+	return append(byName, byColumn...), nil
+}
+
+func isRelation(object policy.Object) bool {
+	return object.Kind == policy.Table || object.Kind == policy.View
+}
+
+func among(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+// columnsOf spells the visible columns of the tables and views among the entries.
+func (p *pass) columnsOf(ctx context.Context, entries []engine.Entry) (map[string][]string, error) {
+	var filter engine.ColumnFilter
+	hidden := map[string][]string{}
+	for _, entry := range entries {
+		if !isRelation(entry.Object) {
+			continue
+		}
+		names, err := p.hiddenIn(ctx, entry.Object)
+		if err != nil {
+			return nil, err
+		}
+		filter.Of, hidden[entry.Object.String()] = append(filter.Of, entry.Object), names
+	}
+	if len(filter.Of) == 0 {
+		return nil, nil
+	}
+	columns, err := p.session.Columns(ctx, filter)
+	spelled := map[string][]string{}
+	for _, column := range columns {
+		if of := column.Of.String(); !among(hidden[of], column.Name) {
+			spelled[of] = append(spelled[of], strings.TrimSpace(column.Name+" "+column.Type))
+		}
+	}
+	return spelled, err
+}
+
+func (p *pass) hiddenIn(ctx context.Context, object policy.Object) ([]string, error) {
+	if !p.rules.HidesAnything() {
+		return nil, nil
+	}
+	relation, err := guard.Lookup(ctx, p.session, guard.NameOf(object))
+	if err != nil {
+		return nil, err
+	}
+	if relation == nil {
+		return nil, engine.ErrStale
+	}
+	return p.guard.Hidden(ctx, relation)
+}

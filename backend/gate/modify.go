@@ -1,0 +1,280 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/change"
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+)
+
+// Modification is an update or a delete.
+type Modification struct {
+	Name        engine.Name
+	Values      map[string]json.RawMessage
+	Expressions map[string]string
+	Where       string
+	Parameters  guard.Parameters
+	Preview     bool
+	ExpectRows  *int64
+}
+
+// Update changes rows.
+func (v *Visit) Update(ctx context.Context, m Modification) ([]byte, error) {
+	if len(m.Values)+len(m.Expressions) == 0 {
+		return nil, fault.New(fault.Invalid, "give values or expressions: there is nothing to set")
+	}
+	return v.modify(ctx, m, policy.Update)
+}
+
+// Delete removes rows.
+func (v *Visit) Delete(ctx context.Context, m Modification) ([]byte, error) {
+	return v.modify(ctx, m, policy.Delete)
+}
+
+func (v *Visit) modify(ctx context.Context, m Modification, action policy.Action) ([]byte, error) {
+	options := writeOptions{preview: m.Preview, expectRows: m.ExpectRows, alwaysAsks: action == policy.Delete}
+	return v.write(ctx, options, func(ctx context.Context, p *pass) (*plan, error) {
+		w := &modifier{pass: p, action: action}
+		if err := w.judge(ctx, m); err != nil {
+			return nil, err
+		}
+		return w.count(ctx)
+	})
+}
+
+// modifier plans one update or delete.
+type modifier struct {
+	*pass
+	action policy.Action
+	target *guard.Target
+	choice *guard.Choice
+	// written is the client's own, and assignments have the shields in place. Expressions come first.
+	written, assignments []change.Assignment
+	set                  []string
+	parameters, keyed    guard.Parameters
+	where                string
+}
+
+func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
+	name, err := w.name(ctx, m.Name)
+	if err != nil {
+		return err
+	}
+	named := slices.Concat(slices.Sorted(maps.Keys(m.Expressions)), slices.Sorted(maps.Keys(m.Values)))
+	w.target, err = w.guard.Target(ctx, name, w.action, named)
+	if err != nil {
+		return err
+	}
+	if m.Where != "" {
+		if w.where, err = w.Syntax().Clause("where", m.Where); err != nil {
+			return err
+		}
+	}
+	expressions, err := w.assign(m, named)
+	if err != nil {
+		return err
+	}
+	w.about(w.statement(), w.parameters)
+	if w.choice, err = w.guard.Choose(ctx, w.target, w.where, expressions, m.Parameters); err != nil {
+		return err
+	}
+	w.assignments = slices.Clone(w.written)
+	for i, expression := range w.choice.Expressions {
+		w.assignments[i].Value = expression
+	}
+	if w.keyed, err = w.withKey(ctx, w.parameters, false); err != nil {
+		return err
+	}
+	return reversible(w.target, true)
+}
+
+// assign spells each column's new value, and returns the client's expressions.
+func (w *modifier) assign(m Modification, named []string) (expressions []string, err error) {
+	w.parameters = guard.Parameters{}
+	maps.Copy(w.parameters, m.Parameters)
+	for i, name := range named {
+		column, err := w.target.Settable(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(w.set, column.Name) {
+			return nil, fault.New(fault.Invalid, "the column %q is set twice", name)
+		}
+		var value string
+		if i < len(m.Expressions) {
+			if value, err = w.Syntax().Clause("the expression for "+name, m.Expressions[name]); err != nil {
+				return nil, err
+			}
+			expressions, value = append(expressions, value), "("+value+")"
+		} else {
+			marker := w.freeMarker(i + 1)
+			if w.parameters[marker], err = valueFor(column, m.Values[name]); err != nil {
+				return nil, err
+			}
+			value = ":" + marker
+		}
+		w.set, w.written = append(w.set, column.Name), append(w.written, change.Assignment{Column: column.Name, Value: value})
+	}
+	return expressions, nil
+}
+
+func (w *modifier) freeMarker(n int) string {
+	for marker := fmt.Sprint("value", n); ; marker += "_" {
+		if _, taken := w.parameters[marker]; !taken {
+			return marker
+		}
+	}
+}
+
+func (w *modifier) head(verb string, assignments []change.Assignment) string {
+	table := engine.Qualified(w, w.target.Object)
+	if w.action == policy.Delete {
+		return "DELETE FROM " + table
+	}
+	parts := make([]string, len(assignments))
+	for i, assignment := range assignments {
+		parts[i] = w.Quote(assignment.Column) + " = " + assignment.Value
+	}
+	return verb + " " + table + " SET " + strings.Join(parts, ", ")
+}
+
+// statement is the write as the client asked for it.
+func (w *modifier) statement() string {
+	if w.where == "" {
+		return w.head("UPDATE", w.written)
+	}
+	return w.head("UPDATE", w.written) + " WHERE (" + w.where + ")"
+}
+
+func (w *modifier) count(ctx context.Context) (*plan, error) {
+	touched, err := change.NewSet(ctx, w.reader(), w.target.Relation, w.action, w.set, !w.connection.NoUndo)
+	if err != nil {
+		return nil, err
+	}
+	if err := touched.Match(ctx, w.target, w.choice, w.assignments, w.keyed); err != nil {
+		return nil, err
+	}
+	if err := w.withinFilters(ctx, touched, (*change.Table).Keys); err != nil {
+		return nil, err
+	}
+	planned := &plan{
+		sql: w.statement(), parameters: w.parameters, rows: int64(touched.Matched), touched: touched,
+		basis: fmt.Sprint(w.choice), sample: w.sample,
+		mayShow: w.rules.DecideChild(w.target.Object, w.target.Ancestors, policy.Select).Allowed && !w.deniesChild(),
+		run:     func(ctx context.Context) (int64, error) { return w.run(ctx, touched) },
+	}
+	reason, err := w.reason(ctx, touched.Matched)
+	if err != nil {
+		return nil, err
+	}
+	if !reason.IsZero() {
+		planned.reasons = append(planned.reasons, reason)
+	}
+	return planned, w.weigh(ctx, planned, w.action)
+}
+
+func (w *modifier) deniesChild() bool {
+	return slices.ContainsFunc(w.target.Descendants, func(child policy.Object) bool {
+		return !w.rules.DecideCovered(child, w.target.Object, policy.Select).Allowed
+	})
+}
+
+// reason says why the rows themselves call for a person. It counts, and does not guess from the text.
+func (w *modifier) reason(ctx context.Context, matched int) (fault.Text, error) {
+	switch {
+	case w.action == policy.Delete:
+		return fault.Textf("It deletes rows."), nil
+	case w.where == "":
+		return fault.Textf("It has no WHERE."), nil
+	case matched > w.limits.ApprovalThreshold:
+		return fault.Textf("It matches more than %d rows.", w.limits.ApprovalThreshold), nil
+	case matched < 2:
+		return fault.Text{}, nil
+	}
+	query, err := guard.Bind(w.Syntax(), "SELECT 1 FROM "+w.choice.Unrestricted, w.keyed)
+	if err != nil {
+		return fault.Text{}, err
+	}
+	total := 0
+	query.MaxRows = matched + 1
+	err = w.session.Query(ctx, query, engine.EachRow(func([]engine.Cell) bool { total++; return total <= matched }))
+	if err != nil || total > matched {
+		return fault.Text{}, err
+	}
+	return fault.Textf("It matches every row of the table."), nil
+}
+
+func (w *modifier) sample(ctx context.Context) (*sample, error) {
+	s := &sample{}
+	for _, column := range w.target.Columns {
+		if !column.Invisible && !w.target.Cover.Hides(column.Name) {
+			s.columns = append(s.columns, column.Name)
+		}
+	}
+	query, err := guard.Bind(w.Syntax(), w.choice.Select(append(engine.QuoteAll(w, s.columns), w.choice.Expressions...)), w.keyed)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := w.firstRows(ctx, query)
+	for _, row := range rows {
+		before, computed := row[:len(s.columns)], row[len(s.columns):]
+		s.before = append(s.before, before)
+		if w.action == policy.Delete {
+			continue
+		}
+		after := slices.Clone(before)
+		for i, assignment := range w.assignments {
+			if at := slices.Index(s.columns, assignment.Column); at >= 0 && i < len(computed) {
+				after[at] = computed[i]
+			} else if at >= 0 {
+				after[at] = cellOf(w.parameters[assignment.Value[1:]])
+			}
+		}
+		s.after = append(s.after, sampled(after))
+	}
+	return s, err
+}
+
+// run writes the very rows that were counted: by their keys, so that no condition is evaluated a second time.
+func (w *modifier) run(ctx context.Context, touched *change.Set) (int64, error) {
+	if touched.Matched == 0 {
+		return 0, nil
+	}
+	sql, keyless := w.head(w.UpdateVerb(), w.assignments), len(w.target.Key) == 0
+	if keyless && w.where != "" {
+		sql += " WHERE " + w.choice.Where
+	}
+	query, err := guard.Bind(w.Syntax(), sql, w.keyed)
+	if err != nil {
+		return 0, err
+	}
+	if !keyless {
+		query.SQL += " WHERE " + w.KeyIn(engine.QuoteAll(w, w.target.Key), touched.MatchedKeys)
+	}
+	affected, err := w.tx.Exec(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	matched := int64(touched.Matched)
+	switch {
+	case affected > matched, keyless && affected != matched && w.target.Object.Kind == policy.Table:
+		return 0, fault.New(fault.Changed, "the statement took %d rows where %d were counted, so it was rolled back", affected, matched)
+	case w.target.Object.Kind == policy.View, w.action == policy.Delete && w.selfReferring(touched):
+		affected = matched // the server does not count the rows that a trigger or a cascade took first
+	}
+	return affected, w.withinFilters(ctx, touched, (*change.Table).NextKeys)
+}
+
+func (w *modifier) selfReferring(touched *change.Set) bool {
+	return slices.ContainsFunc(touched.Tables[0].Referrers(), func(key engine.ForeignKey) bool {
+		return key.OnDelete == engine.Cascade && key.Child.String() == w.target.Object.String()
+	})
+}

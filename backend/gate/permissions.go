@@ -1,0 +1,47 @@
+package gate
+
+import (
+	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
+)
+
+// Connections answers with every connection's name, engine and description. It contacts no database.
+func (v *Visit) Connections() ([]byte, error) {
+	snapshot, err := v.gate.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	type listed struct {
+		Name        string `json:"name"`
+		Engine      string `json:"engine"`
+		Description string `json:"description,omitempty"`
+		Tag         string `json:"tag,omitempty"`
+	}
+	connections := make([]listed, len(snapshot.Connections))
+	for i, c := range snapshot.Connections {
+		connections[i] = listed{c.Name, c.Engine, c.Description, c.Tag}
+	}
+	v.record.Rows = int64(len(connections))
+	return engine.Marshal(map[string][]listed{"connections": connections})
+}
+
+// Permissions answers with the caller's identity, limits, rules and shields. It contacts no database.
+func (v *Visit) Permissions(paging Paging) ([]byte, error) {
+	if err := v.Locate(); err != nil {
+		return nil, err
+	}
+	var rows [][]string
+	for _, rule := range v.rules.Rules() {
+		rows = append(rows, []string{string(rule.Effect), string(rule.Kind), rule.Target(), rule.Actions.String()})
+	}
+	for _, shield := range v.rules.Shields() {
+		detail := shield.Column + shield.Predicate
+		if shield.Treatment == policy.Mask {
+			detail += " (" + string(shield.Style) + ")"
+		}
+		rows = append(rows, []string{string(shield.Treatment), string(policy.Table), shield.Schema + "." + shield.Table, detail})
+	}
+	return v.table(paging, []string{"effect", "type", "objects", "applies_to"}, rows,
+		engine.Field{Name: "identity", Value: v.call.Identity}, engine.Field{Name: "role", Value: v.call.Role},
+		engine.Field{Name: "limits", Value: v.limits})
+}

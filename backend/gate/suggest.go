@@ -1,0 +1,66 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+)
+
+// suggest adds to an error what lets a model mend its call.
+func (p *pass) suggest(ctx context.Context, err error) error {
+	known := fault.From(err)
+	switch {
+	case known.Code == fault.Database && p.guard.Shielded && strings.Contains(strings.ToUpper(known.Error()), "GROUP BY"):
+		return known.WithHint("A shielded table's key does not stand for its other columns. List every selected column in GROUP BY.")
+	case known.Code == fault.Database && known.Hint.IsZero() && strings.Contains(strings.ToLower(known.Error()), "column"):
+		return known.WithHint("describe-table lists a table's columns.")
+	case known.Code != fault.Denied || len(p.guard.Ungranted) == 0:
+		return err
+	}
+	// The names depend on what was written and what is granted alone, so they say nothing of what exists.
+	var near []string
+	listed := map[policy.Kind][]engine.Entry{}
+	for _, ungranted := range p.guard.Ungranted {
+		kinds := []policy.Kind{ungranted.Kind}
+		if ungranted.Kind == policy.Table {
+			kinds = append(kinds, policy.View)
+		}
+		var granted []engine.Entry
+		for _, kind := range kinds {
+			if _, done := listed[kind]; !done {
+				listed[kind], _ = p.visible(ctx, kind) // without them the denial still stands
+			}
+			granted = append(granted, listed[kind]...)
+		}
+		granted = slices.DeleteFunc(granted, func(e engine.Entry) bool { return !p.rules.Decide(e.Object, ungranted.Action).Allowed })
+		near = append(near, closest(ungranted.Name.Object, granted)...)
+	}
+	if len(near) == 0 {
+		return err
+	}
+	return known.WithHint("Granted names that are close: %s.", strings.Join(slices.Compact(near), ", "))
+}
+
+func closest(written string, entries []engine.Entry) (names []string) {
+	const most, longestName = 3, 256
+	if written = strings.ToLower(written); len(written) > longestName {
+		return nil
+	}
+	distances := map[string]int{}
+	for _, entry := range entries {
+		name := strings.ToLower(entry.Object.Name)
+		distance := levenshtein.ComputeDistance(written, name)
+		if distance <= min(2, len(written)/3) || min(len(name), len(written)) >= 4 && (strings.Contains(name, written) || strings.Contains(written, name)) {
+			names, distances[entry.Object.String()] = append(names, entry.Object.String()), distance
+		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
+	return names[:min(len(names), most)]
+}

@@ -1,0 +1,95 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/store"
+	"drawbridge/backend/undo"
+)
+
+// place tells whether a connection still leads to the same database.
+func place(c *store.Connection) string {
+	return engine.Digest(fmt.Sprintf("%q %q %d %q %q", c.Engine, c.Host, c.Port, c.Instance, c.Database))
+}
+
+// keepImages stores a write that has run. One that cannot be undone is stored too, without images, so that
+// undoing the last write never takes back an earlier one.
+func (p *pass) keepImages(ctx context.Context, planned *plan) (id int64, err error) {
+	entry := &undo.Entry{
+		ConnectionID: p.connection.ID, Connection: p.connection.Name, Place: place(p.connection), Tool: p.call.Tool,
+		SQL: p.recorded(planned.sql), Rows: p.record.Rows, Obstacle: strings.Join(sentences(planned.noUndo), " "),
+	}
+	if entry.Obstacle == "" {
+		if err := planned.touched.Settle(ctx); err != nil {
+			return 0, p.discreetly(err)
+		}
+		entry.Tables = planned.touched.Tables
+	}
+	if err := p.gate.parts.Undo.Save(entry); err != nil {
+		return 0, err
+	}
+	if entry.Obstacle == "" {
+		p.record.Undo = entry.ID
+	}
+	return entry.ID, nil
+}
+
+// undoable refuses an entry that can never be reverted on this connection.
+func (v *Visit) undoable(entry *undo.Entry) error {
+	if err := v.Locate(); err != nil || v.connection.ID != entry.ConnectionID || place(v.connection) != entry.Place {
+		return fault.New(fault.Refused, "the connection %q has been removed, or leads to another database now", entry.Connection).WithCause(err)
+	}
+	switch {
+	case entry.Undone:
+		return fault.New(fault.Refused, "write %d has been undone already, or never took effect", entry.ID)
+	case entry.Obstacle != "":
+		return fault.New(fault.Refused, "write %d cannot be undone: %s", entry.ID, entry.Obstacle)
+	}
+	return nil
+}
+
+// CheckUndo tells whether a write could be undone now.
+func (g *Gate) CheckUndo(ctx context.Context, entry *undo.Entry) error {
+	v := g.Visit(Call{Connection: entry.Connection})
+	if err := v.undoable(entry); err != nil {
+		return err
+	}
+	return v.open(ctx, reading, func(ctx context.Context, p *pass) error { return undo.Verify(ctx, p.Dialect, p.session, entry) })
+}
+
+// Undo takes a write back, all or nothing, and on the record. No tool leads here: it is the operator's alone.
+func (g *Gate) Undo(ctx context.Context, operator Caller, entry *undo.Entry) (failure error) {
+	reply := g.Do(ctx, Call{Caller: operator, Tool: "undo", Connection: entry.Connection}, func(ctx context.Context, v *Visit) ([]byte, error) {
+		v.record.Detail, v.record.Rows = fmt.Sprintf("undo of write %d: %s", entry.ID, entry.SQL), entry.Rows
+		if failure = v.undoable(entry); failure != nil {
+			return nil, failure
+		}
+		v.limits.TimeoutSeconds *= undoPatience
+		failure = v.open(ctx, writing, func(ctx context.Context, p *pass) error {
+			for _, table := range entry.Tables {
+				p.guard.Reach = append(p.guard.Reach, guard.Finding{Object: table.Object, Action: policy.Update, Decision: policy.Decision{Allowed: true}})
+			}
+			if err := undo.Revert(ctx, p.Dialect, p.tx, entry); err != nil {
+				return err
+			}
+			return p.finish(ctx)
+		})
+		return nil, failure
+	})
+	if failure == nil && reply.Failed {
+		return fault.New(fault.Refused, "the undo did not run to its end").WithHint("The audit log has the cause.")
+	}
+	if failure != nil {
+		return failure
+	}
+	return g.parts.Undo.Retire(entry.ID)
+}
+
+// undoPatience stretches the time limit, as an undo can take a statement for each row where the write took one.
+const undoPatience = 20

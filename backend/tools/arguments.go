@@ -1,0 +1,195 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/gate"
+	"drawbridge/backend/guard"
+)
+
+// The limits of one call's arguments.
+const (
+	maxArgumentBytes = 16 << 20
+	maxNameBytes     = 512
+	maxEntries       = 4096 // columns, values or parameters
+	maxOffset        = 1 << 31
+)
+
+// arguments holds those of every tool. Each tool reads its own.
+type arguments struct {
+	connection string
+	object     engine.Name // the table, view, routine, role or group
+	member     string
+
+	sql, where, orderBy, search, pattern string
+	body, language                       string
+	defaultSchema, login                 string
+
+	paging           gate.Paging
+	explain, preview bool
+	expectRows       *int64
+
+	columns, primaryKey []string
+	newColumns          []newColumn
+	rows                []map[string]json.RawMessage
+	values              map[string]json.RawMessage
+	expressions         map[string]string
+	parameters          guard.Parameters
+}
+
+type newColumn struct {
+	Name     string          `json:"name"`
+	Type     string          `json:"type"`
+	Nullable *bool           `json:"nullable"`
+	Default  json.RawMessage `json:"default"`
+	Identity bool            `json:"is_identity"`
+}
+
+// argument is one named argument: its JSON Schema, and how it is read.
+type argument struct {
+	name     string
+	schema   string // without the outer braces
+	about    string
+	required bool
+	silent   bool // taken, but left out of the schema
+	read     func(*arguments, json.RawMessage) error
+}
+
+func (a argument) needed() argument { a.required = true; return a }
+
+func (a argument) unlisted() argument { a.silent = true; return a }
+
+func (a argument) described(about string) argument { a.about = about; return a }
+
+func field[T any](name, schema string, place func(*arguments) *T, checks ...func(T) error) argument {
+	return argument{name: name, schema: schema, read: func(a *arguments, raw json.RawMessage) error {
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(place(a)); err != nil {
+			if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
+				return errors.New("does not fit its schema, {" + schema + "}")
+			}
+			return errors.New("has an " + strings.TrimPrefix(err.Error(), "json: "))
+		}
+		for _, check := range checks {
+			if err := check(*place(a)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+const (
+	stringSchema  = `"type":"string"`
+	integerSchema = `"type":"integer"`
+	booleanSchema = `"type":"boolean"`
+	objectSchema  = `"type":"object"`
+	stringsSchema = `"type":"array","items":{"type":"string"}`
+)
+
+func text(name string, place func(*arguments) *string, checks ...func(string) error) argument {
+	return field(name, stringSchema, place, checks...)
+}
+
+// object is the argument that names what a tool works on.
+func object(name string) argument {
+	return text(name, func(a *arguments) *string { return &a.object.Object }, isName).needed()
+}
+
+func member(name string) argument {
+	return text(name, func(a *arguments) *string { return &a.member }, isName).needed()
+}
+
+func isName(name string) error {
+	if len(name) > maxNameBytes || strings.ContainsFunc(name, func(r rune) bool { return r == 0 }) {
+		return errors.New("is too long for a name, or holds a NUL")
+	}
+	return nil
+}
+
+func areNames(names []string) error {
+	if len(names) > maxEntries {
+		return errors.New("has too many entries")
+	}
+	for _, name := range names {
+		if err := isName(name); err != nil {
+			return errors.New("has an entry that " + err.Error())
+		}
+	}
+	return nil
+}
+
+func keysAreNames[V any](entries map[string]V) error {
+	return areNames(slices.Collect(maps.Keys(entries)))
+}
+
+func isCount(n int) error {
+	if n < 0 {
+		return errors.New("cannot be negative")
+	}
+	return nil
+}
+
+func isOffset(n int) error {
+	if int64(n) >= maxOffset {
+		return errors.New("is too large")
+	}
+	return isCount(n)
+}
+
+func readParameters(a *arguments, raw json.RawMessage) (err error) {
+	var given map[string]json.RawMessage
+	if json.Unmarshal(raw, &given) != nil {
+		return errors.New("must be an object that maps each :name to its value")
+	}
+	a.parameters = make(guard.Parameters, len(given))
+	for name, value := range given {
+		if a.parameters[strings.TrimPrefix(name, ":")], err = gate.Value(value); err != nil {
+			return err
+		}
+	}
+	return keysAreNames(given)
+}
+
+// readArguments validates a call's arguments, all in this one place. A null is an argument left out. It reads
+// all that it can, so that even a bad call is on record under its connection.
+func readArguments(t *tool, raw json.RawMessage) (a *arguments, failure error) {
+	a = &arguments{}
+	var given map[string]json.RawMessage
+	if len(raw) > maxArgumentBytes {
+		return a, fault.New(fault.Refused, "the arguments are larger than %d MiB", maxArgumentBytes>>20).WithHint("Split the work into smaller calls.")
+	}
+	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
+		return a, fault.New(fault.Invalid, "the arguments must be a JSON object")
+	}
+	for _, argument := range t.arguments {
+		value := given[argument.name]
+		delete(given, argument.name)
+		var err error
+		if absent := value == nil || string(value) == "null" || string(value) == `""`; !absent {
+			err = argument.read(a, value)
+		} else if argument.required {
+			err = errors.New("is required")
+		}
+		if err != nil && failure == nil {
+			failure = fault.New(fault.Invalid, "the argument %s %s", argument.name, err.Error())
+		}
+	}
+	if len(given) > 0 {
+		names := make([]string, len(t.arguments))
+		for i, argument := range t.arguments {
+			names[i] = argument.name
+		}
+		failure = fault.New(fault.Invalid, "%s has no argument %q", t.name, slices.Min(slices.Collect(maps.Keys(given)))).
+			WithHint("Its arguments are: %s.", strings.Join(names, ", "))
+	}
+	return a, failure
+}

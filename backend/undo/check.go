@@ -1,0 +1,161 @@
+package undo
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/change"
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
+)
+
+// table is one table of an entry, with what the database says of it now.
+type table struct {
+	*change.Table
+	effects *engine.Effects
+}
+
+// bind finds the entry's tables again, and refuses one that no longer has the columns of its images.
+func bind(ctx context.Context, session engine.Session, entry *Entry) (tables []table, err error) {
+	for _, t := range entry.Tables {
+		if len(t.Rows) == 0 {
+			continue
+		}
+		if t.Relation, err = guard.Lookup(ctx, session, guard.NameOf(t.Object)); err != nil {
+			return nil, err
+		}
+		lost := func(name string) bool { return t.Relation.Column(name) == nil }
+		if t.Relation == nil || slices.ContainsFunc(t.Columns, lost) || !slices.Equal(t.Relation.Key, t.Key) {
+			return nil, fault.New(fault.Changed, "the table %s has been dropped or altered since the write", t.Object)
+		}
+		t.Object = t.Relation.Object
+		effects, err := session.Effects(ctx, t.Relation)
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, table{t, effects})
+	}
+	return tables, nil
+}
+
+// mostNamed is how many changed rows a refusal names.
+const mostNamed = 10
+
+// unchanged refuses unless every row is as the write left it.
+func unchanged(ctx context.Context, reader change.Reader, tables []table) error {
+	var named []string
+	count := 0
+	for _, t := range tables {
+		positions := t.Positions(t.Key)
+		keys := make([][]string, len(t.Rows))
+		for i, row := range t.Rows {
+			keys[i] = change.Pick(latest(row), positions)
+		}
+		now, err := reader.Images(ctx, t.Table, keys)
+		if err != nil {
+			return err
+		}
+		for i, row := range t.Rows {
+			if t.same(row.After, now[change.Join(keys[i])]) {
+				continue
+			}
+			if count++; count <= mostNamed {
+				named = append(named, t.Object.String()+" ("+strings.Join(t.Key, ", ")+") = ("+strings.Join(keys[i], ", ")+")")
+			}
+		}
+	}
+	if count > 0 {
+		return fault.New(fault.Changed, "nothing was undone, because rows have changed since the write (%d in all): %s", count, strings.Join(named, "; ")).
+			WithHint("Undo the later writes first, or put these rows back as the write left them.")
+	}
+	return noNewChildren(ctx, reader, tables)
+}
+
+func latest(row *change.Row) []string {
+	if row.After != nil {
+		return row.After
+	}
+	return row.Before
+}
+
+// same compares two images but for the columns that the database maintains.
+func (t table) same(a, b []string) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	for i, name := range t.Columns {
+		if a[i] == b[i] {
+			continue
+		}
+		if column := t.Relation.Column(name); !column.Generated && !column.Maintained && !slices.Contains(t.Maintained, name) {
+			return false
+		}
+	}
+	return true
+}
+
+// noNewChildren refuses where taking a key away would reach rows that came to refer to it later.
+func noNewChildren(ctx context.Context, reader change.Reader, tables []table) error {
+	for _, t := range tables {
+		for _, key := range t.effects.Referrers {
+			positions := t.Positions(key.ParentColumns)
+			if slices.Contains(positions, -1) {
+				return fault.New(fault.Changed, "the table %s has been dropped or altered since the write", t.Object)
+			}
+			var tuples [][]string
+			leaving := map[string]bool{}
+			for _, row := range t.Rows {
+				if row.After == nil {
+					continue
+				}
+				tuple := change.Pick(row.After, positions)
+				if !slices.Contains(tuple, change.Null) && (row.Before == nil || !slices.Equal(tuple, change.Pick(row.Before, positions))) {
+					tuples, leaving[loosely(tuple)] = append(tuples, tuple), true
+				}
+			}
+			if len(tuples) == 0 {
+				continue
+			}
+			child, err := guard.Lookup(ctx, reader.Session, guard.NameOf(key.Child))
+			if err != nil || child == nil {
+				return fault.New(fault.Refused, "the table %s, which refers to these rows, cannot be read", key.Child).WithCause(err)
+			}
+			count, err := reader.Count(ctx, child, key.ChildColumns, tuples, "")
+			if err != nil {
+				return err
+			}
+			if strangers := count - ownChildren(tables, key, leaving); strangers > 0 {
+				return fault.New(fault.Changed, "nothing was undone, because rows of %s have come to refer to these rows of %s (%d in all)",
+					key.Child, t.Object, strangers).WithHint("Undo the later writes first, or put these rows back as the write left them.")
+			}
+		}
+	}
+	return nil
+}
+
+// ownChildren counts the rows that the write itself made refer to the keys.
+func ownChildren(tables []table, key engine.ForeignKey, parents map[string]bool) (count int) {
+	for _, t := range tables {
+		if t.Object.String() != key.Child.String() {
+			continue
+		}
+		positions := t.Positions(key.ChildColumns)
+		for _, row := range t.Rows {
+			if row.After != nil && !slices.Contains(positions, -1) && parents[loosely(change.Pick(row.After, positions))] {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// loosely spells a key so that a child's literal meets its parent's, whatever their collations and quoting.
+func loosely(tuple []string) string {
+	loose := make([]string, len(tuple))
+	for i, literal := range tuple {
+		loose[i] = strings.ToLower(strings.Trim(literal, "' "))
+	}
+	return change.Join(loose)
+}
