@@ -1,0 +1,156 @@
+package mysql
+
+import (
+	"encoding/hex"
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/sqltext"
+)
+
+// A value behind secretMark goes to the server in a variable, so that no plan, message or list of running
+// statements shows it.
+const (
+	secretMark     = "/*secret*/"
+	secretVariable = "@drawbridge_secret"
+)
+
+func (c *conn) holdSecret(literal string) {
+	if literal != "" {
+		c.hasSecret = true
+		c.post("SET " + secretVariable + " = " + literal)
+	}
+}
+
+// statementLimits are wide, as the guard has bounded the client's part already.
+var statementLimits = sqltext.Limits{Bytes: 1 << 30, Tokens: 1 << 26, Depth: 1 << 20}
+
+// bind spells the values into the statement. That saves the round trip of preparing it, and a literal keeps
+// its type and every digit, where a server would convert a parameter to the type that it guessed.
+func (s *session) bind(query engine.Query) (sql, secret string, err error) {
+	var edits []sqltext.Edit
+	size := len(query.SQL)
+	if len(query.Args) > 0 || query.MaxRows > 0 && containsFold(query.SQL, "limit") {
+		tokens, err := s.engine.syntax.Scan(query.SQL, statementLimits)
+		if err != nil {
+			return "", "", err
+		}
+		args := query.Args
+		for _, t := range tokens {
+			if t.Text != "?" || size >= s.server.maxPacket {
+				continue
+			}
+			if len(args) == 0 {
+				return "", "", fault.New(fault.Invalid, "the statement has more placeholders than values")
+			}
+			literal, err := spellValue(args[0])
+			if err != nil {
+				return "", "", err
+			}
+			if strings.HasSuffix(query.SQL[:t.Start], secretMark) && (secret == "" || secret == literal) {
+				secret, literal = literal, secretVariable
+			}
+			args, size = args[1:], size+len(literal)+1
+			edits = append(edits, sqltext.Edit{Span: t.Span, With: " " + literal + " "})
+		}
+		edits = lowerLimit(tokens, edits, query.MaxRows)
+	}
+	if size >= s.server.maxPacket {
+		return "", "", errTooLarge(s.server.maxPacket)
+	}
+	return sqltext.Splice(query.SQL, sqltext.Whole(query.SQL), edits), secret, nil
+}
+
+// lowerLimit brings a statement's own final LIMIT, which overrides sql_select_limit, down to the cap.
+func lowerLimit(tokens sqltext.Tokens, edits []sqltext.Edit, maxRows int) []sqltext.Edit {
+	count := len(tokens) - 1
+	if tokens.At(count).Is(";") {
+		count--
+	}
+	limit := count - 1
+	if tokens.At(limit).Is("offset") {
+		count, limit = count-2, limit-2
+	} else if tokens.At(limit).Is(",") {
+		limit -= 2
+	}
+	if maxRows == 0 || !tokens.At(limit).Is("limit") || tokens.At(limit-1).Is(".") {
+		return edits
+	}
+	at := len(edits)
+	for i, edit := range edits {
+		if edit.Span == tokens[count].Span {
+			at = i
+		}
+	}
+	if at == len(edits) {
+		edits = append(edits, sqltext.Edit{Span: tokens[count].Span, With: tokens[count].Text})
+	}
+	if own, err := strconv.ParseUint(strings.TrimSpace(edits[at].With), 10, 64); err == nil && own > uint64(maxRows) {
+		edits[at].With = " " + strconv.Itoa(maxRows) + " "
+	}
+	return edits
+}
+
+func spellValue(value engine.Value) (string, error) {
+	switch v := value.(type) {
+	case nil:
+		return "NULL", nil
+	case bool:
+		return strconv.FormatBool(v), nil
+	case int64:
+		return strconv.FormatInt(v, 10), nil
+	case engine.Decimal:
+		return spellDecimal(string(v))
+	case string:
+		return quoteString(v), nil
+	case engine.JSON:
+		return quoteString(string(v)), nil
+	case []byte:
+		return "X'" + hex.EncodeToString(v) + "'", nil
+	}
+	return "", fault.From(fmt.Errorf("cannot bind a %T", value))
+}
+
+// spellDecimal writes an exponent out where DECIMAL has room, as a literal with one is only a DOUBLE.
+func spellDecimal(number string) (string, error) {
+	mantissa, exponent, hasExponent := strings.Cut(strings.ToLower(number), "e")
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(mantissa, "-"), ".")
+	shift, err := strconv.Atoi(exponent)
+	if whole == "" || strings.Trim(whole+fraction, "0123456789") != "" || hasExponent && err != nil {
+		return "", fault.New(fault.Invalid, "%.40q is not a number", number)
+	}
+	const maxDigits, maxScale = 65, 30
+	if !hasExponent || shift < len(fraction)-maxScale || shift > maxDigits-len(whole) {
+		return number, nil
+	}
+	exact, _ := new(big.Rat).SetString(number)
+	return exact.FloatString(max(len(fraction)-shift, 0)), nil
+}
+
+// quoteString relies on the session's pinned sql_mode and character set.
+func quoteString(text string) string {
+	var quoted strings.Builder
+	quoted.Grow(len(text) + 2)
+	quoted.WriteByte('\'')
+	for i := range len(text) {
+		switch c := text[i]; c {
+		case 0:
+			quoted.WriteString(`\0`)
+		case '\'', '\\':
+			quoted.WriteByte(c)
+			fallthrough
+		default:
+			quoted.WriteByte(text[i])
+		}
+	}
+	quoted.WriteByte('\'')
+	return quoted.String()
+}
+
+func containsFold(text, lowerCase string) bool {
+	return strings.Contains(strings.ToLower(text), lowerCase)
+}

@@ -1,0 +1,155 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+)
+
+func systemSchemas() []string {
+	return []string{"information_schema", "mysql", "performance_schema", "sys"}
+}
+
+// object spells a catalogue's name with its case rule and reserve.
+func (s *server) object(kind policy.Kind, schema, name string) policy.Object {
+	o := policy.Object{Kind: kind, Schema: schema, Name: name, Case: s.tableCase}
+	switch {
+	case kind == policy.Function, kind == policy.Procedure, strings.EqualFold(schema, "information_schema"):
+		o.Case = policy.CaseUnicode
+	case kind == policy.Role, kind == policy.User:
+		o.Case = policy.CaseExact
+	}
+	if slices.Contains(systemSchemas(), o.Case.Fold(schema)) {
+		o.Reserve = policy.SystemSchema
+	}
+	return o
+}
+
+// Resolve implements engine.Catalog.
+func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (engine.Resolved, error) {
+	home := s.server.database
+	if len(scope) > 0 {
+		home = scope[0]
+	}
+	keyOf := func(subject subject, name engine.Name) cacheKey {
+		return cacheKey{subject: subject, name: engine.Name{Schema: cmp.Or(name.Schema, home), Object: name.Object}}
+	}
+	var keys []cacheKey
+	for _, ref := range names.Relations {
+		keys = append(keys, keyOf(aRelation, ref.Name))
+	}
+	for _, call := range names.Calls {
+		if key, ok := originKey(call); ok {
+			keys = append(keys, key)
+		}
+	}
+	if err := s.lookUp(ctx, keys); err != nil {
+		return engine.Resolved{}, err
+	}
+	resolved := engine.Resolved{Relations: make([]*engine.Relation, len(names.Relations)), Calls: make([]engine.Callees, len(names.Calls))}
+	for i := range names.Relations {
+		resolved.Relations[i] = s.used[keys[i]].relation
+	}
+
+	var stored []cacheKey
+	var callers []int
+	for i, call := range names.Calls {
+		builtin, mayBeStored := s.judge(call)
+		if resolved.Calls[i].Builtin = builtin; !mayBeStored {
+			continue
+		}
+		subject := aFunction
+		if call.Kind == engine.ProcedureCall {
+			subject = aProcedure
+		}
+		stored, callers = append(stored, keyOf(subject, call.Name)), append(callers, i)
+	}
+	if err := s.lookUp(ctx, stored); err != nil {
+		return engine.Resolved{}, err
+	}
+	for n, i := range callers {
+		if routine := s.used[stored[n]].routine; routine != nil {
+			resolved.Calls[i].Routines = []*engine.Routine{routine}
+		}
+	}
+	return resolved, nil
+}
+
+// origin is what a server takes an unqualified function's name for.
+type origin uint8
+
+const (
+	loadable origin = iota
+	native
+	stored
+)
+
+func originKey(call engine.CallRef) (cacheKey, bool) {
+	how, written := call.Detail.(spelling)
+	key := cacheKey{subject: aFunctionName, name: engine.Name{Object: policy.CaseASCII.Fold(call.Name.Object)}, how: how}
+	return key, written && how != bySyntax && call.Name.Schema == ""
+}
+
+// originQuestion is a statement that cannot run, and whose error tells how the server binds the name: built-in
+// and stored functions each refuse an argument with an alias in their own words, and loadable ones accept it.
+// No list could be as sure, since the answer differs with the server, its version and the spelling.
+func originQuestion(name string, how spelling) string {
+	if how == spaced {
+		name += " "
+	} else if how == quoted {
+		name = quote(name)
+	}
+	return "SELECT " + name + "(NULL AS a) FROM information_schema.no_such_table"
+}
+
+func loadOrigin(question string, a answer) *entry {
+	switch {
+	case a.failure.is(erSyntax, erNativeArity, erNativeArguments):
+		return &entry{origin: native}
+	case a.failure.is(erStoredArguments, erStoredNameClash, erNoDatabaseSelected):
+		return &entry{origin: stored, facts: []fact{newFact(question, a)}} // a loadable function would take its place
+	}
+	return &entry{origin: loadable, facts: []fact{newFact(question, a)}}
+}
+
+// judge returns the verdict on the built-in that a call may mean, and whether it may mean a stored routine.
+func (s *session) judge(call engine.CallRef) (builtin engine.Builtin, mayBeStored bool) {
+	name := call.Name.Object
+	key, asked := originKey(call)
+	switch {
+	case call.Detail == bySyntax:
+		return allowlist(name), false
+	case s.server.mariaDB && (call.Name.Schema == "mariadb_schema" || call.Name.Schema == "oracle_schema"):
+		return allowlist(name), true
+	case !asked:
+		return engine.NotBuiltin, true
+	case s.used[key].origin == native, s.used[key].origin == loadable && isHash(name):
+		return allowlist(name), false
+	case s.used[key].origin == loadable:
+		return engine.ForbiddenBuiltin, false
+	case isConstructor(name):
+		return engine.AllowedBuiltin, true
+	}
+	return engine.NotBuiltin, true
+}
+
+// NewObject implements engine.Catalog.
+func (s *session) NewObject(_ context.Context, kind policy.Kind, name engine.Name) (policy.Object, error) {
+	if name.Object == "" || utf8.RuneCountInString(name.Object) > 64 || strings.HasSuffix(name.Object, " ") {
+		return policy.Object{}, fault.New(fault.Invalid, "a name has 1 to 64 characters, and does not end in a space")
+	}
+	if !kind.InSchema() {
+		return s.server.object(kind, "", name.Object), nil
+	}
+	schema := cmp.Or(name.Schema, s.server.database)
+	if schema == "" {
+		return policy.Object{}, fault.New(fault.Invalid, "this connection has no default database").WithHint("Give the schema.")
+	}
+	return s.server.object(kind, schema, name.Object), nil
+}

@@ -1,0 +1,81 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/fault"
+)
+
+// The server's error numbers that the engine acts on.
+const (
+	erNoDatabaseSelected = 1046
+	erUnknownDatabase    = 1049
+	erSyntax             = 1064
+	erUnknownSystemTable = 1109
+	erNoSuchTable        = 1146
+	erLockWaitTimeout    = 1205
+	erNoSuchRoutine      = 1305
+	erInterrupted        = 1317
+	erNoSuchTrigger      = 1360
+	erNativeArity        = 1582
+	erNativeArguments    = 1583
+	erStoredArguments    = 1584
+	erStoredNameClash    = 1630
+	erOutOfRange         = 1690
+	erReadOnly           = 1792
+	erMariaDBTimeout     = 1969
+	erMySQLTimeout       = 3024
+)
+
+func asServerError(err error) *serverError {
+	failure, _ := errors.AsType[*serverError](err)
+	return failure
+}
+
+func (e *serverError) is(numbers ...uint16) bool {
+	return e != nil && slices.Contains(numbers, e.number)
+}
+
+// endsConnection holds for a shutdown, a packet that is too large, a killed connection and an idle one.
+func (e *serverError) endsConnection() bool {
+	return e.is(1053, 1153, 1927) || e.is(4031) && strings.Contains(e.message, "inactivity")
+}
+
+// isPassing holds for errors that say nothing of the catalogue: limits of time, memory and locks.
+func (e *serverError) isPassing() bool {
+	return e.is(erLockWaitTimeout, erInterrupted, erMariaDBTimeout, erMySQLTimeout, 1037, 1038, 1041, 1114, 1213, 1226)
+}
+
+func (e *serverError) fault() *fault.Error {
+	switch e.number {
+	case erMariaDBTimeout, erMySQLTimeout:
+		return fault.From(context.DeadlineExceeded)
+	case erLockWaitTimeout:
+		return fault.New(fault.Timeout, "another session holds a lock that this statement needs").WithHint("Try again later.")
+	case erSyntax:
+		return fault.New(fault.Invalid, "%s", e.message)
+	case erReadOnly:
+		return fault.New(fault.Refused, "a read cannot change the database")
+	case erOutOfRange: // the rest prints the expression, with values that the planner has put in it
+		problem, _, _ := strings.Cut(e.message, " in '")
+		return fault.New(fault.Database, "%s", problem)
+	}
+	return fault.New(fault.Database, "%s", e.message)
+}
+
+// failure classifies an error of the wire.
+func failure(ctx context.Context, err error) error {
+	server := asServerError(err)
+	switch _, known := errors.AsType[*fault.Error](err); {
+	case err == nil || known:
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case server != nil && !server.endsConnection():
+		return server.fault()
+	}
+	return fault.New(fault.Unavailable, "the connection to the database broke").WithHint("Try again.").WithCause(err)
+}

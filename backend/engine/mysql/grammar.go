@@ -1,0 +1,189 @@
+package mysql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/marino/ast"
+	"github.com/sqlc-dev/marino/parser"
+
+	"drawbridge/backend/fault"
+	"drawbridge/backend/sqltext"
+)
+
+// Marino is shown a plain respelling of the tokens, never the text itself. So its lexer cannot differ from the
+// server's, and syntax that it lacks but that names nothing (collations, types, MariaDB's clauses) is no obstacle.
+const (
+	plainName     = "`n`"
+	plainFunction = "f"
+)
+
+// respell shows the grammar one text in place of the tokens from first to end.
+func (r *reader) respell(first, end int, plain string) {
+	for i := first; i < min(end, len(r.tokens)); i++ {
+		r.tokens[i].plain, plain = plain, " "
+	}
+}
+
+// wrap respells a pair of parentheses.
+func (r *reader) wrap(open int, opening, closing string) {
+	r.tokens[open].plain, r.tokens[r.tokens[open].mate].plain = opening, closing
+}
+
+// simplify respells the construct that starts at i, if it is one that marino lacks.
+func (r *reader) simplify(i, end int) {
+	t, next := r.at(i), r.at(i+1)
+	if t.Class != sqltext.Word || t.plain != "" {
+		return
+	}
+	isLiteral := next.Class == sqltext.String || next.Class == sqltext.Number
+	switch {
+	case t.Is("collate"), t.IsAny("respect", "ignore") && next.Is("nulls"), t.Is("escape") && next.Class == sqltext.String:
+		r.respell(i, i+2, " ")
+	case t.Is("escape") && next.Is("("), t.IsAny("like", "rlike", "regexp") && !r.at(i-1).IsAny("not", "sounds"):
+		r.respell(i, i+1, "=")
+	case t.Is("not") && next.IsAny("like", "rlike", "regexp"):
+		r.respell(i, i+2, "=")
+	case t.Is("member") && next.Is("of"):
+		r.respell(i, i+2, "=")
+	case t.Text[0] == '_' && (isLiteral || next.IsAny("x", "b")), t.IsAny("x", "b", "n") && isLiteral && next.Start == t.End:
+		r.respell(i, i+1, " ")
+	case t.Is("over"):
+		r.respell(i, i+1, "+ sum(1) OVER")
+	case r.are(i, "within", "group", "("):
+		r.respell(i, i+2, "+ sum(1) OVER")
+	case t.Is("values") && next.Is("(") && (i == 0 || r.at(i-1).IsAny("union", "all", "except", "intersect") || r.at(i-1).Is("(") && r.isRowList(i+1, end)):
+		for row := i + 1; r.at(row).Is("("); row = r.after(row) + 1 {
+			if r.wrap(row, "ROW(", ")"); !r.at(r.after(row)).Is(",") {
+				break
+			}
+		}
+	case t.Is("offset") && r.at(i+2).IsAny("row", "rows"):
+		r.respell(i, i+3, " ")
+	case r.are(i, "with", "ties"):
+		r.respell(i, i+2, "ONLY")
+	case r.are(i, "rows", "examined"):
+		if r.respell(i, i+3, " "); r.at(i - 1).Is("limit") {
+			r.respell(i, i+1, "1")
+		}
+	case isReservedByGrammarOnly(t) && !next.Is("(") && !r.startsWindows(i):
+		r.respell(i, i+1, plainName)
+	}
+}
+
+// isRowList tells MariaDB's (VALUES (1), (2)) from the VALUES(column) of an upsert.
+func (r *reader) isRowList(open, end int) bool {
+	return r.at(open).mate != open+2 || !r.at(open+1).isName() || r.after(open) < end && r.at(r.after(open)).Is(",")
+}
+
+func (t token) plainText() string {
+	switch {
+	case t.plain != "":
+		return t.plain
+	case t.Class == sqltext.String:
+		return "'s'"
+	case t.Class == sqltext.Number:
+		return "1"
+	case t.Class == sqltext.Variable && t.Text != "?":
+		return "@v"
+	case t.Class == sqltext.Quoted, t.dotted, t.Class == sqltext.Word && (t.Text[0] > 'z' || t.Text[0] < 'A' || t.Text[0] == '_'):
+		return plainName
+	}
+	return t.Text
+}
+
+// confirm has marino parse what the reader has read, and refuses when it sees a table that the reader did not.
+func (r *reader) confirm(prefix string, first, end int) {
+	if r.err != nil {
+		return
+	}
+	if r.backtracks(first, end) {
+		r.fail(fault.New(fault.Refused, "the SQL nests subqueries in parentheses too deeply").WithHint("Flatten it, with CTEs for example."))
+		return
+	}
+	var plain strings.Builder
+	plain.WriteString(prefix)
+	starts := make([]int, 0, end-first)
+	for i := first; i < end; i++ {
+		t, before := r.at(i), r.at(i-1)
+		isOperator := t.Class == sqltext.Symbol && before.End == t.Start && strings.Contains("<=> >= <> != := || && << ->>", before.Text+t.Text)
+		if !isOperator && !(t.Is("(") && before.isName()) {
+			plain.WriteByte(' ')
+		}
+		starts = append(starts, plain.Len())
+		plain.WriteString(t.plainText())
+	}
+	tokenAt := func(offset int) int {
+		n, exact := slices.BinarySearch(starts, offset)
+		if !exact && offset < plain.Len() {
+			n--
+		}
+		return first + max(n, 0)
+	}
+	statements, _, err := parser.New().ParseSQL(plain.String())
+	if err != nil || len(statements) != 1 {
+		r.unexpected(tokenAt(errorOffset(plain.String(), err)))
+		return
+	}
+	statements[0].Accept(tableVisitor(func(table *ast.TableName) {
+		// Marino records a position for the names in FROM clauses only.
+		if offset := table.OriginTextPosition(); offset > 0 && !r.at(tokenAt(offset)).table {
+			r.fail(fault.New(fault.Refused, "the tables of this statement cannot be told for certain").WithHint("Rephrase it with plain joins."))
+		}
+	}))
+}
+
+type tableVisitor func(*ast.TableName)
+
+func (visit tableVisitor) Enter(node ast.Node) (ast.Node, bool) {
+	if table, ok := node.(*ast.TableName); ok {
+		visit(table)
+	}
+	return node, false
+}
+
+func (tableVisitor) Leave(node ast.Node) (ast.Node, bool) { return node, true }
+
+// errorOffset recovers a position from marino's message, which quotes the text from there on.
+func errorOffset(plain string, err error) int {
+	if err == nil {
+		return 0
+	}
+	_, near, _ := strings.Cut(err.Error(), `near "`)
+	near, _, found := strings.Cut(near, `"`)
+	if !found {
+		return 0
+	}
+	if strings.HasSuffix(plain, near) {
+		return len(plain) - len(near)
+	}
+	return max(strings.Index(plain, near), 0)
+}
+
+// backtracks reports whether marino might take too long. It reads a subquery again for each parenthesis directly
+// around it, and the operand of INTERVAL twice, so nesting those multiplies its work.
+func (r *reader) backtracks(first, end int) bool {
+	const budget = 2_000_000 // tokens read
+	readings := []int{1}     // for each open parenthesis, how often a token in it may be read
+	total, run, intervals := 0, 0, 0
+	for i := first; i < end && total <= budget; i++ {
+		t, times := r.at(i), readings[len(readings)-1]
+		switch {
+		case t.Is("("):
+			if run++; r.at(i+1).IsAny("select", "with", "table", "values") {
+				times *= run
+			}
+			readings, intervals = append(readings, times<<intervals), 0
+		case t.Is(")"):
+			readings, run = readings[:max(len(readings)-1, 1)], 0
+		case t.Is("interval") && t.plain == "":
+			intervals, run = intervals+1, 0
+		case isTimeUnit(t):
+			intervals, run = max(intervals-1, 0), 0
+		default:
+			run = 0
+		}
+		total += times << intervals
+	}
+	return total > budget
+}

@@ -1,0 +1,184 @@
+package mysql
+
+import (
+	"slices"
+	"strings"
+
+	"drawbridge/backend/fault"
+	"drawbridge/backend/sqltext"
+)
+
+// syntaxUnder is the lexer for an sql_mode. Sessions pin one with neither of the two settings that matter.
+func syntaxUnder(mode sqlMode) *sqltext.Syntax {
+	syntax := &sqltext.Syntax{
+		NameQuotes: "`", StringQuotes: `'"`, Backslashes: !mode.has("NO_BACKSLASH_ESCAPES"),
+		HashComments: true, LineEnds: "\n", Variables: "?@",
+		Placeholder: func(int) string { return "?" }, Standin: "?",
+	}
+	if mode.has("ANSI_QUOTES") {
+		syntax.NameQuotes, syntax.StringQuotes = "`\"", "'"
+	}
+	return syntax
+}
+
+// sqlMode is a value of the sql_mode setting, as the server prints it.
+type sqlMode string
+
+func (m sqlMode) has(part string) bool { return slices.Contains(strings.Split(string(m), ","), part) }
+
+// token is a token as the server's lexer cuts it.
+type token struct {
+	sqltext.Token
+	dotted bool   // it touches a dot, which makes any word a name
+	table  bool   // it starts the name of a table or CTE
+	mate   int    // the index of an opening parenthesis's closing one
+	plain  string // what the grammar is shown in its place, when not empty
+}
+
+func (t token) Is(text string) bool { return !t.dotted && t.Token.Is(text) }
+
+func (t token) IsAny(texts ...string) bool { return !t.dotted && t.Token.IsAny(texts...) }
+
+func (t token) isName() bool { return t.Class == sqltext.Word || t.Class == sqltext.Quoted }
+
+// lex cuts a text as the server will, and refuses the spellings on which servers and versions disagree.
+func lex(syntax *sqltext.Syntax, text string) ([]token, error) {
+	scanned, err := syntax.Scan(text, sqltext.DefinitionLimits)
+	if err != nil {
+		return nil, err
+	}
+	tokens := make([]token, 0, len(scanned))
+	var open []int
+	end := 0
+	for i := 0; i < len(scanned); i++ {
+		next := token{Token: scanned[i]}
+		if err := checkComments(text[end:next.Start]); err != nil {
+			return nil, err
+		}
+		next.Class, end = extent(text, next.Token, tokens)
+		for scanned[i].End < end {
+			i++
+		}
+		if scanned[i].End != end {
+			return nil, sqltext.SyntaxError(text, next.Start, "this needs a space after a number, or backticks around a name")
+		}
+		next.End, next.Text = end, text[next.Start:end]
+		switch {
+		case next.Class == sqltext.Word:
+			next.dotted = byteAt(text, end) == '.' && isNameByte(byteAt(text, end+1)) ||
+				len(tokens) > 0 && tokens[len(tokens)-1].Is(".") && tokens[len(tokens)-1].End == next.Start
+		case next.Is("("):
+			open = append(open, len(tokens))
+		case next.Is(")") && len(open) > 0:
+			tokens[open[len(open)-1]].mate, open = len(tokens), open[:len(open)-1]
+		case next.Class == sqltext.Marker, next.Class == sqltext.Symbol && !strings.Contains(",.;:=<>!+-*/%^&|~{}", next.Text):
+			return nil, sqltext.SyntaxError(text, next.Start, "syntax error")
+		}
+		tokens = append(tokens, next)
+	}
+	if len(open) > 0 {
+		return nil, sqltext.SyntaxError(text, tokens[open[0]].Start, "this parenthesis is never closed")
+	}
+	return tokens, checkComments(text[end:])
+}
+
+// extent finds where the server ends a token that the shared scanner may have cut short. The end is negative
+// where a number runs into a word, as in 1e1from.
+func extent(text string, t sqltext.Token, before []token) (sqltext.Class, int) {
+	follows := func(back int) token { // the token that far back, if it touches the next one
+		if i := len(before) - back; i >= 0 && before[i].End == t.Start-back+1 {
+			return before[i]
+		}
+		return token{}
+	}
+	switch {
+	case t.Text[0] == '@':
+		end := t.End
+		for isNameByte(byteAt(text, end)) || byteAt(text, end) == '.' {
+			end++
+		}
+		return sqltext.Variable, end
+	case t.Class == sqltext.Number && follows(1).Is(".") && follows(2).Class == sqltext.Word:
+		return sqltext.Word, skipWhile(text, t.Start, isNameByte)
+	case t.Class == sqltext.Number, t.Is(".") && isDigit(byteAt(text, t.End)) && follows(1).Class != sqltext.Word:
+		return numberExtent(text, t.Start)
+	}
+	return t.Class, t.End
+}
+
+func numberExtent(text string, start int) (sqltext.Class, int) {
+	digits := skipWhile(text, start, isDigit)
+	end := digits
+	if byteAt(text, end) == '.' {
+		end = skipWhile(text, end+1, isDigit)
+	}
+	if exponent := end + 1; byteAt(text, end)|0x20 == 'e' {
+		if sign := byteAt(text, exponent); sign == '+' || sign == '-' {
+			exponent++
+		}
+		if isDigit(byteAt(text, exponent)) {
+			end = skipWhile(text, exponent, isDigit)
+		}
+	}
+	class := sqltext.Number
+	if end == digits && isNameByte(byteAt(text, end)) {
+		end = skipWhile(text, end, isNameByte)
+		word := text[start:end]
+		isHex := strings.HasPrefix(word, "0x") && strings.Trim(word[2:], "0123456789abcdefABCDEF") == ""
+		if isBits := strings.HasPrefix(word, "0b") && strings.Trim(word[2:], "01") == ""; !isHex && !isBits || len(word) == 2 {
+			return sqltext.Word, end
+		}
+	}
+	if isNameByte(byteAt(text, end)) || byteAt(text, end) == '.' {
+		return class, -1
+	}
+	return class, end
+}
+
+// checkComments refuses the comments, among the white space between two tokens, that a server acts on.
+func checkComments(gap string) error {
+	for gap = strings.TrimLeft(gap, whiteSpace); gap != ""; gap = strings.TrimLeft(gap, whiteSpace) {
+		if gap[0] != '/' {
+			_, gap, _ = strings.Cut(gap, "\n")
+			continue
+		}
+		var comment string
+		comment, gap, _ = strings.Cut(gap[2:], "*/")
+		comment = strings.ToLower(comment)
+		if strings.HasPrefix(comment, "!") || strings.HasPrefix(comment, "m!") {
+			return fault.New(fault.Refused, "executable comments are not allowed").WithHint("Write the SQL outside the comment.")
+		}
+		if strings.HasPrefix(comment, "+") && !isPlannerHint(comment) {
+			return fault.New(fault.Refused, "optimizer hints cannot change settings or limits, or hold strings").WithHint("Remove the hint.")
+		}
+	}
+	return nil
+}
+
+// isPlannerHint also wants quotes closed, so that the server's hint lexer ends the comment where ours does.
+func isPlannerHint(hint string) bool {
+	return !strings.ContainsAny(hint, `'"`) && strings.Count(hint, "`")%2 == 0 && !strings.Contains(hint, "set_var") &&
+		!strings.Contains(hint, "max_execution_time") && !strings.Contains(hint, "resource_group")
+}
+
+const whiteSpace = " \t\n\v\f\r"
+
+func byteAt(text string, at int) byte {
+	if at >= len(text) {
+		return 0
+	}
+	return text[at]
+}
+
+func skipWhile(text string, at int, holds func(byte) bool) int {
+	for at < len(text) && holds(text[at]) {
+		at++
+	}
+	return at
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isNameByte(c byte) bool {
+	return 'a' <= c|0x20 && c|0x20 <= 'z' || isDigit(c) || c == '_' || c == '$' || c >= 0x80
+}

@@ -1,0 +1,331 @@
+package mysql
+
+import (
+	"slices"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// reader finds the names in a text. It visits every token, so no construct can hide a subquery or a call from
+// it; marino's tree cannot serve for that, as it drops some clauses. Marino then has to accept the statement
+// and find no table that the reader did not: see confirm.
+type reader struct {
+	text   string
+	tokens []token
+	server *server
+	mode   sqlMode
+	stored bool     // the text is a routine or trigger, where INTO, locks and variables have a place
+	locals []string // the parameters and variables in scope
+	names  engine.Names
+	err    error // the first one
+}
+
+func (d *dialect) newReader(text string, mode sqlMode) (*reader, error) {
+	syntax := d.syntax
+	if mode != "" {
+		syntax = syntaxUnder(mode)
+	}
+	tokens, err := lex(syntax, text)
+	return &reader{text: text, tokens: tokens, server: d.server.Load(), mode: mode}, err
+}
+
+// at returns an empty symbol, placed at the end, for an index outside the text.
+func (r *reader) at(i int) token {
+	if i < 0 || i >= len(r.tokens) {
+		return token{Token: sqltext.Token{Span: sqltext.Span{Start: len(r.text), End: len(r.text)}}}
+	}
+	return r.tokens[i]
+}
+
+// are reports whether these keywords or symbols start at i.
+func (r *reader) are(i int, texts ...string) bool {
+	for n, text := range texts {
+		if !r.at(i + n).Is(text) {
+			return false
+		}
+	}
+	return true
+}
+
+// after passes one token, or all of a parenthesis.
+func (r *reader) after(i int) int { return max(i, r.at(i).mate) + 1 }
+
+// find returns the first of the keywords or symbols outside parentheses, or else end.
+func (r *reader) find(i, end int, texts ...string) int {
+	for i < end && !r.at(i).IsAny(texts...) {
+		i = r.after(i)
+	}
+	return min(i, end)
+}
+
+func (r *reader) skipAny(i int, texts ...string) int {
+	for r.at(i).IsAny(texts...) {
+		i++
+	}
+	return i
+}
+
+// fail returns an index past all tokens, which ends every loop.
+func (r *reader) fail(err error) int {
+	if r.err == nil {
+		r.err = err
+	}
+	return len(r.tokens)
+}
+
+func (r *reader) unexpected(i int) int {
+	if r.err != nil {
+		return len(r.tokens)
+	}
+	return r.fail(sqltext.SyntaxError(r.text, r.at(i).Start, "syntax error"))
+}
+
+func (r *reader) span(first, end int) sqltext.Span {
+	return sqltext.Span{Start: r.at(first).Start, End: r.at(end - 1).End}
+}
+
+// name reads object or schema.object.
+func (r *reader) name(i int) (engine.Name, int) {
+	switch first := r.at(i); {
+	case !first.isName():
+		return engine.Name{}, r.unexpected(i)
+	case !r.at(i + 1).Is("."):
+		return engine.Name{Object: first.Name()}, i + 1
+	case !r.at(i+2).isName() || r.at(i+3).Is("."):
+		return engine.Name{}, r.unexpected(i + 2)
+	default:
+		return engine.Name{Schema: first.Name(), Object: r.at(i + 2).Name()}, i + 3
+	}
+}
+
+// Parse implements engine.Dialect.
+func (d *dialect) Parse(sql string) (*engine.Statement, error) {
+	r, err := d.newReader(sql, "")
+	if err != nil {
+		return nil, err
+	}
+	end := r.find(0, len(r.tokens), ";")
+	if end < len(r.tokens)-1 {
+		return nil, fault.New(fault.Refused, "only one statement can be sent at a time").WithHint("Send each statement in a call of its own.")
+	}
+	kind := r.statement(0, end)
+	if r.err != nil {
+		return nil, r.err
+	}
+	return &engine.Statement{Kind: kind, Names: r.names}, nil
+}
+
+func (r *reader) statement(i, end int) engine.StatementKind {
+	switch first := r.at(i); {
+	case first.IsAny("select", "with", "values", "table", "(", "insert", "replace", "update", "delete"):
+		return r.data(i, end)
+	case first.IsAny("explain", "describe", "desc", "analyze"):
+		return r.explain(i, end)
+	case first.IsAny("show", "help"):
+		return engine.ShowStatement
+	case !isStatementWord(first):
+		r.unexpected(i)
+	}
+	return engine.OtherStatement
+}
+
+func (r *reader) explain(first, end int) engine.StatementKind {
+	i := r.skipAny(first+1, "analyze", "extended", "partitions")
+	if r.are(i, "format", "=") {
+		i += 3
+	}
+	switch {
+	case r.at(i).IsAny("select", "with", "values", "("), r.at(i).Is("table") && !r.at(first).Is("analyze"):
+		if r.data(i, end) == engine.ReadStatement {
+			return engine.ExplainStatement
+		}
+	case !r.at(first).Is("analyze") && !r.at(i).IsAny("insert", "replace", "update", "delete", "for", "into"):
+		return engine.ShowStatement
+	}
+	return engine.OtherStatement
+}
+
+// data reads a query or a write.
+func (r *reader) data(first, end int) engine.StatementKind {
+	i, ctes := first, cteScope{}
+	if r.startsWith(i) {
+		i, ctes = r.with(i, ctes)
+	}
+	kind := engine.WriteStatement
+	switch verb := r.at(i); {
+	case verb.IsAny("insert", "replace"):
+		r.insert(i, end, ctes)
+	case verb.Is("update"):
+		r.update(i, end, ctes)
+	case verb.Is("delete"):
+		r.delete(i, end, ctes)
+	default:
+		kind = engine.ReadStatement
+		r.walk(i, end, ctes, inExpression)
+	}
+	r.confirm("", first, end)
+	return kind
+}
+
+// expressions reads a list of them that stands outside any statement.
+func (r *reader) expressions(i, end int) {
+	r.walk(i, end, cteScope{}, inExpression)
+	r.confirm("DO ", i, end)
+}
+
+// cteScope is the CTEs that a name may mean, innermost last.
+type cteScope struct {
+	names []string
+	// certain is the index from which every server version looks the names up. One before it may be a table.
+	certain int
+}
+
+func (r *reader) binds(ctes cteScope, name engine.Name) bool {
+	fold := policy.CaseExact
+	if r.server.mariaDB || r.server.tableCase != policy.CaseExact {
+		fold = policy.CaseASCII
+	}
+	return name.Schema == "" && slices.ContainsFunc(ctes.names[ctes.certain:], func(cte string) bool {
+		return fold.Fold(cte) == fold.Fold(name.Object)
+	})
+}
+
+// startsWith tells a WITH clause from WITH ROLLUP and its kin.
+func (r *reader) startsWith(i int) bool {
+	return r.at(i).Is("with") && (r.at(i+1).Is("recursive") || r.at(i+1).isName() && r.at(i+2).IsAny("as", "("))
+}
+
+// with reads a WITH clause. A CTE sees those before it; under RECURSIVE also itself, and on MariaDB those after.
+func (r *reader) with(i int, outer cteScope) (int, cteScope) {
+	recursive := r.at(i + 1).Is("recursive")
+	if recursive {
+		i++
+	}
+	all := cteScope{names: slices.Clip(outer.names), certain: outer.certain}
+	var bodies []int
+	for more := true; more; more = r.at(i).Is(",") {
+		name := i + 1
+		if i = name + 1; r.at(i).Is("(") {
+			i = r.columnList(i)
+		}
+		if !r.at(name).isName() || !r.are(i, "as", "(") {
+			return r.unexpected(i), outer
+		}
+		r.respell(name, name+1, plainName)
+		all.names, bodies = append(all.names, r.at(name).Name()), append(bodies, i+1)
+		if i = r.after(i + 1); r.at(i).Is("cycle") {
+			cycle := i
+			for i++; r.at(i).isName() && r.at(i+1).Is(","); {
+				i += 2
+			}
+			if !r.at(i + 1).Is("restrict") {
+				return r.unexpected(i), outer
+			}
+			i += 2
+			r.respell(cycle, i, " ")
+		}
+	}
+	if len(all.names) > maxCTEs {
+		return r.fail(fault.New(fault.Refused, "the SQL has more than %d CTEs", maxCTEs)), outer
+	}
+	for n, body := range bodies {
+		visible := all
+		switch {
+		case !recursive:
+			visible.names = all.names[:len(outer.names)+n]
+		case !r.server.mariaDB:
+			visible.names = all.names[:len(outer.names)+n+1]
+		}
+		r.walk(body+1, r.at(body).mate, visible, inExpression)
+	}
+	return i, all
+}
+
+const maxCTEs = 1000
+
+// columnList passes parentheses that hold only names.
+func (r *reader) columnList(open int) int {
+	end := r.at(open).mate
+	for i := open + 1; i < end; i++ {
+		switch t := r.at(i); {
+		case t.IsAny("select", "table") || !t.isName() && !t.IsAny(",", "."):
+			return r.unexpected(i)
+		case t.isName():
+			r.respell(i, i+1, plainName)
+		}
+	}
+	return end + 1
+}
+
+// position is what a comma or FROM means where the reader stands.
+type position uint8
+
+const (
+	inExpression position = iota // FROM belongs to a function, such as EXTRACT
+	inQuery                      // FROM starts a list of tables
+	inTables                     // and here a comma goes on with it
+)
+
+// walk visits the tokens from i to end.
+func (r *reader) walk(i, end int, ctes cteScope, in position) {
+	if in == inTables {
+		i = r.table(i, ctes)
+	}
+	for i < end && r.err == nil {
+		switch t := r.at(i); {
+		case t.Is("("):
+			r.walk(i+1, t.mate, ctes, inExpression)
+			i = t.mate + 1
+		case t.Is("from") && in != inExpression, t.Is("join"), t.IsAny(",", "straight_join") && in == inTables:
+			i, in = r.table(i+1, ctes), inTables
+		case t.Is("table"):
+			i = r.tableCommand(i, ctes)
+		case r.startsWith(i):
+			i, ctes = r.with(i, ctes)
+		case r.are(i, "on", "duplicate", "key", "update") && in != inExpression:
+			i, in, ctes = i+4, inQuery, cteScope{}
+		case t.Is("select"), in == inTables && r.endsTables(i):
+			r.clause(i, end)
+			i, in = i+1, inQuery
+		case t.Class == sqltext.Variable:
+			i = r.variable(i)
+		case t.isName() && r.at(i+1).Is("(") && !isSyntaxWord(t):
+			i = r.call(i, ctes)
+		default:
+			r.clause(i, end)
+			i++
+		}
+	}
+}
+
+// endsTables goes only by words that every server reserves: any other could be a column in a join's condition.
+func (r *reader) endsTables(i int) bool {
+	return r.at(i).IsAny("where", "having", "limit", "union", "into") ||
+		r.at(i).IsAny("group", "order") && r.at(i+1).Is("by") || r.startsWindows(i)
+}
+
+func (r *reader) startsWindows(i int) bool {
+	return r.at(i).Is("window") && r.at(i+1).isName() && r.are(i+2, "as", "(")
+}
+
+// clause judges a token that names nothing.
+func (r *reader) clause(i, end int) {
+	locks := r.are(i, "for", "update") || r.are(i, "for", "share") || r.are(i, "lock", "in")
+	switch t := r.at(i); {
+	case t.Is(";"), t.Is("delete"), t.Is("update") && !r.at(i-1).Is("for"):
+		r.unexpected(i)
+	case t.Is("procedure"), t.Is("into") && (!r.stored || r.at(i+1).IsAny("outfile", "dumpfile")):
+		r.fail(fault.New(fault.Refused, "a query cannot send its rows anywhere but to the caller").WithHint("Remove the INTO or PROCEDURE clause."))
+	case locks && !r.stored:
+		r.fail(fault.New(fault.Refused, "a read cannot lock rows").WithHint("Remove the locking clause."))
+	case t.IsAny("next", "previous") && r.are(i+1, "value", "for"):
+		r.addCall(engine.Name{Object: "nextval"}, bySyntax)
+		_, next := r.name(i + 3)
+		r.respell(i, next, "1")
+	default:
+		r.simplify(i, end)
+	}
+}

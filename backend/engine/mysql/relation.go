@@ -1,0 +1,250 @@
+package mysql
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// allRows ends each query of the catalogue, as the session's sql_select_limit may be a client's cap.
+const allRows = " LIMIT " + noLimit
+
+// inTable names one table with constants, which spares MariaDB from opening any other.
+func inTable(schema, table string) string {
+	return " WHERE TABLE_SCHEMA = " + quoteString(schema) + " AND TABLE_NAME = " + quoteString(table)
+}
+
+// The questions about a relation.
+const (
+	shownBefore = iota
+	tableRow
+	columnRows
+	uniqueRows
+	viewRow
+	shownAfter
+)
+
+func relationQuestions(name engine.Name) []string {
+	show, where := "SHOW CREATE TABLE "+quote(name.Schema)+"."+quote(name.Object), inTable(name.Schema, name.Object)
+	return []string{
+		shownBefore: show,
+		tableRow: `SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE,
+			(SELECT e.TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE) FROM information_schema.TABLES t` + where + allRows,
+		columnRows: `SELECT COLUMN_NAME, COLUMN_TYPE, DATA_TYPE, IS_NULLABLE, EXTRA, GENERATION_EXPRESSION
+			FROM information_schema.COLUMNS` + where + " ORDER BY ORDINAL_POSITION" + allRows,
+		uniqueRows: "SELECT INDEX_NAME, COLUMN_NAME FROM information_schema.STATISTICS" + where +
+			" AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX" + allRows,
+		viewRow:    "SELECT VIEW_DEFINITION FROM information_schema.VIEWS" + where + allRows,
+		shownAfter: show,
+	}
+}
+
+func (s *session) loadRelation(questions []string, answers []answer) (*entry, error) {
+	shown, table := answers[shownBefore], answers[tableRow]
+	if shown.digest() != answers[shownAfter].digest() {
+		return nil, engine.ErrStale
+	}
+	e := &entry{}
+	relyOn := func(indexes ...int) {
+		for _, i := range indexes {
+			e.facts = append(e.facts, newFact(questions[i], answers[i]))
+		}
+	}
+	if relyOn(shownBefore); shown.failure.is(erNoSuchTable, erUnknownDatabase, erUnknownSystemTable) {
+		return e, nil
+	} else if shown.failure != nil { // the account may not ask that way
+		relyOn(tableRow, columnRows, uniqueRows, viewRow)
+	}
+	if len(table.rows) != 1 {
+		return e, nil
+	}
+	if err := firstFailure(answers[columnRows], answers[uniqueRows], answers[viewRow]); err != nil {
+		return nil, err
+	}
+	r := &engine.Relation{Object: s.server.object(relationKind(table.cell(0, 2)), table.cell(0, 0), table.cell(0, 1))}
+	created := shown.cell(0, 1)
+	for _, row := range answers[columnRows].rows {
+		r.Columns = append(r.Columns, s.server.column(row, created))
+		e.mayBeFloat = e.mayBeFloat || row[2] == "float"
+	}
+	e.relation, r.Key = r, key(r, answers[uniqueRows].rows)
+	switch storage := strings.ToUpper(table.cell(0, 3)); {
+	case r.Object.Kind == policy.View:
+		r.Definition = s.engine.readView(r, answers[viewRow].cell(0, 0), created)
+		e.source = engine.Source{Text: r.Definition.Text, Digest: r.Definition.Digest}
+		if shown.failure == nil && containsFold(created, "with ") { // SHOW CREATE prints a CTE and a table alike
+			relyOn(viewRow)
+		}
+	case storage == "MRG_MYISAM":
+		r.Definition = s.engine.readMerge(r.Object.Schema, created)
+	case storage == "OQGRAPH":
+		r.Definition = &engine.Definition{Unreadable: "its storage engine reads another table"}
+	}
+	r.NonTransactional = r.Object.Kind == policy.Table && table.cell(0, 4) != "YES"
+	return e, nil
+}
+
+// relationKind takes a sequence, and a view that the server itself computes, for a table.
+func relationKind(tableType string) policy.Kind {
+	if tableType == "VIEW" {
+		return policy.View
+	}
+	return policy.Table
+}
+
+func (s *server) column(row []string, created string) engine.Column {
+	extra := strings.ToLower(row[4])
+	c := engine.Column{
+		Name: row[0], Type: row[1], Class: classOf(row[2]), Nullable: row[3] == "YES", Expression: row[5],
+		Identity: strings.Contains(extra, "auto_increment"), Maintained: strings.Contains(extra, "on update"),
+		Generated: strings.Contains(extra, " generated") || row[5] != "", Invisible: strings.Contains(extra, "invisible"),
+	}
+	switch {
+	case c.Expression == "ROW START" || c.Expression == "ROW END":
+		c.Expression, c.Maintained = "", true
+	case !s.mariaDB: // MySQL escapes the expression once more
+		c.Expression = strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(c.Expression)
+	}
+	if strings.Contains(created, " CHECK (json_valid("+quote(c.Name)+"))") { // what MariaDB makes of the type JSON
+		c.Class = engine.JSONClass
+	}
+	return c
+}
+
+func classOf(dataType string) engine.Class {
+	switch dataType {
+	case "tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "float", "double", "bit", "year":
+		return engine.NumberClass
+	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set":
+		return engine.TextClass
+	case "date", "time", "datetime", "timestamp":
+		return engine.TimeClass
+	case "uuid":
+		return engine.UUIDClass
+	case "json":
+		return engine.JSONClass
+	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector", "geometry":
+		return engine.BinaryClass
+	}
+	if isConstructor(dataType) {
+		return engine.BinaryClass
+	}
+	return engine.OtherClass
+}
+
+// key picks the first unique index whose parts are all columns without NULLs.
+func key(r *engine.Relation, uniqueParts [][]string) []string {
+	for _, parts := range groupBy(uniqueParts, 1) {
+		var columns []string
+		for _, part := range parts {
+			if column := r.Column(part[1]); column != nil && !column.Nullable {
+				columns = append(columns, column.Name)
+			}
+		}
+		if len(columns) == len(parts) {
+			return columns
+		}
+	}
+	return nil
+}
+
+// groupBy splits rows into runs that agree in their first cells.
+func groupBy(rows [][]string, cells int) (groups [][][]string) {
+	start := 0
+	for i := range rows {
+		if i+1 == len(rows) || !slices.Equal(rows[i][:cells], rows[i+1][:cells]) {
+			groups, start = append(groups, rows[start:i+1]), i+1
+		}
+	}
+	return groups
+}
+
+// readView reads the SELECT that information_schema prints: always in the default sql_mode, and, unlike the one
+// from SHOW CREATE, with every table's schema.
+func (d *dialect) readView(view *engine.Relation, printed, created string) *engine.Definition {
+	definition := &engine.Definition{Text: printed, Scope: engine.Scope{view.Object.Schema}}
+	if printed == "" {
+		definition.Unreadable = "the account lacks SHOW VIEW on it"
+		return definition
+	}
+	printed, exact := d.restoreStrings(printed, created)
+	definition.Digest = engine.Digest(printed)
+	definition.Text = d.qualifyStoredCalls(printed, view.Object.Schema)
+	statement, err := d.Parse(definition.Text)
+	if err != nil || statement.Kind != engine.ReadStatement {
+		definition.Unreadable = "it uses syntax that cannot be checked"
+		return definition
+	}
+	definition.Names, definition.Inlinable = statement.Names, exact
+	if header, _, _ := strings.Cut(created, " AS "); !strings.HasSuffix(header, quote(view.Object.Name)) { // MySQL keeps a column list apart
+		for _, column := range view.Columns {
+			definition.Columns = append(definition.Columns, column.Name)
+		}
+	}
+	return definition
+}
+
+// restoreStrings takes a view's strings from SHOW CREATE where information_schema has put ? for characters
+// that its own character set lacks.
+func (d *dialect) restoreStrings(printed, created string) (text string, exact bool) {
+	if !strings.Contains(printed, "?") {
+		return printed, true
+	}
+	stringsOf := func(sql string) sqltext.Tokens {
+		tokens, _ := d.syntax.Scan(sql, sqltext.DefinitionLimits)
+		return slices.DeleteFunc(tokens, func(t sqltext.Token) bool { return t.Class != sqltext.String })
+	}
+	lossy, whole := stringsOf(printed), stringsOf(created)
+	if len(lossy) != len(whole) {
+		return printed, false
+	}
+	edits := make([]sqltext.Edit, len(lossy))
+	for i := range lossy {
+		edits[i] = sqltext.Edit{Span: lossy[i].Span, With: whole[i].Text}
+	}
+	return sqltext.Splice(printed, sqltext.Whole(printed), edits), true
+}
+
+// qualifyStoredCalls lets a view's text mean the same from any database. The servers quote a stored function's
+// name and never a built-in's.
+func (d *dialect) qualifyStoredCalls(text, schema string) string {
+	r, err := d.newReader(text, "")
+	if err != nil {
+		return text
+	}
+	r.statement(0, len(r.tokens))
+	var edits []sqltext.Edit
+	for i, t := range r.tokens {
+		if t.Class == sqltext.Quoted && t.plain == plainFunction && r.at(i+1).Is("(") {
+			edits = append(edits, sqltext.Edit{Span: t.Span, With: quote(schema) + "." + t.Text})
+		}
+	}
+	return sqltext.Splice(text, sqltext.Whole(text), edits)
+}
+
+// readMerge finds the members of a MERGE table.
+func (d *dialect) readMerge(schema, created string) *engine.Definition {
+	r, err := d.newReader(created, "")
+	if err != nil || created == "" {
+		return &engine.Definition{Unreadable: "the account cannot see the members of this MERGE table"}
+	}
+	definition := &engine.Definition{Scope: engine.Scope{schema}}
+	if union := r.find(0, len(r.tokens), "union"); r.are(union, "union", "=", "(") {
+		end := r.at(union + 2).mate
+		for i := union + 3; i < end; i++ {
+			var member engine.RelationRef
+			member, i = r.relation(i)
+			member.Name.Schema = cmp.Or(member.Name.Schema, schema)
+			definition.Relations = append(definition.Relations, member)
+		}
+		definition.Digest = engine.Digest(r.span(union, end).In(created))
+	}
+	if r.err != nil {
+		definition.Unreadable = "it uses syntax that cannot be checked"
+	}
+	return definition
+}

@@ -1,0 +1,273 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+)
+
+// session holds one connection, in a transaction that starts with its first statement.
+type session struct {
+	engine *Engine
+	conn   *conn // nil once it is lost
+	server *server
+	// unproven says that the connection is from the pool and has not answered yet, so another can take its place.
+	unproven bool
+	writing  bool
+	closed   bool
+
+	facts        []fact // what the catalogue's answers rest on
+	effects      []fact // the same for Effects, which are slow to check and matter only to a write
+	used         map[cacheKey]*entry
+	knownEffects map[policy.Object]*engine.Effects
+	mayBeFloat   bool
+}
+
+// exchange runs use, which talks to the server, and classifies its error.
+func (s *session) exchange(ctx context.Context, use func(*conn) error) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if s.conn == nil {
+		if s.writing || s.closed {
+			return failure(ctx, errors.New("the transaction has ended"))
+		}
+		if s.conn, s.unproven, err = s.engine.acquire(ctx); err != nil {
+			return err
+		}
+	}
+	c := s.conn
+	stop := c.watch(ctx)
+	err = use(c)
+	stop()
+	retry := s.unproven && c.broken && ctx.Err() == nil
+	s.unproven = false
+	switch {
+	case retry:
+		c.close()
+		s.engine.closeIdle()
+		if s.conn, err = s.engine.connect(ctx); err != nil {
+			return err
+		}
+		return s.exchange(ctx, use)
+	case c.broken && ctx.Err() == nil:
+		s.conn = nil
+		c.close()
+	case c.broken, c.isBusy():
+		s.conn = nil
+		s.engine.abandon(c)
+	}
+	if errors.Is(err, engine.ErrStale) {
+		return err
+	}
+	return failure(ctx, err)
+}
+
+// ask runs statements in one round trip. The server's refusals are in the answers.
+func (s *session) ask(ctx context.Context, statements ...string) (answers []answer, err error) {
+	err = s.exchange(ctx, func(c *conn) (err error) {
+		answers, err = c.ask(statements...)
+		return err
+	})
+	return answers, err
+}
+
+// must is ask for statements that have to succeed.
+func (s *session) must(ctx context.Context, statements ...string) ([]answer, error) {
+	answers, err := s.ask(ctx, statements...)
+	if err != nil {
+		return nil, err
+	}
+	return answers, firstFailure(answers...)
+}
+
+// Verify implements engine.Session.
+func (s *session) Verify(ctx context.Context) error {
+	facts := slices.Concat(s.facts, s.effects)
+	if len(facts) == 0 {
+		return nil
+	}
+	return s.exchange(ctx, func(c *conn) error {
+		queueFacts(c, facts)
+		return s.checkFacts(c, facts)
+	})
+}
+
+// Close implements engine.Session.
+func (s *session) Close() {
+	if s.closed {
+		return
+	}
+	s.closed = true
+	if c := s.conn; c != nil {
+		if s.conn = nil; c.isBusy() { // after a panic
+			s.engine.abandon(c)
+		} else {
+			s.engine.release(c)
+		}
+	}
+	<-s.engine.sessions
+}
+
+// Query implements engine.Session.
+//
+// The facts are checked right behind the statement, in the same round trip and the same transaction. The server
+// has by then locked the definition of all that the statement used, so a check that passes shows that the
+// statement ran on what the guard saw. Until then its rows and its error are held back.
+func (s *session) Query(ctx context.Context, query engine.Query, sink engine.Sink) error {
+	sql, secret, err := s.bind(query)
+	if err != nil {
+		return err
+	}
+	if query.Explain != engine.NoPlan {
+		sql = "EXPLAIN FORMAT=TRADITIONAL " + sql
+	}
+	if query.Explain == engine.DiscreetPlan {
+		sink = &discreetPlan{sink: sink}
+	}
+	// The text protocol rounds a FLOAT to six digits; a prepared statement, for one more round trip, does not.
+	prepare := query.Explain == engine.NoPlan && !s.writing && (s.mayBeFloat || containsFold(query.SQL, "float"))
+	return s.exchange(ctx, func(c *conn) error {
+		if c.selectLimit != query.MaxRows {
+			limit := noLimit
+			if c.selectLimit = query.MaxRows; query.MaxRows > 0 {
+				limit = strconv.Itoa(query.MaxRows)
+			}
+			c.post("SET sql_select_limit = " + limit)
+		}
+		c.holdSecret(secret)
+		rows, err := s.start(c, sql, prepare)
+		return s.deliver(ctx, c, rows, err, query, sink)
+	})
+}
+
+// start sends a statement with the checks behind it.
+func (s *session) start(c *conn, sql string, prepare bool) (*result, error) {
+	if !prepare {
+		c.queue(comQuery, sql)
+		queueFacts(c, s.facts)
+		return c.result(nil)
+	}
+	c.queue(comStmtPrepare, sql)
+	id, columns, err := c.prepared()
+	if err != nil && !c.broken {
+		return s.start(c, sql, false) // not all statements can be prepared
+	} else if err != nil {
+		return nil, err
+	}
+	const noCursorOnce = "\x00\x01\x00\x00\x00"
+	c.queue(comStmtExecute, id+noCursorOnce)
+	c.queue(comStmtClose, id)
+	queueFacts(c, s.facts)
+	return c.result(columns)
+}
+
+// maxHeld is how many bytes of rows wait for the checks behind them.
+const maxHeld = 1 << 20
+
+// deliver gives the sink a result once the facts are known to hold.
+func (s *session) deliver(ctx context.Context, c *conn, rows *result, failed error, query engine.Query, sink engine.Sink) error {
+	var held heldRows
+	for failed == nil && !rows.done && held.size < maxHeld && (query.MaxRows == 0 || len(held.rows) <= query.MaxRows) {
+		var cells []engine.Cell
+		if cells, failed = rows.row(query.MaxCell); cells != nil && failed == nil {
+			held.add(cells)
+		}
+	}
+	if c.broken {
+		return failed
+	}
+	s.unproven = false
+	var err error
+	complete := failed != nil || rows.done
+	if complete {
+		err = s.checkFacts(c, s.facts)
+	} else if len(s.facts) > 0 {
+		// The checks are stuck behind the rows, but the locks are held, so another connection can make them.
+		err = s.engine.aside(ctx, func(other *conn) error {
+			queueFacts(other, s.facts)
+			return s.checkFacts(other, s.facts)
+		})
+	}
+	if err = cmp.Or(err, failed); err != nil {
+		return err
+	}
+	sink.Columns(rows.names())
+	wanted := held.giveTo(sink)
+	for !rows.done {
+		if !wanted && !s.writing { // a transaction cannot give up its connection
+			return nil
+		}
+		cells, err := rows.row(query.MaxCell)
+		if failed = err; c.broken {
+			return err
+		}
+		wanted = wanted && cells != nil && sink.Row(cells)
+	}
+	if !complete {
+		_, err = c.answers(len(s.facts))
+	}
+	return cmp.Or(failed, err)
+}
+
+// heldRows are copies of rows, in few allocations.
+type heldRows struct {
+	rows  [][]engine.Cell
+	cells []engine.Cell
+	data  []byte
+	size  int
+}
+
+func (h *heldRows) add(row []engine.Cell) {
+	if cap(h.cells)-len(h.cells) < len(row) {
+		h.cells = make([]engine.Cell, 0, max(2*cap(h.cells), len(row)))
+	}
+	for _, cell := range row {
+		if cap(h.data)-len(h.data) < len(cell.Bytes) {
+			h.data = make([]byte, 0, max(2*cap(h.data), len(cell.Bytes), 256))
+		}
+		h.data = append(h.data, cell.Bytes...)
+		cell.Bytes = slices.Clip(h.data[len(h.data)-len(cell.Bytes):])
+		h.cells, h.size = append(h.cells, cell), h.size+len(cell.Bytes)+8
+	}
+	h.rows = append(h.rows, h.cells[len(h.cells)-len(row):])
+}
+
+func (h *heldRows) giveTo(sink engine.Sink) (more bool) {
+	return !slices.ContainsFunc(h.rows, func(row []engine.Cell) bool { return !sink.Row(row) })
+}
+
+// discreetPlan passes on the columns of a plan that hold neither estimates nor what the planner has read.
+type discreetPlan struct {
+	sink engine.Sink
+	kept []int
+}
+
+func (p *discreetPlan) Columns(names []string) {
+	var kept []string
+	for i, name := range names {
+		if slices.Contains([]string{"id", "select_type", "table", "type", "possible_keys", "key"}, name) {
+			p.kept, kept = append(p.kept, i), append(kept, name)
+		}
+	}
+	p.sink.Columns(kept)
+}
+
+func (p *discreetPlan) Row(cells []engine.Cell) bool {
+	kept := make([]engine.Cell, len(p.kept))
+	for i, column := range p.kept {
+		kept[i] = cells[column]
+	}
+	return p.sink.Row(kept)
+}
+
+func errTooLarge(limit int) error {
+	return fault.New(fault.Refused, "the statement with its values is larger than the server's limit of %d bytes", limit).
+		WithHint("Send fewer or smaller values at a time.")
+}

@@ -1,0 +1,49 @@
+package mysql
+
+import (
+	"strings"
+	"sync"
+
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// nameSet makes a test for membership of a list of lower-case names, which is built when first used.
+func nameSet(names string) func(name string) bool {
+	set := sync.OnceValue(func() map[string]bool {
+		set := map[string]bool{}
+		for name := range strings.FieldsSeq(names) {
+			set[name] = true
+		}
+		return set
+	})
+	return func(name string) bool { return set()[policy.CaseASCII.Fold(name)] }
+}
+
+func keywords(words string) func(token) bool {
+	has := nameSet(words)
+	return func(t token) bool { return t.Class == sqltext.Word && !t.dotted && has(t.Text) }
+}
+
+var (
+	// isSyntaxWord holds the words before a parenthesis that are no function's name on any server.
+	isSyntaxWord = keywords(`all and as between binary by case distinct distinctrow div else escape except exists
+		from group having high_priority in intersect interval join leading like limit mod not of on or over regexp rlike row
+		rollup cube select sql_big_result sql_calc_found_rows sql_small_result straight_join then trailing both union using values
+		when where xor`)
+
+	followsTable = keywords(`as cross except fetch for force from group having ignore inner intersect into join left limit lock
+		natural offset on order partition procedure qualify returning right select set straight_join table tablesample union
+		update use using values where with delete`)
+
+	isStatementWord = keywords(`alter backup begin binlog cache call change check checksum clone commit create deallocate declare
+		do drop execute flush get grant handler import install kill load lock optimize prepare purge release rename repair
+		reset resignal restart revoke rollback savepoint set shutdown signal start stop truncate uninstall unlock use xa`)
+
+	// isReservedByGrammarOnly holds words that marino reserves, but that can name a column on MariaDB.
+	isReservedByGrammarOnly = keywords(`array cube cume_dist database dense_rank external first_value generated get groups ilike lag
+		last_value lateral lead nth_value ntile of option percent_rank qualify rank stored system tidb_current_tso until virtual window`)
+
+	isTimeUnit = keywords(`microsecond second minute hour day week month quarter year second_microsecond minute_microsecond
+		minute_second hour_microsecond hour_second hour_minute day_microsecond day_second day_minute day_hour year_month`)
+)
