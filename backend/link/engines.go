@@ -2,6 +2,7 @@ package link
 
 import (
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mysql"
 	"drawbridge/backend/engine/sqlite"
 )
 
@@ -10,5 +11,6 @@ func opener(name string) engine.Opener {
 	return map[string]engine.Opener{
 		// One line for each engine, by the name in store.Connection.Engine.
 		"sqlite": sqlite.Open,
+		"mysql":  mysql.Open,
 	}[name]
 }

@@ -81,6 +81,9 @@ func (s *session) loadRelation(questions []string, answers []answer) (*entry, er
 		}
 	case storage == "MRG_MYISAM":
 		r.Definition = s.engine.readMerge(r.Object.Schema, created)
+		for _, member := range r.Definition.Relations { // a write reaches them too
+			r.Descendants = append(r.Descendants, s.server.object(policy.Table, member.Name.Schema, member.Name.Object))
+		}
 	case storage == "OQGRAPH":
 		r.Definition = &engine.Definition{Unreadable: "its storage engine reads another table"}
 	}
