@@ -8,9 +8,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/rivo/uniseg"
+
+	"drawbridge/backend/printable"
 )
 
 const (
@@ -25,13 +26,13 @@ const (
 func (r *Request) Describe(width int) string {
 	p := &page{width: max(width, minWidth)}
 	p.heading("Statement")
-	for line := range strings.Lines(r.SQL) {
-		p.quote(Harmless(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    ")))
+	for line := range strings.Lines(printable.Text(r.SQL)) {
+		p.quote(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
 	}
 	if len(r.Parameters) > 0 {
 		p.heading("Values")
 		for _, name := range slices.Sorted(maps.Keys(r.Parameters)) {
-			p.quote(Harmless(":" + name + " = " + r.Parameters[name]))
+			p.quote(printable.Line(":" + name + " = " + r.Parameters[name]))
 		}
 	}
 	if shown := r.Sample.rows(); shown > 0 {
@@ -77,20 +78,6 @@ func countRows(n int64) string {
 	return strconv.FormatInt(n, 10) + " rows"
 }
 
-// Harmless spells out every character that is not plainly visible: those that control a terminal, change the
-// direction of text, or take no room.
-func Harmless(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return out.String()
-}
-
 // page wraps lines itself: if the terminal did, padding could put chosen text at the start of a line.
 type page struct {
 	strings.Builder
@@ -102,7 +89,7 @@ func (p *page) heading(text string) { p.WriteString(text + "\n") }
 func (p *page) quote(harmless string) { p.wrap(gutter, gutter, harmless) }
 
 func (p *page) field(label, text string) {
-	p.wrap(pad(label, labelWidth), pad("", labelWidth), Harmless(text))
+	p.wrap(pad(label, labelWidth), pad("", labelWidth), printable.Line(text))
 }
 
 // wrap breaks after a space where it can, and drops no character.

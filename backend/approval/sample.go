@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"drawbridge/backend/printable"
 )
 
 // maxCellWidth is how much of one value is shown.
@@ -23,13 +25,13 @@ func (s *Sample) describe(p *page) {
 	}
 	nameWidth := 0
 	for _, name := range s.Columns {
-		nameWidth = min(max(nameWidth, uniseg.StringWidth(Harmless(name))), p.width/4)
+		nameWidth = min(max(nameWidth, uniseg.StringWidth(printable.Line(name))), p.width/4)
 	}
 	indent := gutter + pad("", nameWidth+4)
 	for row := range s.rows() {
 		p.quote(fmt.Sprintf("row %d", row+1))
 		for column, name := range s.Columns {
-			label := gutter + "  " + pad(clip(Harmless(name), nameWidth), nameWidth+2)
+			label := gutter + "  " + pad(clip(printable.Line(name), nameWidth), nameWidth+2)
 			before, after := showCell(s.Before, row, column), showCell(s.After, row, column)
 			switch {
 			case s.changes(row, column):
@@ -56,7 +58,7 @@ func (s *Sample) table() [][]string {
 		}
 		return cells
 	}
-	table := [][]string{line("", func(column int) string { return Harmless(s.Columns[column]) })}
+	table := [][]string{line("", func(column int) string { return printable.Line(s.Columns[column]) })}
 	for row := range s.rows() {
 		if row < len(s.Before) {
 			table = append(table, line("before", func(column int) string { return showCell(s.Before, row, column) }))
@@ -100,7 +102,7 @@ func showCell(rows [][]*string, row, column int) string {
 	case *cell == "" || *cell == "NULL" || *cell != strings.TrimSpace(*cell):
 		return clip(strconv.QuoteToGraphic(*cell), maxCellWidth)
 	}
-	return clip(Harmless(*cell), maxCellWidth)
+	return clip(printable.Line(*cell), maxCellWidth)
 }
 
 func clip(text string, width int) string {

@@ -17,6 +17,9 @@ type Caller struct {
 	// InClient, if set, asks the client's own user. It is used only where the connection opts in and nobody
 	// else is attached, and gets no more than the client may read. It may return ErrAskedClient.
 	InClient approval.Asker
+	// Answered says that this call repeats one that ended with ErrAskedClient. InClient is then asked whatever
+	// has changed since, so that a refusal holds even if the write would now need no approval.
+	Answered bool
 	// Recheck, if set, is called after a wait for approval, and fails when the caller has lost its right to call.
 	Recheck func() error
 }

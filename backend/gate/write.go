@@ -63,7 +63,7 @@ func (v *Visit) write(ctx context.Context, options writeOptions, planner func(co
 				return fault.New(fault.Changed, "%d rows match and expect_rows is %d, so nothing was written", planned.rows, *options.expectRows)
 			case options.preview:
 				answer, err = p.preview(ctx, planned)
-			case approved == nil && len(planned.reasons) > 0:
+			case approved == nil && (len(planned.reasons) > 0 || p.call.Answered):
 				pending, err = p.question(ctx, planned)
 			default:
 				answer, err = p.commit(ctx, planned)
@@ -125,8 +125,13 @@ func (v *Visit) ask(ctx context.Context, q *question) error {
 	if v.call.Waiting != nil {
 		v.call.Waiting()
 	}
-	verdict, err := v.gate.parts.Approver.Ask(ctx, &q.Request)
-	if fault.Is(err, fault.NeedsApproval) && v.connection.ClientApproval && v.call.InClient != nil {
+	var verdict approval.Verdict
+	var err error
+	inClient := v.connection.ClientApproval && v.call.InClient != nil
+	if !inClient || !v.call.Answered {
+		verdict, err = v.gate.parts.Approver.Ask(ctx, &q.Request)
+	}
+	if inClient && (v.call.Answered || fault.Is(err, fault.NeedsApproval)) {
 		forClient := q.Request
 		if !q.mayShow {
 			forClient.Sample = approval.Sample{}

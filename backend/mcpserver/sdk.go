@@ -1,0 +1,146 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"drawbridge/backend/tools"
+)
+
+const serverName = "drawbridge"
+
+// sdkLink is the SDK's transport: a connection in memory to the one session that it serves.
+type sdkLink struct {
+	session  *session
+	server   *mcp.Server
+	incoming chan jsonrpc.Message
+	waiting  sync.Map // from a request's jsonrpc.ID to the channel for its response
+}
+
+// link starts the session's SDK server when it is first needed. It ends with the session.
+func (s *session) link() (*sdkLink, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sdk != nil {
+		return s.sdk, nil
+	}
+	snapshot, _ := s.server.Store.Snapshot() // if the stores are broken, the first call will say so
+	link := &sdkLink{session: s, incoming: make(chan jsonrpc.Message)}
+	link.server = mcp.NewServer(&mcp.Implementation{Name: serverName, Title: "Drawbridge", Version: s.server.Version}, &mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+	})
+	link.server.AddReceivingMiddleware(s.addInstructions)
+	if _, err := link.server.Connect(s.ctx, link, nil); err != nil {
+		return nil, err
+	}
+	s.sdk = link
+	go s.watchTools(snapshot, link.announceToolChange)
+	return link, nil
+}
+
+// addInstructions words them when they are asked for: they name this caller's connections as they are now.
+func (s *session) addInstructions(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, request)
+		if err != nil {
+			return nil, err
+		}
+		switch result := result.(type) {
+		case *mcp.InitializeResult:
+			result.Instructions = tools.Instructions(s.server.Gate, s.caller)
+		case *mcp.DiscoverResult:
+			result.Instructions, result.CacheScope = tools.Instructions(s.server.Gate, s.caller), cacheScope
+		}
+		return result, nil
+	}
+}
+
+// askSDK hands a request to the SDK, and waits for its response.
+func (s *session) askSDK(ctx context.Context, m *message) (json.RawMessage, *jsonrpc.Error) {
+	decoded, err := jsonrpc.DecodeMessage(m.raw)
+	request, ok := decoded.(*jsonrpc.Request)
+	if err != nil || !ok || !request.IsCall() {
+		return nil, problemf(jsonrpc.CodeInvalidRequest, "this is not a JSON-RPC request")
+	}
+	link, err := s.link()
+	if err != nil {
+		return nil, asProblem(err)
+	}
+	responses := make(chan *jsonrpc.Response, 1)
+	if _, taken := link.waiting.LoadOrStore(request.ID, responses); taken {
+		return nil, problemf(jsonrpc.CodeInvalidRequest, "a request with this id is still running")
+	}
+	defer link.waiting.Delete(request.ID)
+	link.pass(request)
+	select {
+	case response := <-responses:
+		return response.Result, asProblem(response.Error)
+	case <-ctx.Done():
+		link.pass(&jsonrpc.Request{Method: methodCancelled, Params: encode(object{"requestId": m.ID})})
+		return nil, problemf(jsonrpc.CodeInternalError, "the session has ended")
+	}
+}
+
+// asProblem gives a code to the SDK's plain errors, which all concern the order of the handshake.
+func asProblem(err error) *jsonrpc.Error {
+	if err == nil {
+		return nil
+	}
+	if coded, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		return &jsonrpc.Error{Code: coded.Code, Message: err.Error(), Data: coded.Data}
+	}
+	return problemf(jsonrpc.CodeInvalidRequest, "%v", err)
+}
+
+// announceToolChange has the SDK notify the client as its revision requires. A change to the SDK's own list, which
+// no client sees, is the only way to ask for that.
+func (l *sdkLink) announceToolChange() {
+	const name = "changed"
+	l.server.AddTool(&mcp.Tool{Name: name, InputSchema: object{"type": "object"}}, nil)
+	l.server.RemoveTools(name)
+}
+
+func (l *sdkLink) pass(message jsonrpc.Message) {
+	select {
+	case l.incoming <- message:
+	case <-l.session.ctx.Done():
+	}
+}
+
+func (l *sdkLink) Connect(context.Context) (mcp.Connection, error) { return l, nil }
+
+func (l *sdkLink) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-l.incoming:
+		return message, nil
+	case <-l.session.ctx.Done():
+		return nil, io.EOF
+	}
+}
+
+func (l *sdkLink) Write(_ context.Context, message jsonrpc.Message) error {
+	if response, ok := message.(*jsonrpc.Response); ok {
+		if responses, ok := l.waiting.Load(response.ID); ok {
+			select {
+			case responses.(chan *jsonrpc.Response) <- response:
+			default:
+			}
+		}
+		return nil
+	}
+	line, err := jsonrpc.EncodeMessage(message)
+	if err == nil {
+		l.session.notify(append(line, '\n'))
+	}
+	return err
+}
+
+func (l *sdkLink) Close() error { return nil }
+
+func (l *sdkLink) SessionID() string { return "" }
