@@ -166,7 +166,11 @@ func (h *handle) widenWrites(refs []engine.RelationRef) ([]engine.RelationRef, e
 		}
 		if refs[i].Actions&policy.Delete != 0 && !passedOn[target] {
 			passedOn[target] = true
-			refs = append(refs, h.replacedBy(target, refs[i].Actions&^policy.Delete)...)
+			for _, more := range h.replacedBy(target, refs[i].Actions&^policy.Delete) {
+				if !slices.ContainsFunc(refs, func(ref engine.RelationRef) bool { return ref.Name == more.Name && ref.Actions == more.Actions }) {
+					refs = append(refs, more)
+				}
+			}
 		}
 		layout, err := h.layoutOf(target)
 		if err != nil {
