@@ -58,6 +58,9 @@ func literal(value sqlite3.Value, column affinity) string {
 	if column == numericAffinity && number == math.Trunc(number) && math.Abs(number) < 1<<63 {
 		return strconv.FormatInt(int64(number), 10)
 	}
+	if column == realAffinity && number == 0 {
+		return "0.0" // the column does not keep the sign
+	}
 	return floatLiteral(number)
 }
 
