@@ -3,6 +3,7 @@
 package printable
 
 import (
+	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -33,3 +34,13 @@ func escape(text, kept string) string {
 // Shows reports whether a terminal draws the character and does nothing else. The two joiners pass, because
 // Persian, Indic scripts and emoji are spelled with them.
 func Shows(r rune) bool { return unicode.IsGraphic(r) || r == '\u200c' || r == '\u200d' }
+
+// Writer passes everything through Text. A character that is split between two writes is spelled as its bytes.
+func Writer(to io.Writer) io.Writer { return writer{to} }
+
+type writer struct{ to io.Writer }
+
+func (w writer) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.to, Text(string(text)))
+	return len(text), err
+}

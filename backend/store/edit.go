@@ -85,6 +85,16 @@ func NoConnection(name string) *fault.Error {
 	return fault.New(fault.Invalid, "there is no connection named %q", name)
 }
 
+// ConnectionExists is the error for a name that is taken.
+func ConnectionExists(name string) *fault.Error {
+	return fault.New(fault.Invalid, "a connection named %q exists already", name).WithHint("Choose another name, or edit that connection.")
+}
+
+// ConnectionChanged is the error for an edit of a revision that is no longer the stored one.
+func ConnectionChanged(name string) *fault.Error {
+	return fault.New(fault.Changed, "connection %q was changed or removed in the meantime", name).WithHint("Look at it again, and repeat the change.")
+}
+
 // AddConnection saves a new connection. It sets the Revision, and the ID unless there is one.
 func (e *Edit) AddConnection(c *Connection) error {
 	if c.ID == "" {
@@ -103,14 +113,14 @@ func (e *Edit) UpdateConnection(c *Connection) error {
 			return e.saveConnection(c, "UPDATE connections SET name = ?, settings = ? WHERE id = ?", old.Name)
 		}
 	}
-	return fault.New(fault.Changed, "connection %q was changed or removed in the meantime", c.Name).WithHint("Look at it again, and repeat the change.")
+	return ConnectionChanged(c.Name)
 }
 
 func (e *Edit) saveConnection(c *Connection, query, oldName string) error {
 	delete(e.ids, oldName)
 	for name := range e.ids {
 		if strings.EqualFold(name, c.Name) {
-			return fault.New(fault.Invalid, "a connection named %q exists already", name).WithHint("Choose another name, or edit that connection.")
+			return ConnectionExists(name)
 		}
 	}
 	settings, err := json.Marshal(c)

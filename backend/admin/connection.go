@@ -1,0 +1,293 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"drawbridge/backend/fault"
+	"drawbridge/backend/link"
+	"drawbridge/backend/secret"
+	"drawbridge/backend/store"
+)
+
+// Passwords are new secrets for a connection. An empty one leaves what is stored as it is. Each goes where its
+// Auth.Stored says, or else to the keyring if that works, or else to the vault.
+type Passwords struct {
+	Database string
+	SSH      string // the password, or the key's passphrase
+}
+
+// Connections lists the connections by name. The caller must not change them.
+func (a *Admin) Connections() ([]store.Connection, error) {
+	snapshot, err := a.Store.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Connections, nil
+}
+
+// Connection returns a copy of one connection, fit for editing.
+func (a *Admin) Connection(name string) (*store.Connection, error) {
+	snapshot, err := a.Store.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	found, err := connectionIn(snapshot, name)
+	if err != nil {
+		return nil, err
+	}
+	return copyOf(found), nil
+}
+
+func copyOf(original *store.Connection) *store.Connection {
+	c := *original
+	c.Options = maps.Clone(c.Options)
+	if c.SSH != nil {
+		c.SSH = new(*c.SSH)
+		c.SSH.Jumps = slices.Clone(c.SSH.Jumps)
+	}
+	return &c
+}
+
+func connectionIn(snapshot *store.Snapshot, name string) (*store.Connection, error) {
+	if found := snapshot.Connection(name); found != nil {
+		return found, nil
+	}
+	if len(snapshot.Connections) == 0 {
+		return nil, store.NoConnection(name).WithHint("Add one with `drawbridge connection add NAME URL`.")
+	}
+	var names []string
+	for i := range snapshot.Connections {
+		names = append(names, snapshot.Connections[i].Name)
+	}
+	return nil, store.NoConnection(name).WithHint("The connections are: %s.", strings.Join(names, ", "))
+}
+
+// AddConnection saves a new connection, which grants nothing, and returns it as it was saved.
+func (a *Admin) AddConnection(ctx context.Context, connection store.Connection, passwords Passwords) (*store.Connection, error) {
+	c := copyOf(&connection)
+	c.ID = store.NewID()
+	if err := a.checkConnection(c); err != nil {
+		return nil, err
+	}
+	err := a.keepPasswords(ctx, c, &store.Connection{}, passwords)
+	if err == nil {
+		err = a.change("connection add", func(edit *change) error {
+			edit.note(c.Name, "%s", describeEdit(&store.Connection{}, c))
+			return edit.AddConnection(c)
+		})
+	}
+	if err != nil {
+		if passwords != (Passwords{}) {
+			_ = a.dropPasswords(ctx, c, &store.Connection{})
+		}
+		return nil, err
+	}
+	return c, nil
+}
+
+// UpdateConnection replaces the connection with that ID and Revision, and returns it as it was saved. A new name
+// keeps the rules. A stored password is deleted when its Auth.Stored is cleared.
+func (a *Admin) UpdateConnection(ctx context.Context, connection store.Connection, passwords Passwords) (*store.Connection, error) {
+	c := copyOf(&connection)
+	all, err := a.Connections()
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(all, func(saved store.Connection) bool { return saved.ID == c.ID && saved.Revision == c.Revision })
+	if at < 0 {
+		return nil, store.ConnectionChanged(c.Name)
+	}
+	old := &all[at]
+	if err := a.checkConnection(c); err != nil {
+		return nil, err
+	}
+	if err := a.keepPasswords(ctx, c, old, passwords); err != nil {
+		return nil, err
+	}
+	err = a.change("connection edit", func(edit *change) error {
+		if described := describeEdit(old, c); described != "" {
+			edit.note(c.Name, "%s", described)
+		} else if passwords == (Passwords{}) && reflect.DeepEqual(loginsOf(old), loginsOf(c)) {
+			return nil
+		} else if passwords == (Passwords{}) {
+			edit.note(c.Name, "the password command was changed")
+		}
+		if old.Name != c.Name {
+			edit.note(old.Name, "renamed to %s", c.Name)
+		}
+		if passwords != (Passwords{}) {
+			edit.note(c.Name, "a new password was stored")
+		}
+		return edit.UpdateConnection(c)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, a.dropPasswords(ctx, old, c)
+}
+
+// RemoveConnection removes a connection with its rules, shields and secrets. Its audit records stay.
+func (a *Admin) RemoveConnection(ctx context.Context, name string) error {
+	var removed *store.Connection
+	err := a.change("connection remove", func(edit *change) (err error) {
+		if removed, err = connectionIn(edit.Before, name); err != nil {
+			return err
+		}
+		edit.note(name, "removed the connection to %s", Address(removed))
+		for _, entry := range entriesOf(edit.Before.RulesOf(name)) {
+			edit.note(name, "- %s", entry.describe())
+		}
+		return edit.RemoveConnection(name)
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(a.dropPasswords(ctx, removed, &store.Connection{}), secretRemains(a.Secrets.DeleteMaskKey(ctx, removed.ID)))
+}
+
+// The most that a connection's limits can be set to.
+var greatestLimits = store.Limits{MaxRows: 10_000_000, MaxBytes: 1 << 30, TimeoutSeconds: 24 * 60 * 60, ApprovalThreshold: 10_000_000}
+
+func (a *Admin) checkConnection(c *store.Connection) error {
+	if err := cmp.Or(checkName("connection", c.Name), link.Check(c), link.RefuseOwnFile(a.Paths, c)); err != nil {
+		return err
+	}
+	for _, limit := range []struct {
+		name            string
+		value, greatest int
+	}{
+		{"max-rows", c.Limits.MaxRows, greatestLimits.MaxRows},
+		{"max-bytes", c.Limits.MaxBytes, greatestLimits.MaxBytes},
+		{"timeout", c.Limits.TimeoutSeconds, greatestLimits.TimeoutSeconds},
+		{"approval-threshold", c.Limits.ApprovalThreshold, greatestLimits.ApprovalThreshold},
+	} {
+		if limit.value < 0 || limit.value > limit.greatest {
+			return fault.New(fault.Invalid, "%s must be from 1 to %d, or 0 for the default", limit.name, limit.greatest)
+		}
+	}
+	all, err := a.Connections()
+	for i := range all {
+		if all[i].ID != c.ID && strings.EqualFold(all[i].Name, c.Name) {
+			return store.ConnectionExists(all[i].Name) // found before any password is stored
+		}
+	}
+	return err
+}
+
+// login is one of a connection's two passwords.
+type login struct {
+	auth *store.Auth
+	name string
+}
+
+func loginsOf(c *store.Connection) [2]login {
+	return [2]login{{&c.Auth, secret.PasswordName(c.ID)}, {&cmp.Or(c.SSH, &store.SSH{}).Auth, secret.SSHName(c.ID)}}
+}
+
+func (a *Admin) keepPasswords(ctx context.Context, c, old *store.Connection, passwords Passwords) error {
+	logins, values := loginsOf(c), [2]string{passwords.Database, passwords.SSH}
+	if passwords.SSH != "" && c.SSH == nil {
+		return fault.New(fault.Invalid, "an SSH password needs an SSH tunnel")
+	}
+	for i, l := range logins {
+		if values[i] != "" && *l.auth != (store.Auth{Stored: l.auth.Stored}) {
+			return fault.New(fault.Invalid, "a password was given, and also another place to get it from").WithHint("Leave one of them out.")
+		}
+		if values[i] == "" && l.auth.Stored != "" && l.auth.Stored != loginsOf(old)[i].auth.Stored {
+			return fault.New(fault.Invalid, "no password was given to keep in the %s", l.auth.Stored)
+		}
+	}
+	for i, l := range logins {
+		if values[i] != "" {
+			where, err := a.Secrets.PutIn(ctx, l.auth.Stored, l.name, values[i])
+			if err != nil {
+				return err
+			}
+			l.auth.Stored = where
+		}
+	}
+	return nil
+}
+
+// dropPasswords deletes the stored passwords of old that kept no longer uses.
+func (a *Admin) dropPasswords(ctx context.Context, old, kept *store.Connection) (err error) {
+	for i, l := range loginsOf(old) {
+		if l.auth.Stored != "" && l.auth.Stored != loginsOf(kept)[i].auth.Stored {
+			err = errors.Join(err, a.Secrets.Delete(ctx, l.auth.Stored, l.name))
+		}
+	}
+	return secretRemains(err)
+}
+
+func secretRemains(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fault.New(fault.Unavailable, "the change is saved, but an old secret could not be deleted: %s", cause.Error()).
+		WithHint("Drawbridge no longer uses it.")
+}
+
+// describeEdit lists the settings that differ. It leaves out password commands, which may hold a secret.
+func describeEdit(old, c *store.Connection) string {
+	before, after := settingsOf(old), settingsOf(c)
+	var lines []string
+	for name, value := range after {
+		if string(before[name]) != string(value) {
+			lines = append(lines, fmt.Sprintf("%s: %s", name, value))
+		}
+	}
+	for name := range before {
+		if after[name] == nil {
+			lines = append(lines, name+": unset")
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
+}
+
+func settingsOf(original *store.Connection) (settings map[string]json.RawMessage) {
+	c := copyOf(original)
+	c.ID, c.Revision = "", 0
+	for _, l := range loginsOf(c) {
+		if l.auth.Command != "" {
+			l.auth.Command = "(not recorded)"
+		}
+	}
+	text, _ := json.Marshal(c) // plain data cannot fail
+	_ = json.Unmarshal(text, &settings)
+	return settings
+}
+
+// Address says in one line where a connection leads. It holds no secret.
+func Address(c *store.Connection) string {
+	if c.Engine == link.SQLite {
+		return c.Database
+	}
+	address := c.Host
+	if c.Instance != "" {
+		address += `\` + c.Instance
+	}
+	if c.Port != 0 {
+		address = net.JoinHostPort(address, strconv.Itoa(c.Port))
+	}
+	if c.User != "" {
+		address = c.User + "@" + address
+	}
+	if c.Database != "" {
+		address += "/" + c.Database
+	}
+	if c.SSH != nil {
+		address += " via " + c.SSH.Target
+	}
+	return address
+}

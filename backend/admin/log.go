@@ -1,0 +1,112 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"drawbridge/backend/audit"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/link"
+	"drawbridge/backend/store"
+)
+
+// LogTab is one connection's part of the audit log. The tab without a name is for what concerns no connection.
+type LogTab struct {
+	Connection string `json:"connection"`
+	Deleted    bool   `json:"deleted"`
+	Records    int64  `json:"records"`
+}
+
+// LogTabs lists every connection, then those that only the log remembers, then the tab without a name.
+func (a *Admin) LogTabs(ctx context.Context) ([]LogTab, error) {
+	connections, err := a.Connections()
+	if err != nil {
+		return nil, err
+	}
+	stats, err := a.Audit.Stats(ctx, audit.Filter{})
+	if err != nil {
+		return nil, err
+	}
+	tabs := make([]LogTab, len(connections), len(connections)+1)
+	for i := range connections {
+		tabs[i].Connection = connections[i].Name
+	}
+	var system LogTab
+	for _, group := range stats.Connections {
+		if at := slices.IndexFunc(connections, func(c store.Connection) bool { return c.Name == group.Name }); at >= 0 {
+			tabs[at].Records = group.Records
+		} else if group.Name == "" {
+			system.Records = group.Records
+		} else {
+			tabs = append(tabs, LogTab{Connection: group.Name, Deleted: true, Records: group.Records})
+		}
+	}
+	return append(tabs, system), nil
+}
+
+// SaveLog exports the matching records to a private file, and returns their number.
+func (a *Admin) SaveLog(ctx context.Context, path string, format audit.Format, filter audit.Filter) (exported int64, err error) {
+	err = a.SaveFile(path, func(to io.Writer) (err error) {
+		exported, err = a.Audit.Export(ctx, to, format, filter)
+		return err
+	})
+	return exported, err
+}
+
+// SaveFile writes an export. A file that is there already is replaced only by a whole one, and a store never is.
+func (a *Admin) SaveFile(path string, write func(io.Writer) error) error {
+	if a.Paths.Holds(path) {
+		return fault.New(fault.Refused, "that file is one of Drawbridge's own stores")
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fault.New(fault.Invalid, "%s is not a file", path)
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".drawbridge-*")
+	if err == nil {
+		defer os.Remove(draft.Name())
+		if err = cmp.Or(write(draft), draft.Close()); err == nil {
+			err = os.Rename(draft.Name(), path)
+		}
+	}
+	if failed := (*fs.PathError)(nil); errors.As(err, &failed) {
+		return fault.New(fault.Unavailable, "cannot write %s: %s", path, failed.Err.Error())
+	}
+	return err
+}
+
+// PruneLog moves the records older than before into a new file, and returns their number.
+func (a *Admin) PruneLog(ctx context.Context, before time.Time, file string) (int64, error) {
+	if a.Paths.Holds(file) {
+		return 0, fault.New(fault.Refused, "that file is one of Drawbridge's own stores")
+	}
+	who := a.operatorRecord("", "")
+	return a.Audit.Prune(ctx, audit.Pruning{Before: before, File: link.Absolute("", file), Client: who.Client, Identity: who.Identity})
+}
+
+// Pulse tells, by comparison with an earlier one, what any process has changed since.
+type Pulse struct {
+	// Settings is another pointer after a change to connections, rules, shields or tokens.
+	Settings *store.Snapshot
+	// LastRecord is the ID of the newest audit record.
+	LastRecord int64
+}
+
+// Pulse is cheap enough to take many times a second.
+func (a *Admin) Pulse() (Pulse, error) {
+	settings, err := a.Store.Snapshot()
+	if err != nil {
+		return Pulse{}, err
+	}
+	head, err := a.Audit.Head()
+	return Pulse{settings, head.ID}, err
+}

@@ -1,0 +1,140 @@
+package admin
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/store"
+)
+
+// RuleImport is what importing a file would do. Each connection in the file gets exactly the file's rules and
+// shields, and the others are left alone.
+type RuleImport struct {
+	// Lines are the diff, connection by connection. It is empty when the import would change nothing.
+	Lines    []DiffLine   `json:"lines"`
+	Warnings []fault.Text `json:"-"`
+
+	connections []string
+	basis       string
+	save        []Entry
+	remove      []int64
+}
+
+// DiffLine is an entry that comes or goes. An edit is one of each.
+type DiffLine struct {
+	Connection string `json:"connection"`
+	Added      bool   `json:"added"`
+	Text       string `json:"text"`
+}
+
+// PlanRuleImport reads a rule file, and changes nothing.
+func (a *Admin) PlanRuleImport(ctx context.Context, text []byte) (*RuleImport, error) {
+	file, err := parseRuleFile(text)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := a.Store.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	plan := &RuleImport{Lines: []DiffLine{}, connections: slices.Sorted(maps.Keys(file.Connections))}
+	plan.basis = plan.fingerprint(snapshot)
+	advisor := a.newAdvisor(snapshot)
+	saved := ledgerOf(snapshot)
+	for _, name := range plan.connections {
+		wanted, err := a.entriesFor(snapshot, name, file.Connections[name])
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range wanted {
+			if !entry.givesTrust() {
+				continue
+			}
+			old, found := saved.byParts[entry.Parts()]
+			if pinned := len(entry.Rule.Digests) > 0; !pinned && found {
+				entry.Rule.Digests = old.Rule.Digests
+			} else if !pinned {
+				advisor.pin(ctx, entry.Rule)
+			} else if !found {
+				advisor.explainTrust(entry.Rule)
+			}
+		}
+		plan.compare(entriesOf(snapshot.RulesOf(name)), wanted)
+	}
+	advisor.review(ctx, plan.save)
+	plan.Warnings = advisor.warnings
+	return plan, nil
+}
+
+// entriesFor checks a connection's lines, and leaves out those that repeat another.
+func (a *Admin) entriesFor(snapshot *store.Snapshot, connection string, lines []ruleLine) (entries []Entry, err error) {
+	if _, err := connectionIn(snapshot, connection); err != nil {
+		return nil, err
+	}
+	seen := map[Parts]bool{}
+	for i := range lines {
+		entry, err := lines[i].entry(connection)
+		if err == nil {
+			err = a.tidy(snapshot, entry)
+		}
+		if err != nil {
+			return nil, atLine(lines[i].number, err)
+		}
+		if !seen[entry.Parts()] {
+			seen[entry.Parts()], entries = true, append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+func (p *RuleImport) compare(saved, wanted []Entry) {
+	missing := map[Parts]Entry{}
+	for _, entry := range wanted {
+		missing[entry.Parts()] = entry
+	}
+	for _, old := range saved {
+		entry, stays := missing[old.Parts()]
+		if stays && entry.spelled() == old.spelled() {
+			delete(missing, old.Parts())
+			continue
+		}
+		if p.Lines = append(p.Lines, DiffLine{old.Parts().Connection, false, old.spelled()}); stays {
+			*entry.id() = old.ID()
+		} else {
+			p.remove = append(p.remove, old.ID())
+		}
+	}
+	for _, entry := range wanted {
+		if _, changed := missing[entry.Parts()]; changed {
+			p.save, p.Lines = append(p.save, entry), append(p.Lines, DiffLine{entry.Parts().Connection, true, entry.spelled()})
+		}
+	}
+}
+
+// fingerprint stands for all that the diff was made against.
+func (p *RuleImport) fingerprint(snapshot *store.Snapshot) string {
+	var lines []string
+	for _, name := range p.connections {
+		if connection := snapshot.Connection(name); connection != nil {
+			lines = append(lines, connection.ID)
+		}
+		for _, entry := range entriesOf(snapshot.RulesOf(name)) {
+			lines = append(lines, entry.describe())
+		}
+	}
+	return engine.Digest(strings.Join(lines, "\x00"))
+}
+
+// ImportRules makes exactly the changes that the plan shows, or none.
+func (a *Admin) ImportRules(plan *RuleImport) (RuleOutcome, error) {
+	return a.applyRules("rule import", plan.save, plan.remove, func(now *store.Snapshot) error {
+		if plan.fingerprint(now) != plan.basis {
+			return fault.New(fault.Changed, "the rules have changed since the difference was shown").WithHint("Import the file again.")
+		}
+		return nil
+	})
+}
