@@ -14,10 +14,12 @@ import (
 	"drawbridge/backend/approval"
 	"drawbridge/backend/audit"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/gate"
 	"drawbridge/backend/link"
 	"drawbridge/backend/printable"
 	"drawbridge/backend/secret"
 	"drawbridge/backend/store"
+	"drawbridge/backend/undo"
 )
 
 // Options say who is using the stores.
@@ -37,6 +39,8 @@ type Admin struct {
 	Audit   *audit.Log
 	Secrets *secret.Keeper
 	Pool    *link.Pool
+	Undo    *undo.Journal
+	Gate    *gate.Gate
 
 	client string
 }
@@ -56,13 +60,15 @@ func Open(paths store.Paths, options Options) (*Admin, error) {
 	}
 	a.Pool = link.NewPool(a.Secrets, paths)
 	a.Pool.Follow(a.Connections)
+	a.Undo = undo.NewJournal(paths.Undo())
+	a.Gate = gate.New(gate.Parts{Store: a.Store, Audit: a.Audit, Pool: a.Pool, Undo: a.Undo, Approver: options.Approver})
 	return a, nil
 }
 
 // Close closes the databases and the stores.
 func (a *Admin) Close() error {
 	a.Pool.Close()
-	return errors.Join(a.Audit.Close(), a.Store.Close())
+	return errors.Join(a.Undo.Close(), a.Audit.Close(), a.Store.Close())
 }
 
 // operatorRecord starts the audit record of something that the operator did.
