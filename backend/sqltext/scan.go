@@ -224,7 +224,7 @@ func startsWord(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_'
 
 // endsOperand tells a colon that belongs to the SQL (x::int, a[1:n], 'k':v) from one that starts a marker.
 func endsOperand(c byte) bool {
-	return startsWord(c) || isDigit(c) || strings.IndexByte(`:'")]`, c) >= 0
+	return startsWord(c) || isDigit(c) || strings.IndexByte(`:'")]$?@`, c) >= 0
 }
 
 func wordEnd(sql string, at int) int {
