@@ -105,7 +105,7 @@ func originQuestion(name string, how spelling) string {
 	} else if how == quoted {
 		name = quote(name)
 	}
-	return "SELECT " + name + "(NULL AS a) FROM information_schema.no_such_table"
+	return "SELECT " + name + "(NULL AS 'a') FROM information_schema.no_such_table"
 }
 
 func loadOrigin(question string, a answer) *entry {

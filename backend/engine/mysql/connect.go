@@ -40,6 +40,9 @@ type server struct {
 	maxPacket int
 }
 
+// isMySQL is false before the first connection too.
+func (s *server) isMySQL() bool { return s.version != "" && !s.mariaDB }
+
 // conn is one connection, with the session's settings that change from call to call.
 type conn struct {
 	wire

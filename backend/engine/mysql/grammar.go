@@ -48,6 +48,8 @@ func (r *reader) simplify(i, end int) {
 		r.respell(i, i+2, "=")
 	case t.Text[0] == '_' && (isLiteral || next.IsAny("x", "b")), t.IsAny("x", "b", "n") && isLiteral && next.Start == t.End:
 		r.respell(i, i+1, " ")
+	case t.IsAny("rollup", "cube") && next.Is("("):
+		r.respell(i, i+1, plainFunction)
 	case t.Is("over"):
 		r.respell(i, i+1, "+ sum(1) OVER")
 	case r.are(i, "within", "group", "("):
@@ -107,7 +109,7 @@ func (r *reader) confirm(prefix string, first, end int) {
 	for i := first; i < end; i++ {
 		t, before := r.at(i), r.at(i-1)
 		isOperator := t.Class == sqltext.Symbol && before.End == t.Start && strings.Contains("<=> >= <> != := || && << ->>", before.Text+t.Text)
-		if !isOperator && !(t.Is("(") && before.isName()) {
+		if !isOperator && (t.plainText() != "(" || !before.isName()) {
 			plain.WriteByte(' ')
 		}
 		starts = append(starts, plain.Len())
@@ -176,7 +178,7 @@ func (r *reader) backtracks(first, end int) bool {
 			readings, intervals = append(readings, times<<intervals), 0
 		case t.Is(")"):
 			readings, run = readings[:max(len(readings)-1, 1)], 0
-		case t.Is("interval") && t.plain == "":
+		case t.Is("interval"):
 			intervals, run = intervals+1, 0
 		case isTimeUnit(t):
 			intervals, run = max(intervals-1, 0), 0

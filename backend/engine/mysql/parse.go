@@ -200,6 +200,8 @@ func (r *reader) startsWith(i int) bool {
 
 // with reads a WITH clause. A CTE sees those before it; under RECURSIVE also itself, and on MariaDB those after.
 func (r *reader) with(i int, outer cteScope) (int, cteScope) {
+	// From a CTE's body, MariaDB may not look past a WITH in a subquery, and then finds the table of that name.
+	seesOuter := r.server.isMySQL() || r.at(i-1).cteBody
 	recursive := r.at(i + 1).Is("recursive")
 	if recursive {
 		i++
@@ -215,6 +217,7 @@ func (r *reader) with(i int, outer cteScope) (int, cteScope) {
 			return r.unexpected(i), outer
 		}
 		r.respell(name, name+1, plainName)
+		r.tokens[i+1].cteBody = true
 		all.names, bodies = append(all.names, r.at(name).Name()), append(bodies, i+1)
 		if i = r.after(i + 1); r.at(i).Is("cycle") {
 			cycle := i
@@ -233,6 +236,9 @@ func (r *reader) with(i int, outer cteScope) (int, cteScope) {
 	}
 	for n, body := range bodies {
 		visible := all
+		if !seesOuter {
+			visible.certain = len(outer.names)
+		}
 		switch {
 		case !recursive:
 			visible.names = all.names[:len(outer.names)+n]
@@ -290,6 +296,8 @@ func (r *reader) walk(i, end int, ctes cteScope, in position) {
 		case t.Is("select"), in == inTables && r.endsTables(i):
 			r.clause(i, end)
 			i, in = i+1, inQuery
+		case t.Is("match") && r.at(i+1).isName():
+			i = r.bareMatch(i)
 		case t.Class == sqltext.Variable:
 			i = r.variable(i)
 		case t.isName() && r.at(i+1).Is("(") && !isSyntaxWord(t):

@@ -184,7 +184,9 @@ func (r *reader) condition(first int, until string) int {
 			cases++
 		case t.Is("end") && cases > 0:
 			cases--
-		case r.are(i, ".", "."): // the range of MariaDB's FOR
+		case t.Class == sqltext.Number && strings.HasSuffix(t.Text, ".."): // the range of MariaDB's FOR
+			r.respell(i, i+1, "1,")
+		case r.are(i, ".", "."):
 			r.respell(i, i+2, ",")
 		}
 	}

@@ -36,7 +36,7 @@ func (r *reader) call(i int, ctes cteScope) int {
 	}
 	gap := r.text[t.End:open.Start]
 	switch {
-	case t.Is("against") && r.at(i-1).Is(")"):
+	case t.Is("against") && (r.at(i-1).Is(")") || r.at(i-1).plain == plainMatch):
 	case t.Class == sqltext.Quoted:
 		r.addCall(name, quoted)
 	case gap == "" || r.mode.has("IGNORE_SPACE") && strings.Trim(gap, whiteSpace) == "":
@@ -57,6 +57,22 @@ func (r *reader) call(i int, ctes cteScope) int {
 		next += 2
 	}
 	return next
+}
+
+const plainMatch = "0"
+
+// bareMatch passes the columns of a MATCH without parentheses, which is how MariaDB prints it.
+func (r *reader) bareMatch(first int) int {
+	i := first + 1
+	for r.at(i).isName() && r.at(i+1).IsAny(",", ".") {
+		i += 2
+	}
+	if !r.at(i).isName() || !r.are(i+1, "against", "(") {
+		return r.unexpected(i)
+	}
+	r.respell(first, i, " ")
+	r.respell(i, i+1, plainMatch)
+	return i + 1
 }
 
 // arguments reads them, and shows the grammar a plain list in place of each function's own syntax.
@@ -81,6 +97,8 @@ func (r *reader) arguments(function token, first, end int, ctes cteScope) {
 			i = start - 1
 		case t.IsAny("distinct", "distinctrow", "asc", "desc", "by"), t.IsAny("all", "both", "leading", "trailing") && i == first:
 			r.respell(i, i+1, " ")
+		case t.Is("interval") && r.at(i-1).Is(",") && isTimeUnit(r.at(end-1)) && function.IsAny("date_add", "date_sub", "adddate", "subdate"):
+			r.respell(i, i+1, "1 + INTERVAL")
 		case t.Is("from") && r.at(i-1).IsAny("both", "leading", "trailing"):
 			r.respell(i, i+1, " ")
 		case t.IsAny("from", "order", "separator", "limit"), t.Is("for") && !r.at(i-1).Is("value"),

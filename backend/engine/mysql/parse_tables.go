@@ -255,7 +255,7 @@ func (r *reader) delete(verb, end int, ctes cteScope) {
 func (r *reader) targets(i, end int, ctes cteScope) (indexes []int) {
 	first := len(r.names.Relations)
 	ctes.certain = len(ctes.names) // a server may take a target for the table though a CTE has its name
-	if r.find(i, end, ",", "join", "straight_join") < end && !r.server.mariaDB {
+	if r.find(i, end, ",", "join", "straight_join") < end && r.server.isMySQL() {
 		ctes.certain = 0 // MySQL finds the CTE, and refuses to write to it
 	}
 	r.walk(i, end, ctes, inTables)
