@@ -56,14 +56,17 @@ const momentForms = "an age (30m, 24h, 7d), a date (2025-03-01) or a time (2025-
 func (m *moment) Type() string   { return "time" }
 func (m *moment) String() string { return "" }
 
-func (m *moment) Set(text string) error {
-	age, err := time.ParseDuration(text)
+// parseSpan reads a duration, or a number of days.
+func parseSpan(text string) (time.Duration, error) {
 	if days, inDays := strings.CutSuffix(text, "d"); inDays {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		age = time.Duration(n) * 24 * time.Hour
+		n, err := strconv.ParseUint(days, 10, 16)
+		return time.Duration(n) * 24 * time.Hour, err
 	}
-	if err == nil && age >= 0 {
+	return time.ParseDuration(text)
+}
+
+func (m *moment) Set(text string) error {
+	if age, err := parseSpan(text); err == nil && age >= 0 {
 		*m = moment(time.Now().Add(-age))
 		return nil
 	}

@@ -41,6 +41,7 @@ func newRoot(a *app) *cobra.Command {
 	cobra.MousetrapHelpText = "" // clients and Explorer start this program too
 	cobra.EnableCommandSorting = false
 	var show permissionsFlags
+	var serve serveFlags
 	root := &cobra.Command{
 		Use:   "drawbridge",
 		Short: "Give LLM clients permission-gated access to your databases",
@@ -56,8 +57,14 @@ Without arguments it opens the window. With --cli it is an MCP server.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := serve.check(cmd, a.role); err != nil {
+				return err
+			}
 			if show.wanted {
 				return a.showPermissions(cmd, show)
+			}
+			if serve.wanted {
+				return a.serve(cmd, serve)
 			}
 			return cmd.Help()
 		},
@@ -67,10 +74,14 @@ Without arguments it opens the window. With --cli it is an MCP server.`,
 	root.Flags().StringVar(&a.role, "role", "", "apply the rules of the role with this `NAME` too")
 	_ = root.RegisterFlagCompletionFunc("role", a.completeRoles)
 	show.add(root)
+	serve.add(root)
 	root.AddCommand(
 		newConnectionCommand(a),
 		newRuleCommand(a),
+		newApprovalsCommand(),
 		newAuditCommand(a),
+		newTokenCommand(a),
+		newDemoCommand(a),
 	)
 	return root
 }

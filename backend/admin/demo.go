@@ -1,0 +1,44 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+
+	"drawbridge/backend/demo"
+	"drawbridge/backend/link"
+	"drawbridge/backend/store"
+)
+
+// AddDemo makes a fresh demo shop beside the stores, and adds it as a connection with a few rules and shields.
+func (a *Admin) AddDemo(ctx context.Context) (*store.Connection, error) {
+	all, err := a.Connections()
+	if err != nil {
+		return nil, err
+	}
+	taken := map[string]bool{}
+	for i := range all {
+		taken[strings.ToLower(all[i].Name)] = true
+	}
+	name := "demo"
+	for n := 2; taken[name]; n++ {
+		name = "demo-" + strconv.Itoa(n)
+	}
+	path, err := demo.CreateShop(a.Paths.Dir())
+	if err != nil {
+		return nil, err
+	}
+	shop := store.Connection{Name: name, Engine: link.SQLite, Database: path, Description: demo.Description, Tag: "demo"}
+	added, err := a.AddConnection(ctx, shop, Passwords{})
+	if err != nil {
+		_ = os.Remove(path)
+		return nil, err
+	}
+	rules, shields := demo.Rules(name)
+	if _, err := a.ChangeRules(ctx, RuleChanges{Rules: rules, Shields: shields, Seen: true}); err != nil {
+		return nil, errors.Join(err, a.RemoveConnection(ctx, name), os.Remove(path))
+	}
+	return added, nil
+}

@@ -1,0 +1,14 @@
+package admin
+
+import (
+	"drawbridge/backend/approval"
+	"drawbridge/backend/mcpserver"
+)
+
+// Server makes an MCP server over these stores. Its ListenHTTP serves from this process until it is closed.
+func (a *Admin) Server(version string, lean bool) *mcpserver.Server {
+	return &mcpserver.Server{Gate: a.Gate, Store: a.Store, Dir: a.Paths.Dir(), Version: version, Lean: lean}
+}
+
+// Clients lists the MCP clients that are attached to these stores, through any process and transport.
+func (a *Admin) Clients() []approval.Client { return approval.Clients(a.Paths.Dir()) }

@@ -1,0 +1,85 @@
+package admin
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"drawbridge/backend/fault"
+	"drawbridge/backend/mcpserver"
+	"drawbridge/backend/store"
+)
+
+// Tokens lists the tokens by name, expired ones included. The caller must not change them.
+func (a *Admin) Tokens() ([]store.Token, error) {
+	snapshot, err := a.Store.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Tokens, nil
+}
+
+// AddToken makes a token with the name, role, row cap and expiry that are given. What it returns is the only copy.
+func (a *Admin) AddToken(token store.Token) (secret string, err error) {
+	if err := cmp.Or(checkTokenName(token.Name), CheckRole(token.Role)); err != nil {
+		return "", err
+	}
+	switch {
+	case token.Name == mcpserver.StdioIdentity:
+		return "", fault.New(fault.Invalid, "a token cannot be named %q: the audit keeps that name for clients that need no token", token.Name)
+	case token.MaxRows < 0 || token.MaxRows > greatestLimits.MaxRows:
+		return "", fault.New(fault.Invalid, "max-rows must be from 1 to %d, or 0 for the connection's own limit", greatestLimits.MaxRows)
+	case token.Expired(time.Now()):
+		return "", fault.New(fault.Invalid, "the token would have expired already")
+	}
+	secret, token.SHA256 = mcpserver.NewToken()
+	err = a.change("token add", func(edit *change) error {
+		edit.note("", "%s", describeToken(&token))
+		return edit.AddToken(&token)
+	})
+	if err != nil {
+		return "", err
+	}
+	return secret, nil
+}
+
+// RevokeToken refuses the token's next call in every process, and soon stops what it still has running.
+func (a *Admin) RevokeToken(name string) error {
+	if err := checkTokenName(name); err != nil {
+		return err
+	}
+	return a.change("token revoke", func(edit *change) error {
+		edit.note("", "%s", name)
+		return edit.RemoveToken(name)
+	})
+}
+
+// checkTokenName keeps a token that was typed in place of its name out of errors and records.
+func checkTokenName(name string) error {
+	if mcpserver.LooksLikeToken(name) {
+		return fault.New(fault.Invalid, "that is a token, and not its name").WithHint("`drawbridge token list` shows the names.")
+	}
+	return checkName("token", name)
+}
+
+// CheckRole accepts the name of a role, or none.
+func CheckRole(role string) error {
+	if role == "" {
+		return nil
+	}
+	return checkName("role", role)
+}
+
+func describeToken(token *store.Token) string {
+	text := token.Name
+	if token.Role != "" {
+		text += ", role " + token.Role
+	}
+	if token.MaxRows != 0 {
+		text += fmt.Sprintf(", at most %d rows", token.MaxRows)
+	}
+	if !token.Expires.IsZero() {
+		text += ", until " + token.Expires.UTC().Format(time.RFC3339)
+	}
+	return text
+}
