@@ -38,4 +38,6 @@ type Call struct {
 type Reply struct {
 	JSON   []byte
 	Failed bool
+	// Err is the failure with its cause, for the operator. It never goes to a client.
+	Err error
 }

@@ -82,7 +82,7 @@ func failure(err *fault.Error) Reply {
 		Hint    string     `json:"hint,omitempty"`
 	}
 	text, _ := engine.Marshal(map[string]body{"error": {err.Code, clip(err.Error(), longestMessage), clip(err.Hint.String(), longestMessage)}}) // strings always encode
-	return Reply{JSON: text, Failed: true}
+	return Reply{JSON: text, Failed: true, Err: err}
 }
 
 // longestMessage keeps an error that quotes a huge value or name from flooding a reply or the audit.

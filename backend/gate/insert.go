@@ -39,6 +39,9 @@ func (v *Visit) Insert(ctx context.Context, insertion Insertion) ([]byte, error)
 		}
 		w := &inserter{pass: p, planned: &plan{mayShow: true}, first: &sample{}}
 		if w.target, err = p.guard.Target(ctx, name, policy.Insert, nil); err != nil {
+			if insertion.Query != "" && fault.Is(err, fault.Denied) {
+				p.guard.Extend(ctx, insertion.Query)
+			}
 			return nil, err
 		}
 		if insertion.Query != "" {

@@ -71,6 +71,9 @@ func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
 	named := slices.Concat(slices.Sorted(maps.Keys(m.Expressions)), slices.Sorted(maps.Keys(m.Values)))
 	w.target, err = w.guard.Target(ctx, name, w.action, named)
 	if err != nil {
+		if m.Where != "" || len(m.Expressions) > 0 {
+			w.extend(ctx, err, name, slices.Collect(maps.Values(m.Expressions)), m.Where)
+		}
 		return err
 	}
 	if m.Where != "" {

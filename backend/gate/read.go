@@ -70,6 +70,7 @@ func (p *pass) compose(ctx context.Context, selection Selection) (string, error)
 	}
 	relation, err := p.guard.Relation(ctx, name, policy.Select)
 	if err != nil {
+		p.extend(ctx, err, name, nil, selection.Where)
 		return "", err
 	}
 	list, err := p.selectList(ctx, relation, name, selection.Columns)

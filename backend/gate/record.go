@@ -1,9 +1,12 @@
 package gate
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"strings"
 	"time"
 
 	"drawbridge/backend/audit"
@@ -15,6 +18,9 @@ import (
 
 // mostObjects bounds a record's list of allowed objects. Denied ones have the same room again.
 const mostObjects = 1000
+
+// longestName is past every engine's limit.
+const longestName = 1024
 
 // about says, for the audit, what the call is about.
 func (v *Visit) about(sql string, parameters guard.Parameters) {
@@ -28,7 +34,7 @@ func (v *Visit) about(sql string, parameters guard.Parameters) {
 // conclude returns the record of the call as it stands.
 func (v *Visit) conclude(err error) *audit.Record {
 	record := v.record
-	record.Outcome, record.Objects = audit.OK, Objects(v.reach)
+	record.Outcome, record.Objects = audit.OK, objects(v.reach)
 	record.DurationMS = float64(time.Since(record.Time).Microseconds()) / 1000
 	if errors.Is(err, ErrAskedClient) {
 		err = fault.New(fault.NeedsApproval, "the client's own user was asked")
@@ -59,20 +65,36 @@ func (v *Visit) recorded(sql string) string {
 	return "sha256:" + hex.EncodeToString(sum[:])
 }
 
-// Objects spells findings as the audit keeps them.
-func Objects(reach []guard.Finding) []audit.Object {
-	objects := make([]audit.Object, 0, min(len(reach), mostObjects))
+func objects(reach []guard.Finding) []audit.Object {
+	kept := make([]audit.Object, 0, min(len(reach), mostObjects))
 	for _, finding := range reach {
-		if len(objects) >= mostObjects && (finding.Allowed || len(objects) >= 2*mostObjects) {
-			continue
+		if len(kept) < mostObjects || !finding.Allowed && len(kept) < 2*mostObjects {
+			kept = append(kept, Object(finding))
 		}
-		object := audit.Object{Object: finding.Object, Action: finding.Action, Allowed: finding.Allowed, Via: finding.Via, Problem: finding.Problem}
-		if finding.Rule != nil {
-			object.RuleID, object.Rule = finding.Rule.ID, finding.Rule.String()
-		}
-		objects = append(objects, object)
 	}
-	return objects
+	return kept
+}
+
+// Object spells a finding as the audit keeps it.
+func Object(finding guard.Finding) audit.Object {
+	object := audit.Object{Object: finding.Object, Action: finding.Action, Allowed: finding.Allowed, Via: finding.Via, Problem: finding.Problem}
+	object.Schema, object.Name = clip(object.Schema, longestName), clip(object.Name, longestName)
+	if finding.Rule != nil {
+		object.RuleID, object.Rule = finding.Rule.ID, finding.Rule.String()
+	}
+	return object
+}
+
+// extend lets the record of a denied structured call show all that the call needs, so that one grant mends it.
+func (p *pass) extend(ctx context.Context, err error, name engine.Name, expressions []string, where string) {
+	if !fault.Is(err, fault.Denied) {
+		return
+	}
+	table := p.Quote(name.Object)
+	if name.Schema != "" {
+		table = p.Quote(name.Schema) + "." + table
+	}
+	p.guard.Extend(ctx, "SELECT ("+strings.Join(append(expressions, "1"), "\n), (")+") FROM "+table+" WHERE ("+cmp.Or(where, "1 = 1")+"\n)")
 }
 
 // intend makes durable that a write is about to take effect.

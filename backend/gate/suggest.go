@@ -49,7 +49,7 @@ func (p *pass) suggest(ctx context.Context, err error) error {
 }
 
 func closest(written string, entries []engine.Entry) (names []string) {
-	const most, longestName = 3, 256
+	const most = 3
 	if written = strings.ToLower(written); len(written) > longestName {
 		return nil
 	}

@@ -7,8 +7,6 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/guard"
-	"drawbridge/backend/policy"
 	"drawbridge/backend/store"
 	"drawbridge/backend/undo"
 )
@@ -64,29 +62,22 @@ func (g *Gate) CheckUndo(ctx context.Context, entry *undo.Entry) error {
 }
 
 // Undo takes a write back, all or nothing, and on the record. No tool leads here: it is the operator's alone.
-func (g *Gate) Undo(ctx context.Context, operator Caller, entry *undo.Entry) (failure error) {
+func (g *Gate) Undo(ctx context.Context, operator Caller, entry *undo.Entry) error {
 	reply := g.Do(ctx, Call{Caller: operator, Tool: "undo", Connection: entry.Connection}, func(ctx context.Context, v *Visit) ([]byte, error) {
 		v.record.Detail, v.record.Rows = fmt.Sprintf("undo of write %d: %s", entry.ID, entry.SQL), entry.Rows
-		if failure = v.undoable(entry); failure != nil {
-			return nil, failure
+		if err := v.undoable(entry); err != nil {
+			return nil, err
 		}
 		v.limits.TimeoutSeconds *= undoPatience
-		failure = v.open(ctx, writing, func(ctx context.Context, p *pass) error {
-			for _, table := range entry.Tables {
-				p.guard.Reach = append(p.guard.Reach, guard.Finding{Object: table.Object, Action: policy.Update, Decision: policy.Decision{Allowed: true}})
-			}
+		return nil, v.open(ctx, writing, func(ctx context.Context, p *pass) error {
 			if err := undo.Revert(ctx, p.Dialect, p.tx, entry); err != nil {
 				return err
 			}
 			return p.finish(ctx)
 		})
-		return nil, failure
 	})
-	if failure == nil && reply.Failed {
-		return fault.New(fault.Refused, "the undo did not run to its end").WithHint("The audit log has the cause.")
-	}
-	if failure != nil {
-		return failure
+	if reply.Failed {
+		return reply.Err
 	}
 	return g.parts.Undo.Retire(entry.ID)
 }

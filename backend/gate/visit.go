@@ -73,11 +73,11 @@ func (v *Visit) enter(ctx context.Context, mode access, work func(context.Contex
 	if err := v.Locate(); err != nil {
 		return err
 	}
-	if !v.rules.AllowsAnything() {
-		return fault.New(fault.Denied, "the connection %q has no rule that allows anything", v.connection.Name).
-			WithHint("Ask the operator to grant access, in the window or with `drawbridge rule allow`.")
+	err := v.open(ctx, mode, work)
+	if !v.rules.AllowsAnything() { // the guard ran nothing, and has noted what the operator would have to grant
+		return guard.NoRules()
 	}
-	return v.open(ctx, mode, work)
+	return err
 }
 
 func (v *Visit) open(ctx context.Context, mode access, work func(context.Context, *pass) error) error {
@@ -146,6 +146,9 @@ func (v *Visit) Examine(ctx context.Context, work func(context.Context, engine.S
 		return p.session.Verify(ctx)
 	})
 }
+
+// Rules returns what applies to the caller, once the connection is located.
+func (v *Visit) Rules() *policy.Set { return v.rules }
 
 // withKey adds the hash mask's key to the parameters, if the guard has spliced it in.
 func (p *pass) withKey(ctx context.Context, parameters guard.Parameters, planOnly bool) (guard.Parameters, error) {

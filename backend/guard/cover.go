@@ -208,3 +208,9 @@ func (g *Guard) Hidden(ctx context.Context, relation *engine.Relation) ([]string
 	_, err := scratch.cover(ctx, relation, ref, origin{})
 	return scratch.hidden, err
 }
+
+// Sum returns the column shields that fit a relation, for the operator to see. It decides nothing.
+func (g *Guard) Sum(relation *engine.Relation) *Cover {
+	cover, _ := g.sumShields(relation, false) // a misfit shows among what blocks the relation
+	return cover
+}

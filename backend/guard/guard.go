@@ -178,6 +178,9 @@ func (g *Guard) obstruct(object policy.Object, action policy.Action, problem str
 
 // verdict ranks the outcomes of a walk. An ungranted name comes first, so that nothing behind it shows.
 func (g *Guard) verdict(err error) error {
+	if !g.rules.AllowsAnything() {
+		return NoRules()
+	}
 	if len(g.Ungranted) > 0 {
 		wanted := make([]string, len(g.Ungranted))
 		for i, ungranted := range g.Ungranted {
@@ -190,6 +193,14 @@ func (g *Guard) verdict(err error) error {
 		return g.failure
 	}
 	return err
+}
+
+func (g *Guard) refused() bool { return g.verdict(nil) != nil }
+
+// NoRules is the answer of a connection on which nothing is allowed.
+func NoRules() error {
+	return fault.New(fault.Denied, "this connection has no rule that allows anything").
+		WithHint("Ask the operator to grant access, in the window or with `drawbridge rule allow`.")
 }
 
 // Require decides one action on an object that the client named. exists is false for one that is not there.

@@ -181,6 +181,22 @@ func (g *Guard) call(ctx context.Context, ref engine.CallRef, callees engine.Cal
 	return nil
 }
 
+// Behind decides all that lies behind a table, view or routine, as if the caller had used it.
+func (g *Guard) Behind(ctx context.Context, object policy.Object) error {
+	names := &engine.Names{}
+	switch ref := (engine.CallRef{Name: NameOf(object), Arity: -1}); object.Kind {
+	case policy.Table, policy.View:
+		return g.Check(ctx, "SELECT 1 FROM "+engine.Qualified(g.dialect, object))
+	case policy.Procedure:
+		ref.Kind = engine.ProcedureCall
+		fallthrough
+	case policy.Function:
+		names.Calls = append(names.Calls, ref)
+	default:
+	}
+	return g.verdict(g.walk(ctx, &text{Names: names}, origin{conduct: conduct{sealed: true, mayWrite: object.Kind == policy.Procedure}}))
+}
+
 // Creation decides all that a new object's types, defaults or body reach.
 func (g *Guard) Creation(ctx context.Context, object policy.Object, definition *engine.Definition) error {
 	if definition = orUnreadable(definition); definition.Unreadable != "" {

@@ -101,6 +101,15 @@ func (g *Guard) Check(ctx context.Context, sql string) error {
 	return err
 }
 
+// Extend adds to Reach what the rest of a denied call would need. It changes no verdict.
+func (g *Guard) Extend(ctx context.Context, sql string) {
+	scratch := g.scratch()
+	_ = scratch.Check(ctx, sql) // the call is denied already
+	for _, finding := range scratch.Reach {
+		g.note(finding)
+	}
+}
+
 // checkWrite judges a write's targets as the write tools would, and the rest of it as a read.
 func (g *Guard) checkWrite(ctx context.Context, t *text) error {
 	reads := engine.Names{Calls: t.Calls}
@@ -110,12 +119,12 @@ func (g *Guard) checkWrite(ctx context.Context, t *text) error {
 			continue
 		}
 		for _, action := range (ref.Actions & policy.Writes).Each() {
-			if _, err := g.Target(ctx, ref.Name, action, ref.Set); err != nil && g.verdict(nil) == nil {
+			if _, err := g.Target(ctx, ref.Name, action, ref.Set); err != nil && !g.refused() {
 				return err
 			}
 		}
 		if ref.Actions&policy.Select != 0 || t.has("where") && ref.Actions != policy.Insert {
-			if _, err := g.Relation(ctx, ref.Name, policy.Select); err != nil && g.verdict(nil) == nil {
+			if _, err := g.Relation(ctx, ref.Name, policy.Select); err != nil && !g.refused() {
 				return err
 			}
 		}

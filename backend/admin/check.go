@@ -1,0 +1,59 @@
+package admin
+
+import (
+	"context"
+
+	"drawbridge/backend/audit"
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/gate"
+	"drawbridge/backend/guard"
+)
+
+// Verdict is what a statement reaches, and whether a client could run it.
+type Verdict struct {
+	Allowed bool   `json:"allowed"`
+	Parts   []Part `json:"objects"`
+	// Code and Message are what the client would be told.
+	Code    fault.Code `json:"code,omitempty"`
+	Message string     `json:"message,omitempty"`
+}
+
+// Part is one action on one object, with the rule that decides it and the shields on it.
+type Part struct {
+	audit.Object
+	Shields []string `json:"shields,omitempty"`
+}
+
+// as looks at a connection through the eyes of a role's clients. Nothing is recorded.
+func (a *Admin) as(connection, role string) *gate.Visit {
+	return a.Gate.Visit(gate.Call{Caller: gate.Caller{Client: a.client, Role: role}, Connection: connection})
+}
+
+// Check tells what a statement reaches and which rule decides each part. It does not run the statement.
+func (a *Admin) Check(ctx context.Context, connection, role, sql string) (verdict Verdict, err error) {
+	err = a.as(connection, role).Examine(ctx, func(ctx context.Context, _ engine.Session, g *guard.Guard) (err error) {
+		verdict, err = verdictOf(g, g.Check(ctx, sql))
+		return err
+	})
+	return verdict, err
+}
+
+// verdictOf tells the guard's refusal, which is an answer, from a failure to find one.
+func verdictOf(g *guard.Guard, outcome error) (Verdict, error) {
+	verdict := Verdict{Allowed: outcome == nil, Parts: []Part{}}
+	if known := fault.From(outcome); known != nil {
+		if known.Code != fault.Denied && known.Code != fault.Invalid && (known.Code != fault.Refused || known.Cause != nil) {
+			return verdict, outcome
+		}
+		verdict.Code, verdict.Message = known.Code, known.Error()
+	}
+	for _, finding := range g.Reach {
+		part := Part{Object: gate.Object(finding)}
+		for _, shield := range finding.Shields {
+			part.Shields = append(part.Shields, shield.String())
+		}
+		verdict.Parts = append(verdict.Parts, part)
+	}
+	return verdict, nil
+}

@@ -1,0 +1,161 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/gate"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+)
+
+// Node is one object of the real catalogue, as the rules leave it for a role.
+type Node struct {
+	policy.Object
+	// Allowed is empty for an object that no rule reaches.
+	Allowed policy.Action `json:"allowed"`
+	// Denied are the actions against which a deny stands.
+	Denied policy.Action `json:"denied"`
+	// RuleID and Rule are the rule that decides its main action, or else any other.
+	RuleID int64  `json:"rule_id,omitempty"`
+	Rule   string `json:"rule,omitempty"`
+	// Own says that the rule names this very object, and is not inherited from a pattern.
+	Own     bool `json:"own,omitempty"`
+	Shields int  `json:"shields,omitempty"`
+}
+
+// Tree lists the whole catalogue, granted or not, by schema, kind and name.
+func (a *Admin) Tree(ctx context.Context, connection, role string) (nodes []Node, err error) {
+	visit := a.as(connection, role)
+	err = visit.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
+		nodes = []Node{}
+		for _, kind := range policy.Kinds {
+			entries, err := session.Objects(ctx, kind, gate.SystemSchemas(visit.Rules()))
+			if err != nil && !fault.Is(err, fault.Refused) { // a refusal: the engine has no such kind
+				return err
+			}
+			for _, entry := range entries {
+				nodes = append(nodes, nodeOf(visit.Rules(), entry))
+			}
+		}
+		return nil
+	})
+	slices.SortFunc(nodes, func(x, y Node) int {
+		return cmp.Or(strings.Compare(x.Schema, y.Schema), slices.Index(policy.Kinds, x.Kind)-slices.Index(policy.Kinds, y.Kind), strings.Compare(x.Name, y.Name))
+	})
+	return slices.CompactFunc(nodes, func(x, y Node) bool { return x.Object == y.Object }), err
+}
+
+func nodeOf(rules *policy.Set, entry engine.Entry) Node {
+	node := Node{Object: entry.Object}
+	if isRelation(entry.Object) {
+		node.Shields = len(rules.ShieldsOn(entry.Object))
+	}
+	// Describe follows from the others, so it speaks for the node last.
+	for _, action := range append((node.Kind.Actions() &^ policy.Describe).Each(), (node.Kind.Actions() & policy.Describe).Each()...) {
+		decision := rules.DecideChild(entry.Object, entry.Ancestors, action)
+		speaks := node.Rule == "" || decision.Allowed && node.Allowed == 0
+		if decision.Allowed {
+			node.Allowed |= action
+		} else if decision.Forbidden() {
+			node.Denied |= action
+		}
+		if rule := decision.Rule; rule != nil && speaks {
+			node.RuleID, node.Rule = rule.ID, rule.String()
+			node.Own = rule.Matches(entry.Object) && !policy.HasWildcard(rule.Target())
+		}
+	}
+	return node
+}
+
+func isRelation(object policy.Object) bool {
+	return object.Kind == policy.Table || object.Kind == policy.View
+}
+
+// Blocked is a granted table, view or routine that a client still cannot use.
+type Blocked struct {
+	policy.Object
+	// By are the parts behind it that stop it. One with the action trust can be given trust.
+	By []Part `json:"by"`
+}
+
+// Blocks follows the given objects, such as the granted views on the screen, and returns those that are blocked.
+func (a *Admin) Blocks(ctx context.Context, connection, role string, objects []policy.Object) (blocked []Blocked, err error) {
+	blocked = []Blocked{}
+	for _, object := range objects {
+		var by []Part
+		err := a.as(connection, role).Examine(ctx, func(ctx context.Context, _ engine.Session, g *guard.Guard) (err error) {
+			by, err = blockers(ctx, g, object)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if len(by) > 0 {
+			blocked = append(blocked, Blocked{object, by})
+		}
+	}
+	return blocked, nil
+}
+
+func blockers(ctx context.Context, g *guard.Guard, object policy.Object) ([]Part, error) {
+	verdict, err := verdictOf(g, g.Behind(ctx, object))
+	return slices.DeleteFunc(verdict.Parts, func(part Part) bool { return part.Allowed || part.Via == "" && part.Problem == "" }), err
+}
+
+// Detail is what the tree shows of one node when it is opened.
+type Detail struct {
+	Columns []ColumnNode    `json:"columns"`
+	Filters []policy.Shield `json:"filters"`
+	// BlockedBy is as in Blocked, whether or not the object itself is granted.
+	BlockedBy []Part `json:"blocked_by"`
+}
+
+// ColumnNode is a column with its shields.
+type ColumnNode struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	// Shield is the treatment that wins. It may be inherited: from a parent table, or from a column that this
+	// one is computed from.
+	Shield *policy.Shield `json:"shield,omitempty"`
+	// Own are the shields that name this very column.
+	Own []policy.Shield `json:"own"`
+}
+
+// Inspect returns a node's columns and shields, and what blocks it.
+func (a *Admin) Inspect(ctx context.Context, connection, role string, object policy.Object) (detail Detail, err error) {
+	visit := a.as(connection, role)
+	err = visit.Examine(ctx, func(ctx context.Context, session engine.Session, g *guard.Guard) (err error) {
+		detail = Detail{Columns: []ColumnNode{}, Filters: []policy.Shield{}}
+		if detail.BlockedBy, err = blockers(ctx, g, object); err != nil || !isRelation(object) {
+			return err
+		}
+		relation, err := guard.Lookup(ctx, session, guard.NameOf(object))
+		if err != nil || relation == nil {
+			return err
+		}
+		cover, shields := g.Sum(relation), visit.Rules().ShieldsOn(relation.Object)
+		for _, shield := range shields {
+			if shield.Treatment == policy.Filter {
+				detail.Filters = append(detail.Filters, *shield)
+			}
+		}
+		for i, column := range relation.Columns {
+			node := ColumnNode{Name: column.Name, Type: column.Type, Shield: cover.On(column.Name), Own: []policy.Shield{}}
+			for _, shield := range shields {
+				if relation.Column(shield.Column) == &relation.Columns[i] {
+					node.Own = append(node.Own, *shield)
+				}
+			}
+			if !column.Invisible {
+				detail.Columns = append(detail.Columns, node)
+			}
+		}
+		return nil
+	})
+	return detail, err
+}
