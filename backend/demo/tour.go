@@ -6,7 +6,6 @@ import (
 	"io"
 	"os/exec"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -69,7 +68,7 @@ func showRecords(ctx context.Context, log *audit.Log, out io.Writer) error {
 			if object.Via != "" {
 				reached += ", through " + object.Via
 			}
-			fmt.Fprintf(out, "%s%-46s %s\n", strings.Repeat(" ", 16), reached, object.Rule)
+			fmt.Fprintf(out, "%14s%-50s %s\n", "", reached, object.Rule)
 		}
 	}
 	if !slices.EqualFunc(records, stops(), func(r audit.Record, s stop) bool { return r.Outcome == s.outcome }) {
