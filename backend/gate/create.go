@@ -48,12 +48,16 @@ func (p *pass) statement(sql string) *plan {
 	}}
 }
 
-// mustBeNew refuses a name that is taken. A routine may not share one with any that an unqualified call can
-// find, built-ins included: an overload would change what existing code runs.
+// mustBeNew refuses a name that is taken, and one that would change what existing SQL finds: by standing
+// earlier in the search path, by overloading a routine or built-in, or by appearing in a row filter.
 func (p *pass) mustBeNew(ctx context.Context, object policy.Object) error {
 	var names engine.Names
 	if isRelation(object) {
 		names.Relations = []engine.RelationRef{{Name: guard.NameOf(object), Actions: policy.Select}}
+		usual, err := p.session.NewObject(ctx, object.Kind, engine.Name{Object: object.Name})
+		if err == nil && usual.Schema == object.Schema {
+			names.Relations = append(names.Relations, engine.RelationRef{Name: engine.Name{Object: object.Name}, Actions: policy.Select})
+		}
 	} else {
 		for _, kind := range []engine.CallKind{engine.FunctionCall, engine.ProcedureCall} {
 			names.Calls = append(names.Calls, engine.CallRef{Kind: kind, Name: guard.NameOf(object), Arity: -1},
@@ -64,7 +68,10 @@ func (p *pass) mustBeNew(ctx context.Context, object policy.Object) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(resolved.Relations, func(r *engine.Relation) bool { return r != nil }) ||
+	inFilter := func(shield policy.Shield) bool {
+		return guard.Mentions(p.Syntax(), shield.Predicate, []string{object.Name})
+	}
+	if slices.ContainsFunc(p.rules.Shields(), inFilter) || slices.ContainsFunc(resolved.Relations, func(r *engine.Relation) bool { return r != nil }) ||
 		slices.ContainsFunc(resolved.Calls, func(c engine.Callees) bool { return c.Builtin != engine.NotBuiltin || len(c.Routines) > 0 }) {
 		return fault.New(fault.Refused, "the name %s is taken, and nothing is ever replaced or overloaded", object).WithHint("Choose another name.")
 	}

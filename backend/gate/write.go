@@ -253,6 +253,9 @@ func (p *pass) failed(planned *plan, err error) error {
 		return fault.New(fault.Unknown, "the statement was cut off, and it is not known whether it took effect").
 			WithHint("Look at the database before you try again.").WithCause(err)
 	}
+	if planned.commitsItself && planned.touched != nil {
+		return fault.From(p.discreetly(err)).WithHint("A table here is not transactional, so some rows may have been written all the same. Look before you try again.")
+	}
 	return p.discreetly(err)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,6 +33,15 @@ func (c *Cover) On(column string) *policy.Shield {
 // Hides reports whether the column is hidden.
 func (c *Cover) Hides(column string) bool {
 	return c.On(column) != nil && c.On(column).Treatment == policy.Hide
+}
+
+func (c *Cover) hiddenOnly() *Cover {
+	if c == nil {
+		return nil
+	}
+	hidden := &Cover{columns: maps.Clone(c.columns)}
+	maps.DeleteFunc(hidden.columns, func(column string, _ *policy.Shield) bool { return !c.Hides(column) })
+	return hidden
 }
 
 // Filters reports whether some rows are held back.

@@ -203,7 +203,6 @@ func (g *Guard) Creation(ctx context.Context, object policy.Object, definition *
 		return fault.New(fault.Refused, "what this definition reaches cannot be known: %s", definition.Unreadable)
 	}
 	routine := object.Kind == policy.Function || object.Kind == policy.Procedure
-	// Others than its maker can read a new view, so it is sealed like a routine.
-	from := origin{scope: definition.Scope, conduct: conduct{sealed: true, mayWrite: routine}}
-	return g.verdict(g.walk(ctx, &text{sql: definition.Text, Names: &definition.Names}, from))
+	t := &text{sql: definition.Text, Names: &definition.Names, newView: object.Kind == policy.View}
+	return g.verdict(g.walk(ctx, t, origin{scope: definition.Scope, conduct: conduct{sealed: !t.newView, mayWrite: routine}}))
 }

@@ -35,7 +35,7 @@ func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, rel
 		g.obstruct(relation.Object, policy.Select, problem, from, refusal)
 		return nil
 	}
-	if from.sealed {
+	if from.sealed || t.newView {
 		return nil
 	}
 	query := inlined
@@ -79,7 +79,11 @@ func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, cover
 		return "stored code reads a shielded column or a filtered table",
 			fault.New(fault.Refused, "%s reads shielded data in a place where no shield can apply", written).
 				WithHint("Query the table itself, or leave out its hidden and masked columns.")
-	case from.sealed:
+	case t.newView && t.readsShielded(ref, relation, cover.hiddenOnly()):
+		return "the view would read a hidden column",
+			fault.New(fault.Refused, "the view would read a hidden column of %s", written).
+				WithHint("Name the columns that describe-table shows, and avoid * and whole rows.")
+	case from.sealed, t.newView:
 	case ref.Place == engine.Fixed || ref.Span.End == 0:
 		return "a shield cannot stand where the table is named",
 			fault.New(fault.Refused, "%s is shielded, so it can only be named plainly in FROM", written).
