@@ -150,11 +150,8 @@ func (t *trial) failure(err error) *Failure {
 		found = t.guess(err)
 	}
 	failure := &Failure{Step: found.step, Message: found.fault.Message, Hint: found.fault.Hint}
-	if cause := underFaults(found.fault); cause != nil && cause.Error() != found.fault.Error() {
-		failure.Detail = cause.Error()
-		if slices.ContainsFunc(t.secrets, func(secret string) bool { return secret != "" && strings.Contains(failure.Detail, secret) }) {
-			failure.Detail = ""
-		}
+	if !slices.ContainsFunc(t.secrets, func(secret string) bool { return secret != "" && strings.Contains(found.Error(), secret) }) {
+		failure.Detail = found.Error()
 	}
 	return failure
 }
@@ -166,12 +163,12 @@ func (t *trial) guess(err error) *stepError {
 	_, reached := t.details[StepPort]
 	switch {
 	case signedIn || t.connection.Engine == SQLite:
-		return &stepError{StepDatabase, fault.From(err)}
+		return atStep(StepDatabase, nil, fault.From(err))
 	case encrypted:
-		return &stepError{StepSignIn, fault.From(err)}
+		return atStep(StepSignIn, nil, fault.From(err))
 	case reached:
-		return &stepError{StepPort, fault.New(fault.Unavailable, "the port is open, but no database of this kind answered").
-			WithHint("Check the port, and that the URL's scheme names the right engine.").WithCause(err)}
+		return atStep(StepPort, err, fault.New(fault.Unavailable, "the port is open, but no database of this kind answered").
+			WithHint("Check the port, and that the URL's scheme names the right engine."))
 	}
-	return &stepError{StepPort, fault.From(err)}
+	return atStep(StepPort, nil, fault.From(err))
 }

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"strings"
@@ -24,22 +25,31 @@ const (
 	StepDatabase Step = "database"
 )
 
-// stepError marks a fault as this package's own, so that it is found again under a driver's and an engine's wrapping.
+// stepError is the cause of each fault that this package makes, so that the fault and its step are found again
+// under a driver's and an engine's wrapping.
 type stepError struct {
 	step  Step
 	fault *fault.Error
+	cause error // what the system or the server said, or nil
 }
 
-func (e *stepError) Error() string { return e.fault.Error() }
-func (e *stepError) Unwrap() error { return e.fault }
+func (e *stepError) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+func (e *stepError) Unwrap() error { return e.cause }
+
+func atStep(step Step, cause error, problem *fault.Error) *stepError {
+	marked := &stepError{step: step, cause: underFaults(cmp.Or(cause, problem.Cause))}
+	marked.fault = problem.WithCause(marked)
+	return marked
+}
 
 // failed keeps addresses and paths in the cause, which only the operator reads.
-func failed(step Step, cause error, problem *fault.Error) error {
-	if cause != nil {
-		problem = problem.WithCause(cause)
-	}
-	return &stepError{step: step, fault: problem}
-}
+func failed(step Step, cause error, problem *fault.Error) error { return atStep(step, cause, problem).fault }
 
 // explained prefers what this package knows about a failure to connect to the engine's more general words.
 func explained(err error) error {
@@ -59,7 +69,7 @@ func diagnose(err error) *stepError {
 	if cause == nil {
 		return nil
 	}
-	at := func(step Step, problem *fault.Error) *stepError { return &stepError{step, problem.WithCause(cause)} }
+	at := func(step Step, problem *fault.Error) *stepError { return atStep(step, cause, problem) }
 	switch refusalIn(cause) {
 	case noTLS:
 		return at(StepTLS, fault.New(fault.Unavailable, "the server does not offer TLS").

@@ -2,6 +2,8 @@ package link
 
 import (
 	"context"
+	"io/fs"
+	"os"
 	"sync"
 
 	"drawbridge/backend/engine"
@@ -20,6 +22,7 @@ type shared struct {
 	route    *route
 	sessions int
 	retired  bool
+	checked fs.FileInfo // the SQLite file, when it was last found not to be a store
 }
 
 func newShared(pool *Pool, connection store.Connection) (*shared, error) {
@@ -75,8 +78,25 @@ func (s *shared) acquire() (engine.Engine, error) {
 			return nil, explained(err)
 		}
 	}
+	if err := s.checkFile(); err != nil {
+		return nil, err
+	}
 	s.sessions++
 	return s.inner, nil
+}
+
+// checkFile looks again when the path has come to lead to another file, as the engine follows it there.
+func (s *shared) checkFile() error {
+	if s.connection.Engine != SQLite {
+		return nil
+	}
+	if file, _ := os.Stat(s.connection.Database); !os.SameFile(file, s.checked) {
+		if err := RefuseOwnFile(s.pool.paths, &s.connection); err != nil {
+			return err
+		}
+		s.checked = file
+	}
+	return nil
 }
 
 func (s *shared) release() {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"os/user"
 	"slices"
 	"strconv"
@@ -105,7 +104,7 @@ func (l *sshLogin) useKeyFile(ctx context.Context, path, passphrase string) erro
 }
 
 func readKey(path, passphrase string) (ssh.Signer, error) {
-	pem, err := os.ReadFile(path)
+	pem, err := readPEM(path)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,9 @@ import (
 	"errors"
 	"os"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"drawbridge/backend/fault"
 	"drawbridge/backend/store"
 )
@@ -42,7 +45,7 @@ func (r *route) tlsConfig() (*tls.Config, error) {
 	}
 	config := &tls.Config{ServerName: c.Host, MinVersion: tls.VersionTLS12}
 	if c.TLS.CAFile != "" {
-		pem, err := os.ReadFile(c.TLS.CAFile)
+		pem, err := readPEM(c.TLS.CAFile)
 		config.RootCAs = x509.NewCertPool()
 		if err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, failed(StepTLS, err, fault.New(fault.Unavailable, "the CA file cannot be read, or holds no certificate").
@@ -50,8 +53,10 @@ func (r *route) tlsConfig() (*tls.Config, error) {
 		}
 	}
 	if c.TLS.CertFile != "" {
-		certificate, err := tls.LoadX509KeyPair(c.TLS.CertFile, cmp.Or(c.TLS.KeyFile, c.TLS.CertFile))
-		if err != nil {
+		public, publicErr := readPEM(c.TLS.CertFile)
+		private, privateErr := readPEM(cmp.Or(c.TLS.KeyFile, c.TLS.CertFile))
+		certificate, err := tls.X509KeyPair(public, private)
+		if err = cmp.Or(publicErr, privateErr, err); err != nil {
 			return nil, failed(StepTLS, err, fault.New(fault.Unavailable, "the client certificate and its key cannot be loaded").
 				WithHint("Give two matching PEM files, the key without a passphrase."))
 		}
@@ -73,6 +78,15 @@ func (r *route) tlsConfig() (*tls.Config, error) {
 		return err
 	}
 	return config, nil
+}
+
+// readPEM takes a file as Windows tools save it, with a byte order mark or in UTF-16.
+func readPEM(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
+	return content, err
 }
 
 func verifyChain(state tls.ConnectionState, roots *x509.CertPool, name string) error {

@@ -134,7 +134,7 @@ func TestCancelReachesTheServerThroughATunnel(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
-	go func() { ended <- session.Query(ctx, engine.Query{SQL: "SELECT pg_sleep(600)"}, discard{}) }()
+	go func() { ended <- session.Query(ctx, engine.Query{SQL: "SELECT pg_sleep(600)"}, &engine.Strings{}) }()
 	eventually(t, "the statement starts", sleeping)
 	cancel()
 	if err := <-ended; !fault.Is(err, fault.Timeout) {

@@ -28,15 +28,14 @@ type VaultState struct {
 
 // Vault never prompts.
 func (k *Keeper) Vault() VaultState {
-	state := VaultState{Path: k.vault.path}
-	if file, err := readVault(state.Path); !errors.Is(err, fs.ErrNotExist) {
-		state.Exists = true
-		if err == nil {
-			_, err = k.vault.keyFor(file, nil)
-		}
-		state.Unlocked = err == nil
-	}
-	return state
+	_, _, err := k.vault.read(nil)
+	return VaultState{Path: k.vault.path, Exists: k.HasVault(), Unlocked: err == nil}
+}
+
+// HasVault can be called from the prompt, to tell a new master password from a known one.
+func (k *Keeper) HasVault() bool {
+	_, err := os.Stat(k.vault.path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // UnlockVault opens the vault for the life of this process. It makes the vault if there is none.
