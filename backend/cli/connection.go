@@ -15,7 +15,10 @@ func newConnectionCommand(a *app) *cobra.Command {
 	return group(&cobra.Command{Use: "connection", Aliases: []string{"connections"}, Short: "Add, test and remove databases"},
 		newConnectionAddCommand(a),
 		newConnectionListCommand(a),
+		newConnectionTestCommand(a),
 		newConnectionEditCommand(a),
+		newConnectionPasswordCommand(a),
+		newConnectionImportCommand(a),
 		newConnectionRemoveCommand(a),
 	)
 }

@@ -31,6 +31,7 @@ func Run(args []string, version string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	a := &app{version: version, options: admin.Options{Client: "command line"}}
+	a.options.Prompt = a.vaultPrompt(ctx)
 	defer a.close()
 	root := newRoot(a)
 	root.SetArgs(args)
@@ -82,6 +83,9 @@ Without arguments it opens the window. With --cli it is an MCP server.`,
 		newCheckCommand(a),
 		newUndoCommand(a),
 		newAuditCommand(a),
+		newConfigCommand(a),
+		newDiscoverCommand(a),
+		newVaultCommand(a),
 		newTokenCommand(a),
 		newDemoCommand(a),
 	)

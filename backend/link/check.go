@@ -80,3 +80,11 @@ func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }
+
+// Leads reports whether a connection goes to that file or server, and to its database if it names one.
+func Leads(c, to *store.Connection) bool {
+	usual := DefaultPort(c.Engine)
+	return c.Engine == to.Engine && c.SSH == nil && (to.Database == "" || c.Database == to.Database) &&
+		(strings.EqualFold(c.Host, to.Host) || isLoopback(c.Host) && isLoopback(to.Host)) &&
+		cmp.Or(c.Port, usual) == cmp.Or(to.Port, usual) && strings.EqualFold(c.Instance, to.Instance)
+}

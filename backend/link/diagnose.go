@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
@@ -33,11 +34,16 @@ type Passed struct {
 
 // Failure is the step that did not work, and what to do.
 type Failure struct {
-	Step    Step       `json:"step"`
-	Message fault.Text `json:"message"`
-	Hint    fault.Text `json:"hint"`
+	Step    Step
+	Message fault.Text
+	Hint    fault.Text
 	// Detail is what the system or the server said.
-	Detail string `json:"detail,omitempty"`
+	Detail string
+}
+
+// MarshalJSON spells the sentences out.
+func (f Failure) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]string{"step": string(f.Step), "message": f.Message.String(), "hint": f.Hint.String(), "detail": f.Detail})
 }
 
 // Test tries a connection, saved or not, on an engine of its own.

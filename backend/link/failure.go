@@ -49,7 +49,9 @@ func atStep(step Step, cause error, problem *fault.Error) *stepError {
 }
 
 // failed keeps addresses and paths in the cause, which only the operator reads.
-func failed(step Step, cause error, problem *fault.Error) error { return atStep(step, cause, problem).fault }
+func failed(step Step, cause error, problem *fault.Error) error {
+	return atStep(step, cause, problem).fault
+}
 
 // explained prefers what this package knows about a failure to connect to the engine's more general words.
 func explained(err error) error {

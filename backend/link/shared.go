@@ -22,7 +22,7 @@ type shared struct {
 	route    *route
 	sessions int
 	retired  bool
-	checked fs.FileInfo // the SQLite file, when it was last found not to be a store
+	checked  fs.FileInfo // the SQLite file, when it was last found not to be a store
 }
 
 func newShared(pool *Pool, connection store.Connection) (*shared, error) {

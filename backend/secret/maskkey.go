@@ -48,6 +48,12 @@ func (k *Keeper) MaskKey(ctx context.Context, connectionID string) (string, erro
 	return key, nil
 }
 
+// MaskKeyPlace is empty for a key that is in a file, or not made yet.
+func (k *Keeper) MaskKeyPlace(connectionID string) string {
+	record, _ := k.readMaskRecord(connectionID)
+	return record.Stored
+}
+
 // DeleteMaskKey is for a connection that has been removed.
 func (k *Keeper) DeleteMaskKey(ctx context.Context, connectionID string) error {
 	k.maskKeys.Delete(connectionID)

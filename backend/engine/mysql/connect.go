@@ -71,7 +71,7 @@ func (e *Engine) connect(ctx context.Context) (*conn, error) {
 		return nil, ctx.Err()
 	} else if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		return nil, fault.New(fault.Unavailable, "the database refused the connection: %s", refusal.Message).
-			WithHint("Ask the operator to test the connection.")
+			WithHint("Ask the operator to test the connection.").WithCause(err)
 	}
 	return nil, fault.New(fault.Unavailable, "the database cannot be reached").WithHint("Ask the operator to test the connection.").WithCause(err)
 }
