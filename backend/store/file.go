@@ -62,7 +62,7 @@ func NewFile(path, what string, migrations []string) (*File, error) {
 	}
 	format, err := f.readFormat(f.DB)
 	if err == nil && info.Mode().Perm()&0o077 != 0 {
-		err = os.Chmod(f.path, 0o600)
+		err = f.makePrivate()
 	}
 	if err == nil && format < f.format {
 		err = f.migrate(migrations)
@@ -91,6 +91,14 @@ func (f *File) create() (fs.FileInfo, error) {
 		return nil, err
 	}
 	return os.Stat(f.path)
+}
+
+// makePrivate is for a file that was copied into place. SQLite has given its mode to the two beside it.
+func (f *File) makePrivate() error {
+	for _, suffix := range []string{"-wal", "-shm"} {
+		_ = os.Chmod(f.path+suffix, 0o600)
+	}
+	return os.Chmod(f.path, 0o600)
 }
 
 func (f *File) uri() string {
