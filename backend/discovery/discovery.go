@@ -13,8 +13,6 @@ import (
 	"drawbridge/backend/store"
 )
 
-const patience = 1500 * time.Millisecond
-
 // Found is a database that could become a connection.
 type Found struct {
 	Name   string `json:"name"` // a suggestion
@@ -34,6 +32,10 @@ func Everywhere(skip func(path string) bool) []Source {
 
 // Run asks all sources at once, and returns within two seconds. One that fails or stalls costs only its own finds.
 func Run(ctx context.Context, sources []Source) []Found {
+	return runFor(ctx, 1500*time.Millisecond, sources)
+}
+
+func runFor(ctx context.Context, patience time.Duration, sources []Source) []Found {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var (

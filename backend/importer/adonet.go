@@ -52,9 +52,6 @@ func readConnectionStrings(file source) ([]Entry, error) {
 // readAppSettings reads .NET's appsettings.json, which may have comments and trailing commas.
 func readAppSettings(file source) ([]Entry, error) {
 	var document struct{ ConnectionStrings map[string]string }
-	if strings.Count(file.text, "[")+strings.Count(file.text, "{") > maxBrackets {
-		return nil, fault.New(fault.Invalid, "the file holds more than %d lists and objects", maxBrackets)
-	}
 	standard, err := hujson.Standardize([]byte(file.text + "\n"))
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the file is not valid JSON near line %s", lineIn(err)).
@@ -69,9 +66,6 @@ func readAppSettings(file source) ([]Entry, error) {
 	}
 	return entries, nil
 }
-
-// maxBrackets bounds nesting, for a parser that recurses.
-const maxBrackets = 10000
 
 // readWebConfig reads the <add name connectionString providerName> elements of a web.config or app.config.
 func readWebConfig(file source) ([]Entry, error) {

@@ -23,6 +23,8 @@ import (
 const (
 	MaxFileSize = 1 << 20
 	MaxEntries  = 1000
+	maxValue    = 16 << 10
+	maxBrackets = 5000 // bounds nesting, for parsers that recurse
 )
 
 // Entry is one connection in a file, or the reason that it cannot be used. Connection.Name is set either way.
@@ -71,6 +73,9 @@ func read(path string, content []byte, variable func(string) (string, bool)) ([]
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
 	if bad := strings.IndexAny(text, "\x00\uFFFD"); bad >= 0 {
 		return nil, fault.New(fault.Invalid, "line %d is not UTF-8 text", 1+strings.Count(text[:bad], "\n")).WithHint("Save the file as UTF-8.")
+	}
+	if strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
+		return nil, fault.New(fault.Invalid, "the file holds more than %d opening brackets", maxBrackets)
 	}
 	file := source{text: text, name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), dir: filepath.Dir(path), variable: variable}
 	entries, err := readerOf(text)(file)
@@ -176,8 +181,6 @@ func expand(text string, variable func(string) (string, bool)) (string, error) {
 		text = rest
 	}
 }
-
-const maxValue = 16 << 10
 
 func isVariableName(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
