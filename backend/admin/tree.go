@@ -39,7 +39,9 @@ func (a *Admin) Tree(ctx context.Context, connection, role string) (nodes []Node
 				return err
 			}
 			for _, entry := range entries {
-				nodes = append(nodes, nodeOf(visit.Rules(), entry))
+				if node := nodeOf(visit.Rules(), entry); node.Reserve != policy.SystemObject || node.Allowed != 0 {
+					nodes = append(nodes, node)
+				}
 			}
 		}
 		return nil
