@@ -30,14 +30,31 @@ func mentions(tokens sqltext.Tokens, name string) bool {
 			return true
 		case isName(token) && len(name) >= shortestCutName && strings.HasPrefix(strings.ToLower(token.Name()), strings.ToLower(name)):
 			return true
-		case token.Class == sqltext.String && (tokens.At(i-1).Is(".") || token.Text[0] == '"') && strings.EqualFold(token.Name(), name):
-			return true // SQLite takes t.'name', and MySQL "name" under ANSI_QUOTES
+		case quotesName(tokens, i, name):
+			return true
 		case token.Class == sqltext.Number && strings.EqualFold(token.Text+tokens.At(i+1).Text, name):
 			return true // MySQL's bare names can start with a digit
 		}
 	}
 	return false
 }
+
+// quotesName reports whether a string stands for the name. SQLite takes t.'name', x IN 'name' and
+// USING ('name'), and MySQL "name" under ANSI_QUOTES.
+func quotesName(tokens sqltext.Tokens, i int, name string) bool {
+	if tokens[i].Class != sqltext.String || !strings.EqualFold(tokens[i].Name(), name) {
+		return false
+	}
+	first := i
+	for tokens.At(first-1).Is(",") && i-first < 2*widestJoin {
+		first -= 2
+	}
+	inUsing := tokens.At(first-1).Is(",") || tokens.At(first-1).Is("(") && tokens.At(first-2).Is("using")
+	return inUsing || tokens.At(i-1).IsAny(".", "in") || tokens[i].Text[0] == '"'
+}
+
+// widestJoin bounds the search back through a list. A longer one is taken for a USING.
+const widestJoin = 64
 
 // shortestCutName is the least that PostgreSQL keeps of a name that is too long.
 const shortestCutName = 60
@@ -136,7 +153,7 @@ func readsColumns(tokens sqltext.Tokens, relation *engine.Relation, cover *Cover
 // whole row counts for more than any text can declare.
 func rowUses(tokens sqltext.Tokens, name string, relation *engine.Relation) (uses int) {
 	for i, token := range tokens {
-		if !spells(token, name) {
+		if !spells(token, name) && !quotesName(tokens, i, name) {
 			continue
 		}
 		before, next := tokens.At(i-1), tokens.At(i+1)
