@@ -13,8 +13,38 @@ type authorizer struct {
 	on       bool
 	schema   *schema
 	reach    *reach
-	// target is the first table that the statement itself writes.
-	target string
+	uses
+}
+
+// uses is what the authorizer saw of one statement.
+type uses struct {
+	target string // the first table that the statement itself writes
+	// fullText says of each full-text table whether its handle, the column with the table's name, is read.
+	fullText    map[*entry]bool
+	takesHandle bool
+}
+
+// straysFromHandle reports whether a function such as highlight could be aimed at a table whose handle the
+// statement does not have, as when a shield stands in for it. FTS5 takes any number for a handle.
+func (u *uses) straysFromHandle() bool {
+	for _, hasHandle := range u.fullText {
+		if u.takesHandle && !hasHandle {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *authorizer) noteRead(table, column string) {
+	if len(a.schema.modules) == 0 {
+		return
+	}
+	if e := a.schema.find(table); e != nil && e.virtual != nil && e.module() == "fts5" {
+		if a.fullText == nil {
+			a.fullText = map[*entry]bool{}
+		}
+		a.fullText[e] = a.fullText[e] || fold(column) == fold(table)
+	}
 }
 
 func (a *authorizer) decide(action sqlite3.AuthorizerActionCode, first, second, _, inner string) sqlite3.AuthorizerReturnCode {
@@ -29,9 +59,11 @@ func (a *authorizer) allows(action sqlite3.AuthorizerActionCode, first, second, 
 	case sqlite3.AUTH_SELECT, sqlite3.AUTH_RECURSIVE:
 		return true
 	case sqlite3.AUTH_READ:
+		a.noteRead(first, second)
 		// Without a column, the name may be a CTE's.
 		return a.writable || second == "" || a.readable(first)
 	case sqlite3.AUTH_FUNCTION:
+		a.takesHandle = a.takesHandle || containsName([]string{"highlight", "snippet", "bm25", "fts5_get_locale"}, second)
 		return second == hashFunction || second == literalFunction || verdict(second) >= engine.TriggerBuiltin
 	case sqlite3.AUTH_INSERT, sqlite3.AUTH_UPDATE, sqlite3.AUTH_DELETE:
 		if a.target == "" && inner == "" {

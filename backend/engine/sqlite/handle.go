@@ -31,9 +31,10 @@ type handle struct {
 	authorizer                     authorizer
 	quotedStrings                  bool
 
-	file    fs.FileInfo
-	version int64
-	schema  *schema
+	file     fs.FileInfo
+	version  int64
+	schema   *schema
+	openTime time.Duration
 	// spent says not to use it again: it panicked, or it may hold much memory, which only closing gives back.
 	spent bool
 }
@@ -43,6 +44,7 @@ func openHandle(ctx context.Context, path string, file fs.FileInfo, writable boo
 	if writable {
 		flags, begin = sqlite3.OPEN_READWRITE, "BEGIN IMMEDIATE"
 	}
+	started := time.Now()
 	conn, err := sqlite3.OpenFlags(path, flags)
 	if err != nil {
 		return nil, err
@@ -68,6 +70,7 @@ func openHandle(ctx context.Context, path string, file fs.FileInfo, writable boo
 		h.close()
 		return nil, err
 	}
+	h.openTime = time.Since(started)
 	return h, nil
 }
 

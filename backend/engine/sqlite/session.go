@@ -12,7 +12,8 @@ import (
 	"drawbridge/backend/fault"
 )
 
-// A statement that ran this long, or gave a cell this large, may have grown its handle's memory.
+// A statement that ran this long, or gave a cell this large, may have grown its handle's memory. It takes longer
+// to count as heavy where a large schema makes handles slow to open.
 const (
 	heavyTime = 500 * time.Millisecond
 	heavyCell = 4 << 20
@@ -39,7 +40,7 @@ func (s *session) do(ctx context.Context, work func() error) error {
 		defer cancel()
 	}
 	err := s.run(ctx, work)
-	s.spent = s.spent || time.Since(started) > heavyTime || errors.Is(err, sqlite3.TOOBIG)
+	s.spent = s.spent || time.Since(started) > max(heavyTime, 4*s.openTime) || errors.Is(err, sqlite3.TOOBIG)
 	return translate(ctx, err)
 }
 
@@ -101,6 +102,9 @@ func (s *session) prepare(sql string, args []engine.Value) (*sqlite3.Stmt, error
 		return nil, errEmpty()
 	case !isBlank(tail):
 		err = errSeveral()
+	case s.authorizer.straysFromHandle():
+		err = fault.New(fault.Refused, "highlight, snippet and bm25 need the name of their full-text table as their first argument").
+			WithHint("They cannot be used beside a full-text table that is shielded, or that is not matched by its own name.")
 	default:
 		err = bind(stmt, args)
 	}
@@ -111,7 +115,7 @@ func (s *session) prepare(sql string, args []engine.Value) (*sqlite3.Stmt, error
 }
 
 func (s *session) compile(sql string) (*sqlite3.Stmt, string, error) {
-	s.authorizer.on, s.authorizer.target, s.authorizer.reach = true, "", &s.reach
+	s.authorizer.on, s.authorizer.uses, s.authorizer.reach = true, uses{}, &s.reach
 	defer func() { s.authorizer.on = false }()
 	stmt, tail, err := s.conn.Prepare(sql)
 	if errors.Is(err, sqlite3.AUTH) || err != nil && strings.Contains(err.Error(), "not authorized to use function") {
