@@ -63,7 +63,7 @@ func Open(path string) (*Log, error) {
 	}
 	l := &Log{file: file}
 	if l.writer, err = file.Hold(); err != nil {
-		return nil, errors.Join(err, file.DB.Close())
+		return nil, errors.Join(err, file.Close())
 	}
 	if err := l.writer.Script(quickCommits + "; PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 16777216"); err != nil {
 		return nil, errors.Join(file.Explain(err), l.Close())
@@ -76,7 +76,7 @@ func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.writer.Close()
-	return l.file.DB.Close()
+	return l.file.Close()
 }
 
 const (
@@ -103,7 +103,7 @@ func (l *Log) write(durable bool, change func() error) error {
 	defer unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if _, err := l.file.Check(); err != nil {
+	if err := l.file.Check(); err != nil {
 		return err
 	}
 	if durable {

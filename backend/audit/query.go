@@ -86,6 +86,9 @@ type reader struct {
 }
 
 func (l *Log) read(ctx context.Context, use func(*reader) error) error {
+	if err := l.file.Check(); err != nil {
+		return err
+	}
 	tx, err := l.file.DB.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return l.file.Explain(err)

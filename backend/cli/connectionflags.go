@@ -115,7 +115,7 @@ func tunnel(c *store.Connection) *store.SSH {
 func (f *connectionFlags) addBehaviour() {
 	f.text("description", "`TEXT` that tells clients what the database holds", func(c *store.Connection) *string { return &c.Description })
 	f.text("tag", "a `WORD` shown beside its name, such as production", func(c *store.Connection) *string { return &c.Tag })
-	f.text("colour", "its `COLOUR` in the window", func(c *store.Connection) *string { return &c.Colour })
+	f.text("colour", "its `COLOUR` in the window, such as red, green or #3f7bf0", func(c *store.Connection) *string { return &c.Colour })
 
 	usual := store.DefaultLimits
 	withDefault := func(usage string, value int) string { return usage + " (default " + strconv.Itoa(value) + ")" }

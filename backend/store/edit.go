@@ -37,6 +37,9 @@ func (s *Store) Change(edit func(*Edit) error) error {
 	e := &Edit{connections: writer{file: s.connections.File}, permissions: writer{file: s.permissions.File}, ids: map[string]string{}}
 	writers := []*writer{&e.connections, &e.permissions}
 	for _, w := range writers {
+		if err := w.file.Check(); err != nil {
+			return err
+		}
 		if w.tx, err = w.file.DB.Begin(); err != nil {
 			return w.file.Explain(err)
 		}

@@ -112,9 +112,12 @@ func TestAFileThatGoesBadAllowsNothing(t *testing.T) {
 		words string
 		lasts bool // even after a restart
 	}{
-		"removed":     {func(t *testing.T, _ *Store, path string) { must(t, os.Remove(path)) }, "removed or replaced", false},
-		"WAL removed": {func(t *testing.T, _ *Store, path string) { must(t, os.Remove(path+"-wal")) }, "removed or replaced", false},
-		"emptied":     {func(t *testing.T, _ *Store, path string) { must(t, os.Truncate(path, 0)) }, "removed or replaced", false},
+		"removed": {func(t *testing.T, _ *Store, path string) { must(t, os.Remove(path)) }, "removed or replaced", false},
+		"WAL removed, and then a change elsewhere": {func(t *testing.T, _ *Store, path string) {
+			must(t, errors.Join(os.Remove(path+"-wal"), os.Remove(path+"-shm")))
+			must(t, another(t, "add", filepath.Dir(path)).Wait())
+		}, "removed or replaced", false},
+		"emptied": {func(t *testing.T, _ *Store, path string) { must(t, os.Truncate(path, 0)) }, "removed or replaced", false},
 		"replaced": {func(t *testing.T, _ *Store, path string) {
 			copyFile(t, path, path+".new")
 			must(t, os.Rename(path+".new", path))

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	_ "github.com/glebarez/go-sqlite" // the driver named "sqlite"
@@ -29,10 +30,12 @@ type File struct {
 
 	path, what string
 	format     int64
-	turn       chan struct{}
+	turn       chan struct{} // whoever has put a value in it owns lockFile
+	lockFile   *os.File
 	// What Hold saw, for Check.
 	main, wal fs.FileInfo
 	walPath   string
+	size      atomic.Int64
 }
 
 // OpenFile opens a private SQLite file in WAL mode, creating it if need be, and applies the migrations that it
@@ -43,6 +46,7 @@ func OpenFile(path, what string, migrations []string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	file.closeLock()
 	return file.DB, nil
 }
 
@@ -68,7 +72,7 @@ func NewFile(path, what string, migrations []string) (*File, error) {
 		err = f.migrate(migrations)
 	}
 	if err != nil {
-		_ = f.DB.Close()
+		_ = f.Close()
 		return nil, f.Explain(err)
 	}
 	return f, nil
@@ -165,17 +169,38 @@ func (f *File) migrate(migrations []string) error {
 	return tx.Commit()
 }
 
-// Check makes sure that the path still leads to the file that Hold opened, and returns when it last changed.
-// SQLite would go on reading and writing a file that has been removed. One goroutine calls it at a time.
-func (f *File) Check() (modified time.Time, err error) {
-	main, _ := os.Stat(f.path)
-	wal, _ := os.Stat(f.walPath)
-	if !os.SameFile(main, f.main) || !os.SameFile(wal, f.wal) || main.Size() < f.main.Size() {
-		return time.Time{}, fault.New(fault.Unavailable, "the %s %s was removed or replaced while in use", f.what, f.path).
-			WithHint("Restart Drawbridge, and the clients that use it.")
+// Check makes sure that the path still leads to the file that Hold opened, and to its WAL. SQLite would go on
+// reading and writing files that have been removed.
+func (f *File) Check() error {
+	if _, err := f.modified(); err != nil {
+		return err
 	}
-	f.main = main
+	if wal, _ := os.Stat(f.walPath); !os.SameFile(wal, f.wal) {
+		return f.replaced()
+	}
+	return nil
+}
+
+// modified is Check for the main file alone. Drawbridge never shrinks one, so a shorter file was overwritten.
+func (f *File) modified() (time.Time, error) {
+	size := f.size.Load()
+	main, _ := os.Stat(f.path)
+	if !os.SameFile(main, f.main) || main.Size() < size {
+		return time.Time{}, f.replaced()
+	}
+	f.size.Store(main.Size())
 	return main.ModTime(), nil
+}
+
+func (f *File) replaced() error {
+	return fault.New(fault.Unavailable, "the %s %s was removed or replaced while in use", f.what, f.path).
+		WithHint("Restart Drawbridge, and the clients that use it.")
+}
+
+// Close closes DB and the lock file. It does not close a Held.
+func (f *File) Close() error {
+	f.closeLock()
+	return f.DB.Close()
 }
 
 // Explain turns an error from the file into one that says what to do. Nil stays nil.

@@ -53,8 +53,7 @@ func (f *File) identify() error {
 	if f.wal, err = os.Stat(f.walPath); err != nil {
 		return err
 	}
-	_, err = f.Check() // Windows reads a file's identity when it is first compared
-	return err
+	return f.Check() // Windows reads a file's identity when it is first compared
 }
 
 // create calls a function that takes a C string and stores a new handle.

@@ -93,6 +93,9 @@ func (s *Store) load() (*Snapshot, error) {
 }
 
 func (f *File) read(loaders ...func(*sql.Tx) error) error {
+	if err := f.Check(); err != nil {
+		return err
+	}
 	tx, err := f.DB.BeginTx(context.Background(), &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return f.Explain(err)

@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"sync"
-	"time"
 )
 
 var connectionsMigrations = []string{`
@@ -81,13 +80,16 @@ func (w *watched) open(path, what string, migrations []string) (err error) {
 	return err
 }
 
+// version leaves the WAL unchecked, to save a system call. Every change is also copied into the main file, so
+// one that went through another WAL still shows here, and the load that follows checks everything.
 func (w *watched) version() (v version, err error) {
-	var modified time.Time
-	if modified, err = w.Check(); err != nil {
+	modified, err := w.modified()
+	if err != nil {
 		return v, err
 	}
 	v.modified = modified.UnixNano()
-	return v, w.Explain(w.watcher.Run("PRAGMA data_version", &v.commits))
+	err = w.watcher.Run("PRAGMA data_version", &v.commits)
+	return v, w.Explain(err)
 }
 
 func (w *watched) close() error {
@@ -97,7 +99,7 @@ func (w *watched) close() error {
 	if w.File == nil {
 		return nil
 	}
-	return w.DB.Close()
+	return w.Close()
 }
 
 // Snapshot returns what the files hold now: the same pointer, until some process changes them.
