@@ -156,7 +156,7 @@ func (t *trial) failure(err error) *Failure {
 		found = t.guess(err)
 	}
 	failure := &Failure{Step: found.step, Message: found.fault.Message, Hint: found.fault.Hint}
-	if !slices.ContainsFunc(t.secrets, func(secret string) bool { return secret != "" && strings.Contains(found.Error(), secret) }) {
+	if found.cause != nil && !slices.ContainsFunc(t.secrets, func(secret string) bool { return secret != "" && strings.Contains(found.Error(), secret) }) {
 		failure.Detail = found.Error()
 	}
 	return failure

@@ -35,7 +35,7 @@ type stepError struct {
 
 func (e *stepError) Error() string {
 	if e.cause == nil {
-		return ""
+		return "at the " + string(e.step) + " step"
 	}
 	return e.cause.Error()
 }

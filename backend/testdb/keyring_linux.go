@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -55,6 +56,8 @@ func (k *Keyring) start(t testing.TB, ready func() error, argv ...string) *os.Pr
 	cmd.Env = []string{"HOME=" + k.Dir, "XDG_RUNTIME_DIR=" + k.Dir, "DBUS_SESSION_BUS_ADDRESS=" + k.Address}
 	cmd.Stdin = strings.NewReader("login password")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	runtime.LockOSThread() // the signal comes when this thread ends
+	t.Cleanup(runtime.UnlockOSThread)
 	check(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()

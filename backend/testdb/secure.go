@@ -37,9 +37,7 @@ func StartSecurePostgres(t testing.TB) *SecurePostgres {
 	t.Helper()
 	bin, err := postgresPrograms()
 	check(t, err)
-	server, err := newProcess("secure")
-	check(t, err)
-	t.Cleanup(func() { server.stop(quitSignal) })
+	server := processOfTest(t, "secure")
 	s := &SecurePostgres{Port: server.port, SocketDir: server.dir, Password: password}
 
 	authority := server.certify(t, "authority", nil)
@@ -70,9 +68,7 @@ func StartSecurePostgres(t testing.TB) *SecurePostgres {
 
 func (s *SecurePostgres) startKDC(t testing.TB) (keytab string) {
 	t.Helper()
-	kdc, err := newProcess("kdc")
-	check(t, err)
-	t.Cleanup(func() { kdc.stop(os.Interrupt) })
+	kdc := processOfTest(t, "kdc")
 	config := kdc.write(t, "krb5.conf", strings.NewReplacer("REALM", realm, "DIR", kdc.dir, "ADDRESS", fmt.Sprint("127.0.0.1:", kdc.port)).Replace(`
 [libdefaults]
  default_realm = REALM

@@ -34,9 +34,7 @@ const passwordHash = "$6$drawbridge$3oGc59K482EKCsiC/sRbhKKsMyJlAmCOOE8Y12kf7eHC
 // The settings are lines for sshd_config.
 func StartSSH(t testing.TB, sameKeyAs *SSHServer, settings string) *SSHServer {
 	t.Helper()
-	server, err := newProcess("sshd")
-	check(t, err)
-	t.Cleanup(func() { server.stop(os.Interrupt) })
+	server := processOfTest(t, "sshd")
 	address := net.JoinHostPort("127.0.0.1", strconv.Itoa(server.port))
 	s := &SSHServer{Target: "tunnel@" + address, Password: password}
 
@@ -62,6 +60,18 @@ func StartSSH(t testing.TB, sameKeyAs *SSHServer, settings string) *SSHServer {
 	check(t, server.start(server.accepts, "env", "LD_PRELOAD=libnss_wrapper.so", "NSS_WRAPPER_PASSWD="+accounts, "NSS_WRAPPER_GROUP="+groups,
 		"/usr/sbin/sshd", "-D", "-e", "-f", config))
 	return s
+}
+
+// processOfTest is a process that ends with one test.
+func processOfTest(t testing.TB, name string) *process {
+	t.Helper()
+	server, err := newProcess(name)
+	check(t, err)
+	t.Cleanup(func() {
+		server.stop(os.Interrupt)
+		_ = os.RemoveAll(server.dir)
+	})
+	return server
 }
 
 func publicKeyIn(t testing.TB, file string) ssh.PublicKey {
