@@ -1,0 +1,40 @@
+import { Overview } from '../wailsjs/go/main/App';
+import type { main } from '../wailsjs/go/models';
+import { EventsOn } from '../wailsjs/runtime/runtime';
+import { navigation } from './navigation.svelte';
+import { Task } from './task.svelte';
+
+/** What every page needs of the stores. It follows changes, whichever process makes them. */
+class Workspace {
+  readonly overview = new Task<main.Overview>();
+  /** These grow with each change. Reading one in an effect makes the effect follow it. */
+  storeChanges = $state(0);
+  logChanges = $state(0);
+
+  readonly connections = $derived(this.overview.value?.connections ?? []);
+  readonly roles = $derived(this.overview.value?.roles ?? []);
+  readonly sample = $derived(this.overview.value?.sample ?? false);
+  readonly current = $derived(this.find(navigation.connection) ?? this.connections[0]);
+
+  follow(): Promise<void> {
+    EventsOn('store', () => void this.refresh());
+    EventsOn('log', () => this.logChanges++);
+    return this.refresh();
+  }
+
+  async refresh(): Promise<void> {
+    if (await this.overview.run(Overview)) this.storeChanges++;
+  }
+
+  find(name: string): main.ConnectionEntry | undefined {
+    return this.connections.find((entry) => entry.connection.name === name);
+  }
+}
+
+export const workspace = new Workspace();
+
+/** Runs `load` in such a way that the effect around it runs again after each change to the stores. */
+export function withStores<T>(load: () => T): T {
+  void workspace.storeChanges;
+  return load();
+}
