@@ -1,0 +1,104 @@
+<script lang="ts">
+  import { formatNumber, t } from '../lib/i18n.svelte';
+  import { navigation } from '../lib/navigation.svelte';
+  import { engineOf } from '../lib/product';
+  import { toasts } from '../lib/toasts.svelte';
+  import { workspace } from '../lib/workspace.svelte';
+  import ActionDialog from '../ui/ActionDialog.svelte';
+  import Badge from '../ui/Badge.svelte';
+  import Button from '../ui/Button.svelte';
+  import ConnectionName from '../ui/ConnectionName.svelte';
+  import DataGrid from '../ui/DataGrid.svelte';
+  import Empty from '../ui/Empty.svelte';
+  import { Database, Lock, Plus, Radar, Store, Upload } from '../ui/icons';
+  import Menu from '../ui/Menu.svelte';
+  import Page from '../ui/Page.svelte';
+  import { AddDemo, RemoveConnection } from '../wailsjs/go/main/App';
+  import type { main } from '../wailsjs/go/models';
+  import ConnectionDialog from './connections/ConnectionDialog.svelte';
+  import FindDialog from './connections/FindDialog.svelte';
+  import Summary from './connections/Summary.svelte';
+
+  let editing = $state.raw<main.ConnectionEntry | 'new'>();
+  let removing = $state.raw<main.ConnectionEntry>();
+  let finding = $state<'discover' | 'import'>();
+  let addingDemo = $state(false);
+
+  async function addDemo() {
+    addingDemo = true;
+    await toasts.attempt(async () => {
+      navigation.connection = await AddDemo();
+      await workspace.refresh();
+    });
+    addingDemo = false;
+  }
+</script>
+
+<Page title={t('page.connections')}>
+  {#snippet tools()}
+    <span class="grow"></span>
+    <Button label={t('connections.discover')} icon={Radar} onclick={() => (finding = 'discover')} />
+    <Button label={t('connections.add')} icon={Plus} look="primary" onclick={() => (editing = 'new')} />
+    <Menu
+      label={t('common.more')}
+      items={[
+        { label: t('connections.import'), icon: Upload, action: () => (finding = 'import') },
+        { label: t('connections.demo'), icon: Store, action: addDemo },
+      ]}
+    />
+  {/snippet}
+  {#if workspace.current}
+    {@const current = workspace.current}
+    <DataGrid
+      label={t('page.connections')}
+      items={workspace.connections}
+      columns={[
+        { name: 'name', label: t('common.name'), flex: '3' },
+        { name: 'engine', label: t('connection.engine'), flex: '0 0 120px' },
+        { name: 'address', label: t('connection.address'), flex: '4' },
+        { name: 'description', label: t('connection.description'), flex: '4', from: 980 },
+        { name: 'rules', label: t('permissions.rules'), flex: '0 0 104px', number: true },
+      ]}
+      isSelected={(entry) => entry === current}
+      onselect={(entry) => (navigation.connection = entry.connection.name)}
+      onopen={(entry) => (editing = entry)}
+      ondelete={(entry) => (removing = entry)}
+    >
+      {#snippet cell({ connection, address, rules }, column)}
+        {#if column === 'name'}<ConnectionName {...connection} />
+        {:else if column === 'engine'}{engineOf(connection.engine).name}
+        {:else if column === 'address'}<span class="mono" title={address}>{address}</span>
+        {:else if column === 'description'}<span class="muted">{connection.description}</span>
+        {:else if rules > 0}{formatNumber(rules)}
+        {:else}<Badge label={t('connections.noRules')} icon={Lock} tone="wait" />{/if}
+      {/snippet}
+    </DataGrid>
+    {#key `${current.connection.id} ${current.connection.revision}`}
+      <Summary entry={current} onedit={() => (editing = current)} onremove={() => (removing = current)} />
+    {/key}
+  {:else}
+    <Empty icon={Database} title={t('connections.empty')} text={t('connections.emptyText')}>
+      <Button label={t('connections.add')} icon={Plus} look="primary" onclick={() => (editing = 'new')} />
+      <Button label={t('connections.import')} icon={Upload} onclick={() => (finding = 'import')} />
+      <Button label={t('connections.demo')} icon={Store} busy={addingDemo} onclick={addDemo} />
+    </Empty>
+  {/if}
+</Page>
+
+{#if editing}
+  <ConnectionDialog saved={editing === 'new' ? undefined : editing.connection} onclose={() => (editing = undefined)} />
+{/if}
+{#if finding}<FindDialog source={finding} onclose={() => (finding = undefined)} />{/if}
+{#if removing}
+  {@const { name } = removing.connection}
+  <ActionDialog
+    title={t('connections.removeTitle', { name })}
+    label={t('common.remove')}
+    danger
+    width={440}
+    action={() => RemoveConnection(name)}
+    onclose={() => (removing = undefined)}
+  >
+    <p>{t('connections.removeText')}</p>
+  </ActionDialog>
+{/if}

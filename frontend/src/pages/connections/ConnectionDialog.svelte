@@ -1,0 +1,77 @@
+<script lang="ts">
+  import { untrack } from 'svelte';
+  import { t } from '../../lib/i18n.svelte';
+  import { navigation } from '../../lib/navigation.svelte';
+  import { Task } from '../../lib/task.svelte';
+  import { workspace } from '../../lib/workspace.svelte';
+  import ActionDialog from '../../ui/ActionDialog.svelte';
+  import Button from '../../ui/Button.svelte';
+  import { Plug } from '../../ui/icons';
+  import Tabs from '../../ui/Tabs.svelte';
+  import { SaveConnection, TestConnection } from '../../wailsjs/go/main/App';
+  import type { main, store } from '../../wailsjs/go/models';
+  import { ConnectionForm } from './form.svelte';
+  import LinkFields from './LinkFields.svelte';
+  import NameFields from './NameFields.svelte';
+  import SafetyFields from './SafetyFields.svelte';
+  import ServerFields from './ServerFields.svelte';
+  import TestResult from './TestResult.svelte';
+
+  let { saved, onclose }: { saved?: store.Connection; onclose: () => void } = $props();
+  const form = new ConnectionForm(untrack(() => saved));
+  const test = new Task<main.TestReport>();
+  let tab = $state<'general' | 'tls' | 'ssh' | 'safety'>('general');
+  const tabs = $derived<(typeof tab)[]>(form.connection.engine === 'sqlite' ? ['general', 'safety'] : ['general', 'tls', 'ssh', 'safety']);
+
+  // A result speaks only for the settings that were tested.
+  $effect(() => {
+    form.draft();
+    test.reset();
+  });
+
+  async function save() {
+    const draft = form.draft();
+    await SaveConnection(draft);
+    navigation.connection = draft.connection.name;
+    await workspace.refresh();
+  }
+</script>
+
+<ActionDialog
+  title={saved ? t('connections.editTitle', { name: saved.name }) : t('connections.add')}
+  label={t('common.save')}
+  width={640}
+  height={600}
+  action={save}
+  {onclose}
+>
+  <div class="parts pane">
+    <Tabs label={t('page.settings')} bind:value={tab} tabs={tabs.map((name) => [name, t(`connection.${name}`)])}>
+      <div class="scroll stack fields">
+        {#if tab === 'general'}
+          <ServerFields {form} />
+          <NameFields {form} />
+        {:else if tab === 'safety'}
+          <SafetyFields {form} />
+        {:else}
+          <LinkFields {form} part={tab} />
+        {/if}
+      </div>
+    </Tabs>
+  </div>
+  {#snippet result()}<TestResult {test} />{/snippet}
+  {#snippet extra()}
+    <Button label={t('common.test')} icon={Plug} busy={test.busy} onclick={() => test.run(() => TestConnection(form.draft()))} />
+  {/snippet}
+</ActionDialog>
+
+<style>
+  .parts {
+    --tabs-inset: 10px;
+    margin: -4px -20px -16px;
+  }
+  .fields {
+    gap: 12px;
+    padding: 14px 20px;
+  }
+</style>

@@ -1,0 +1,61 @@
+<script lang="ts">
+  import { t } from '../../lib/i18n.svelte';
+  import { engineOf, engines } from '../../lib/product';
+  import { Task } from '../../lib/task.svelte';
+  import FileField from '../../ui/FileField.svelte';
+  import Problem from '../../ui/Problem.svelte';
+  import Segments from '../../ui/Segments.svelte';
+  import TextField from '../../ui/TextField.svelte';
+  import { ParseURL } from '../../wailsjs/go/main/App';
+  import type { main } from '../../wailsjs/go/models';
+  import CredentialFields from './CredentialFields.svelte';
+  import type { ConnectionForm } from './form.svelte';
+
+  let { form }: { form: ConnectionForm } = $props();
+  const connection = $derived(form.connection);
+  const examples = { url: 'postgres://user@localhost:5432/shop', host: 'localhost' };
+  const parsed = new Task<main.ConnectionDraft>();
+  let url = $state('');
+  let left = $state(false);
+
+  async function read(text: string) {
+    url = text;
+    left = false;
+    if (!url.trim()) parsed.reset();
+    else if ((await parsed.run(() => ParseURL(url.trim()))) && parsed.value) form.adopt(parsed.value);
+  }
+
+  // A password in the URL has moved to its own field by now, and should not stay on the screen.
+  function leave() {
+    left = true;
+    if (parsed.value?.password) url = '';
+  }
+</script>
+
+{#if !connection.id}
+  <TextField label={t('connection.url')} mono placeholder={examples.url} data-autofocus bind:value={() => url, read} onblur={leave} />
+  {#if parsed.problem && left}<Problem problem={parsed.problem} />{/if}
+{/if}
+<Segments
+  label={t('connection.engine')}
+  bind:value={connection.engine}
+  options={Object.entries(engines).map(([engine, { name }]) => [engine, name])}
+/>
+{#if connection.engine === 'sqlite'}
+  <FileField label={t('connection.file')} bind:value={connection.database} />
+{:else}
+  <div class="columns">
+    <TextField label={t('connection.host')} mono placeholder={examples.host} bind:value={connection.host} />
+    <div class="columns">
+      <TextField label={t('connection.port')} mono type="number" min={1} max={65535} placeholder={String(engineOf(connection.engine).port)} bind:value={connection.port} />
+      {#if connection.engine === 'mssql'}
+        <TextField label={t('connection.instance')} mono bind:value={connection.instance} />
+      {/if}
+    </div>
+  </div>
+  <div class="columns">
+    <TextField label={t('kind.database')} mono bind:value={connection.database} />
+    <TextField label={t('kind.user')} mono bind:value={connection.user} />
+  </div>
+  <CredentialFields credential={form.credential} label={t('auth.password')} integrated={connection.engine === 'mssql'} />
+{/if}

@@ -1,0 +1,85 @@
+import type { main, store } from '../../wailsjs/go/models';
+
+export type Source = 'none' | 'stored' | 'env' | 'command' | 'integrated';
+
+export function sourceOf(auth: store.Auth): Source {
+  return (['stored', 'env', 'command', 'integrated'] as const).find((source) => auth[source]) ?? 'none';
+}
+
+/** Where one password comes from, as it is being edited. */
+export class Credential {
+  source = $state<Source>('stored');
+  /** Only ever what was typed here. Left empty, a stored password stays as it is. */
+  password = $state('');
+  env = $state('');
+  command = $state('');
+  readonly stored: string | undefined;
+
+  constructor(auth?: store.Auth) {
+    this.stored = auth?.stored;
+    if (auth) this.source = sourceOf(auth);
+    this.env = auth?.env ?? '';
+    this.command = auth?.command ?? '';
+  }
+
+  get auth(): store.Auth {
+    const { stored, env, command } = this;
+    return { none: {}, stored: { stored }, env: { env }, command: { command }, integrated: { integrated: true } }[this.source];
+  }
+
+  get typed(): string {
+    return this.source === 'stored' ? this.password : '';
+  }
+}
+
+const blank: store.Connection = { id: '', name: '', revision: 0, engine: 'postgres', auth: {}, tls: {}, limits: {} };
+
+/** A connection while it is being edited. */
+export class ConnectionForm {
+  connection: store.Connection;
+  ssh: store.SSH;
+  tunnelled: boolean;
+  jumps: string;
+  readonly credential: Credential;
+  readonly sshCredential: Credential;
+
+  constructor(saved?: store.Connection) {
+    const connection = structuredClone(saved ?? blank);
+    this.connection = $state(connection);
+    this.ssh = $state(connection.ssh ?? { target: '', auth: {} });
+    this.tunnelled = $state(!!connection.ssh);
+    this.jumps = $state(connection.ssh?.jumps?.join(', ') ?? '');
+    this.credential = new Credential(saved?.auth);
+    this.sshCredential = new Credential(connection.ssh?.auth ?? {});
+  }
+
+  /** Takes what a pasted URL says, and keeps what it does not speak of. */
+  adopt({ connection, password }: main.ConnectionDraft): void {
+    const { engine, host, port, instance, database, user, options, tls } = connection;
+    Object.assign(this.connection, { engine, host, port, instance, database, user, options, tls });
+    this.credential.source = connection.auth.integrated ? 'integrated' : 'stored';
+    this.credential.password = password;
+  }
+
+  /** The name that the connection gets if none is typed. */
+  get suggestedName(): string {
+    const { database = '', host = '' } = this.connection;
+    const stem = database.replace(/^.*[\\/]|\.(db|sqlite3?)$/gi, '') || host;
+    return stem.replace(/[^\p{L}\p{N}_.-]+/gu, '-');
+  }
+
+  draft(): main.ConnectionDraft {
+    const connection = $state.snapshot(this.connection);
+    connection.name = connection.name.trim() || this.suggestedName;
+    if (connection.engine === 'sqlite') {
+      const unused = { host: '', port: 0, instance: '', user: '', auth: {}, tls: {}, ssh: undefined };
+      return { connection: { ...connection, ...unused }, password: '', sshPassword: '' };
+    }
+    const jumps = this.jumps.split(/[\s,]+/).filter(Boolean);
+    connection.host = connection.host?.trim() || 'localhost';
+    connection.auth = this.credential.auth;
+    connection.ssh = this.tunnelled ? { ...$state.snapshot(this.ssh), jumps, auth: this.sshCredential.auth } : undefined;
+    if (connection.engine !== 'mssql') connection.instance = '';
+    return { connection, password: this.credential.typed, sshPassword: this.tunnelled ? this.sshCredential.typed : '' };
+  }
+}

@@ -1,0 +1,60 @@
+import { problemOf } from '../../lib/problem';
+import type { main } from '../../wailsjs/go/models';
+
+type Fetch = (query: main.LogQuery, before: number, after: number) => Promise<main.LogPage>;
+
+/** The records of one query, newest first. It grows at the top as calls come in, and at the bottom on demand. */
+export class LogFeed {
+  records = $state.raw<main.LogRecord[]>([]);
+  problem = $state.raw<main.Problem>();
+  loaded = $state(false);
+  #more = false;
+  #searchedThrough = 0;
+  #waiting = { newer: false, older: false };
+  #queue = Promise.resolve();
+
+  constructor(
+    private readonly query: main.LogQuery,
+    private readonly fetch: Fetch,
+    private readonly onadded: (count: number) => void,
+  ) {}
+
+  /** Loads the first page, or what has come since. */
+  newer(): Promise<void> {
+    return this.#enqueue('newer', async () => {
+      const page = await this.fetch(this.query, 0, this.#searchedThrough);
+      if (page.more || !this.loaded) {
+        // More came than one page holds. Starting over leaves no gap.
+        [this.records, this.#more] = [page.records, page.more];
+      } else if (page.records.length > 0) {
+        this.records = [...page.records, ...this.records];
+        this.onadded(page.records.length);
+      }
+      this.#searchedThrough = page.head;
+      this.loaded = true;
+    });
+  }
+
+  older(): Promise<void> {
+    return this.#enqueue('older', async () => {
+      if (!this.#more) return;
+      const page = await this.fetch(this.query, this.records.at(-1)?.id ?? 0, 0);
+      [this.records, this.#more] = [[...this.records, ...page.records], page.more];
+    });
+  }
+
+  // One request at a time, and one of each kind waiting: a busy log must not pile them up.
+  #enqueue(kind: 'newer' | 'older', load: () => Promise<void>): Promise<void> {
+    if (this.#waiting[kind]) return this.#queue;
+    this.#waiting[kind] = true;
+    return (this.#queue = this.#queue.then(async () => {
+      this.#waiting[kind] = false;
+      try {
+        await load();
+        this.problem = undefined;
+      } catch (thrown) {
+        this.problem = problemOf(thrown);
+      }
+    }));
+  }
+}

@@ -1,0 +1,68 @@
+//go:build desktop || dev || bindings
+
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+
+	"github.com/wailsapp/wails/v2/pkg/runtime"
+)
+
+// wailsWindow is the desktop as Wails gives it.
+type wailsWindow struct {
+	ctx           context.Context
+	started       chan struct{}
+	notifications sync.Once
+}
+
+func (w *wailsWindow) start(ctx context.Context) {
+	w.ctx = ctx
+	close(w.started)
+}
+
+// context waits for the start, which runs beside the page's first calls.
+func (w *wailsWindow) context() context.Context {
+	<-w.started
+	return w.ctx
+}
+
+func (w *wailsWindow) Emit(event string) { runtime.EventsEmit(w.context(), event) }
+
+func (w *wailsWindow) Show() { runtime.WindowShow(w.context()) }
+
+func (w *wailsWindow) Raise() {
+	ctx := w.context()
+	runtime.WindowShow(ctx)
+	runtime.WindowUnminimise(ctx)
+	// Window managers that refuse to hand over the focus still honour this.
+	runtime.WindowSetAlwaysOnTop(ctx, true)
+	runtime.WindowSetAlwaysOnTop(ctx, false)
+}
+
+func (w *wailsWindow) Notify(title, body string) error {
+	ctx := w.context()
+	w.notifications.Do(func() {
+		if runtime.InitializeNotifications(ctx) == nil {
+			runtime.OnNotificationResponse(ctx, func(runtime.NotificationResult) { w.Raise() })
+			_, _ = runtime.RequestNotificationAuthorization(ctx) // sending fails if it is refused
+		}
+	})
+	return runtime.SendNotification(ctx, runtime.NotificationOptions{ID: rand.Text(), Title: title, Body: body})
+}
+
+func (w *wailsWindow) Size() WindowSize {
+	width, height := runtime.WindowGetSize(w.context())
+	return WindowSize{Width: width, Height: height, Maximised: runtime.WindowIsMaximised(w.context())}
+}
+
+func (w *wailsWindow) Copy(text string) error { return runtime.ClipboardSetText(w.context(), text) }
+
+func (w *wailsWindow) ChooseFile(title string) (string, error) {
+	return runtime.OpenFileDialog(w.context(), runtime.OpenDialogOptions{Title: title, ShowHiddenFiles: true})
+}
+
+func (w *wailsWindow) ChooseDestination(title, name string) (string, error) {
+	return runtime.SaveFileDialog(w.context(), runtime.SaveDialogOptions{Title: title, DefaultFilename: name})
+}
