@@ -4,6 +4,7 @@
   import { ApprovalQueue } from './approval/queue.svelte';
   import { navigation, pages } from './lib/navigation.svelte';
   import { preferences } from './lib/preferences.svelte';
+  import { vaultQuestion } from './lib/vault.svelte';
   import { workspace } from './lib/workspace.svelte';
   import About from './pages/About.svelte';
   import Connections from './pages/Connections.svelte';
@@ -63,7 +64,7 @@
   <StatusBar {approvals} />
 </div>
 <Toasts />
-<VaultPrompt />
+{#if vaultQuestion.answer}<VaultPrompt answer={vaultQuestion.answer} />{/if}
 {#if approvals.current && !approvals.putOff}
   {#key approvals.current.id}<ApprovalDialog queue={approvals} request={approvals.current} />{/key}
 {/if}

@@ -17,7 +17,7 @@ export function problemOf(thrown: unknown): main.Problem {
   } catch {
     // Not the backend's: it is shown as it is.
   }
-  return { code: 'internal', message: { format: '', args: [], english: text }, cause: '' };
+  return { code: 'internal', message: { format: '', args: [], english: text }, cause: '', locked: false };
 }
 
 const capitalised = (text: string) => text.replace(/^\p{Ll}+(?=[\s:,])/u, (w) => w.charAt(0).toUpperCase() + w.slice(1));

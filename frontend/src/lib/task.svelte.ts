@@ -1,5 +1,6 @@
 import type { main } from '../wailsjs/go/models';
 import { problemOf } from './problem';
+import { vaultQuestion } from './vault.svelte';
 
 /** The state of a call to the backend. When calls overlap, only the newest one counts. */
 export class Task<T = unknown> {
@@ -15,7 +16,7 @@ export class Task<T = unknown> {
     let problem: main.Problem | undefined;
     this.busy = true;
     try {
-      value = await work();
+      value = await vaultQuestion.around(work);
     } catch (thrown) {
       problem = problemOf(thrown);
     }

@@ -1,4 +1,5 @@
 import { explain, problemOf } from './problem';
+import { vaultQuestion } from './vault.svelte';
 
 interface Toast {
   id: number;
@@ -20,7 +21,7 @@ class Toasts {
   /** Runs an action that has no place of its own to show a failure. */
   async attempt(action: () => Promise<unknown>): Promise<void> {
     try {
-      await action();
+      await vaultQuestion.around(action);
     } catch (thrown) {
       this.#add({ failed: true, ...explain(problemOf(thrown)) });
     }

@@ -13,6 +13,7 @@ class Workspace {
 
   readonly connections = $derived(this.overview.value?.connections ?? []);
   readonly roles = $derived(this.overview.value?.roles ?? []);
+  readonly kinds = $derived(this.overview.value?.kinds ?? []);
   readonly sample = $derived(this.overview.value?.sample ?? false);
   readonly current = $derived(this.find(navigation.connection) ?? this.connections[0]);
 

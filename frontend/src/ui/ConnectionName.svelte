@@ -1,7 +1,7 @@
 <!-- A connection as it is named everywhere: its colour, its name and its tag. -->
 <script lang="ts">
-  import Badge from './Badge.svelte';
   import { paint } from './colours';
+  import Tag from './Tag.svelte';
 
   let { name, colour, tag }: { name: string; colour?: string; tag?: string } = $props();
 </script>
@@ -9,7 +9,7 @@
 <span class="name">
   <span class="dot" style:background-color={paint(colour)}></span>
   <strong class="clip" title={name}>{name}</strong>
-  {#if tag}<span class="tag"><Badge label={tag} tone={/^prod/i.test(tag) ? 'bad' : 'muted'} /></span>{/if}
+  <Tag {tag} />
 </span>
 
 <style>
@@ -26,10 +26,5 @@
     width: 9px;
     height: 9px;
     border-radius: 50%;
-  }
-  .tag {
-    display: flex;
-    flex: none;
-    max-width: 96px;
   }
 </style>

@@ -24,9 +24,11 @@
     onopen?: (item: Item) => void;
     ondelete?: (item: Item) => void;
     onnearend?: () => void;
+    /** An item with a caption is the heading of a group. */
+    caption?: (item: Item) => string | undefined;
     cell: Snippet<[Item, Name]>;
   }
-  let { label, items, columns, isSelected, onselect, onopen, ondelete, onnearend, cell }: Props = $props();
+  let { label, items, columns, isSelected, onselect, onopen, ondelete, onnearend, caption, cell }: Props = $props();
   let width = $state(0);
   let list = $state<{ keepPlace: (added: number) => void }>();
   const fitting = $derived(columns.filter((column) => width >= (column.from ?? 0)));
@@ -67,9 +69,21 @@
       {/each}
     {/snippet}
     {#snippet row(item)}
-      {#each fitting as { name, flex, number } (name)}
-        <div role="gridcell" class={['clip', { number }]} style:flex>{@render cell(item, name)}</div>
-      {/each}
+      {#if caption?.(item)}
+        <div role="rowheader" class="caption clip">{caption(item)}</div>
+      {:else}
+        {#each fitting as { name, flex, number } (name)}
+          <div role="gridcell" class={['clip', { number }]} style:flex>{@render cell(item, name)}</div>
+        {/each}
+      {/if}
     {/snippet}
   </VirtualList>
 </div>
+
+<style>
+  .caption {
+    padding-top: 6px;
+    font-size: 12px;
+    font-weight: 600;
+  }
+</style>

@@ -1,0 +1,48 @@
+<script lang="ts">
+  import { t } from '../../lib/i18n.svelte';
+  import { toasts } from '../../lib/toasts.svelte';
+  import { visible } from '../../lib/visible';
+  import ActionDialog from '../../ui/ActionDialog.svelte';
+  import Button from '../../ui/Button.svelte';
+  import { LockOpen } from '../../ui/icons';
+  import Notice from '../../ui/Notice.svelte';
+  import type { main } from '../../wailsjs/go/models';
+  import type { Explorer } from './explorer.svelte';
+  import Reached from './Reached.svelte';
+  import { qualified } from './tree';
+
+  let { explorer, inspection }: { explorer: Explorer; inspection: main.Inspection } = $props();
+  const grantable = $derived(inspection.blockers.filter((blocker) => !blocker.problem));
+  let trusting = $state.raw<main.Target>();
+
+  async function grantAll() {
+    for (const { target, actions } of grantable) await explorer.grant('allow', [target], { [target.type]: actions });
+  }
+</script>
+
+<div class="stack tight">
+  <Notice tone="wait" headline={t('inspector.blocked')} details={[t('inspector.blockedText')]}>
+    {#if grantable.length > 0}
+      <Button label={t('inspector.grantBlockers')} icon={LockOpen} onclick={() => toasts.attempt(grantAll)} />
+    {/if}
+    {#each inspection.unreadable as target (`${target.type} ${qualified(target)}`)}
+      <Button label={t('trust.button', { name: visible(target.name) })} onclick={() => (trusting = target)} />
+    {/each}
+  </Notice>
+  <Reached objects={inspection.blockers} />
+</div>
+
+{#if trusting}
+  {@const target = trusting}
+  {@const title = t('trust.button', { name: visible(qualified(target)) })}
+  <ActionDialog
+    {title}
+    label={t('rule.allow')}
+    danger
+    width={460}
+    action={() => explorer.grant('allow', [target], { [target.type]: ['trust'] })}
+    onclose={() => (trusting = undefined)}
+  >
+    <p>{t('trust.warning')}</p>
+  </ActionDialog>
+{/if}

@@ -1,0 +1,56 @@
+<script lang="ts">
+  import { t, term } from '../../lib/i18n.svelte';
+  import { visible } from '../../lib/visible';
+  import Badge from '../../ui/Badge.svelte';
+  import { Ban, Check, Lock } from '../../ui/icons';
+  import type { main } from '../../wailsjs/go/models';
+
+  let { decisions }: { decisions: main.Decision[] } = $props();
+</script>
+
+{#if decisions.length > 0}
+  <div class="framed">
+    <table aria-label={t('rule.actions')}>
+      <tbody>
+        {#each decisions as { action, allowed, rule, own } (action)}
+          <tr>
+            <td class="narrow">{term('action', action)}</td>
+            {#if rule}
+              <td class="narrow">
+                <Badge icon={allowed ? Check : Ban} tone={allowed ? 'good' : 'bad'} hollow={!own} label={t(allowed ? 'check.allowed' : 'outcome.denied')} />
+              </td>
+              <td class="source muted clip" title={visible(rule)}>
+                <span class="small">{t(own ? 'tree.own' : 'tree.inherited')}</span>
+                <code>{visible(rule)}</code>
+              </td>
+            {:else}
+              <td colspan="2"><span class="row small muted"><Lock />{t('tree.noRule')}</span></td>
+            {/if}
+          </tr>
+        {/each}
+      </tbody>
+    </table>
+  </div>
+{/if}
+
+<style>
+  td {
+    height: 29px;
+    padding-block: 0;
+  }
+  .narrow {
+    width: 1%;
+    white-space: nowrap;
+  }
+  .narrow :global(.badge) {
+    max-width: none;
+  }
+  .source {
+    max-width: 0;
+    padding-left: 0;
+  }
+  code {
+    margin-left: 6px;
+    font-size: 11px;
+  }
+</style>

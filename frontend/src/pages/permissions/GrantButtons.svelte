@@ -1,0 +1,49 @@
+<script lang="ts">
+  import { t, term } from '../../lib/i18n.svelte';
+  import { toasts } from '../../lib/toasts.svelte';
+  import { workspace } from '../../lib/workspace.svelte';
+  import ActionDialog from '../../ui/ActionDialog.svelte';
+  import Button from '../../ui/Button.svelte';
+  import { Ban, Eye, LockOpen } from '../../ui/icons';
+  import type { main } from '../../wailsjs/go/models';
+  import ActionChoice from './ActionChoice.svelte';
+  import { readOnly, type Explorer } from './explorer.svelte';
+
+  let { explorer, targets }: { explorer: Explorer; targets: main.Target[] } = $props();
+  const kinds = $derived(workspace.kinds.filter((kind) => targets.some((target) => target.type === kind.type)));
+  const everything = $derived(Object.fromEntries(kinds.map((kind) => [kind.type, kind.actions])));
+  const wide = $derived(targets.some((target) => !target.name));
+  let chosen = $state<Record<string, string[]>>();
+
+  const apply = (effect: 'allow' | 'deny' | '', actions: Record<string, string[]>) =>
+    toasts.attempt(() => explorer.grant(effect, targets, actions));
+</script>
+
+<div class="row wrap">
+  {#if kinds.some((kind) => kind.type in readOnly)}
+    <Button label={t('grant.readOnly')} icon={Eye} look="primary" onclick={() => apply('allow', readOnly)} />
+  {/if}
+  <Button label={t('grant.choose')} icon={LockOpen} onclick={() => (chosen = Object.fromEntries(kinds.map((kind) => [kind.type, []])))} />
+  <Button label={t('rule.deny')} icon={Ban} onclick={() => apply('deny', everything)} />
+  <Button label={t('grant.clear')} title={t('grant.clearHint')} look="quiet" onclick={() => apply('', everything)} />
+</div>
+
+{#if chosen}
+  {@const actions = chosen}
+  <ActionDialog
+    title={t('steps.grant')}
+    label={t('rule.allow')}
+    width={500}
+    disabled={Object.values(actions).flat().length === 0}
+    action={() => explorer.grant('allow', targets, actions)}
+    onclose={() => (chosen = undefined)}
+  >
+    {#each kinds as { type, actions: possible } (type)}
+      <ActionChoice
+        label={term('kinds', type)}
+        possible={possible.filter((action) => !wide || action !== 'trust')}
+        bind:chosen={() => actions[type] ?? [], (picked) => (actions[type] = picked)}
+      />
+    {/each}
+  </ActionDialog>
+{/if}

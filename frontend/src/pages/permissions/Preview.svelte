@@ -1,0 +1,22 @@
+<script lang="ts">
+  import { t } from '../../lib/i18n.svelte';
+  import { watched } from '../../lib/task.svelte';
+  import { withStores } from '../../lib/workspace.svelte';
+  import Loaded from '../../ui/Loaded.svelte';
+  import RowsTable from '../../ui/RowsTable.svelte';
+  import { Preview } from '../../wailsjs/go/main/App';
+  import type { Explorer } from './explorer.svelte';
+
+  let { explorer, schema, table }: { explorer: Explorer; schema: string; table: string } = $props();
+  const preview = watched(() => withStores(() => Preview(explorer.connection, explorer.role, schema, table)));
+</script>
+
+<section class="stack tight">
+  <h3>{t('inspector.preview')}</h3>
+  <Loaded task={preview}>
+    {#snippet children({ columns, rows, masked })}
+      <RowsTable label={t('inspector.preview')} {columns} {rows} {masked} />
+      {#if rows.length === 0}<p class="small muted">{t('common.rows', { count: 0 })}</p>{/if}
+    {/snippet}
+  </Loaded>
+</section>

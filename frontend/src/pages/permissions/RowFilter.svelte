@@ -1,0 +1,44 @@
+<script lang="ts">
+  import { t } from '../../lib/i18n.svelte';
+  import { Task } from '../../lib/task.svelte';
+  import Button from '../../ui/Button.svelte';
+  import Field from '../../ui/Field.svelte';
+  import { Funnel, Trash } from '../../ui/icons';
+  import Problem from '../../ui/Problem.svelte';
+  import type { main, policy } from '../../wailsjs/go/models';
+  import type { Explorer } from './explorer.svelte';
+
+  let { explorer, node, shields }: { explorer: Explorer; node: main.TreeNode; shields: policy.Shield[] } = $props();
+  const filters = $derived(shields.filter((shield) => shield.treatment === 'filter'));
+  const example = "region = 'EU'";
+  const change = new Task();
+  let predicate = $state('');
+
+  async function add(event: SubmitEvent) {
+    event.preventDefault();
+    if (await change.run(() => explorer.replaceShields([], node, { treatment: 'filter', predicate }))) predicate = '';
+  }
+</script>
+
+<form class="stack tight" onsubmit={add}>
+  <Field label={t('shield.filter')} hint={t('shield.filterHint')}>
+    {#snippet children(control)}
+      {#each filters as filter (filter.id)}
+        <div class="row">
+          <Funnel class="wait" />
+          <code class="grow break">{filter.predicate}</code>
+          {#if (filter.role ?? '') === explorer.role}
+            <Button label={t('common.remove')} icon={Trash} look="quiet" compact onclick={() => change.run(() => explorer.replaceShields([filter], node))} />
+          {:else}
+            <span class="small muted">{t('permissions.everybody')}</span>
+          {/if}
+        </div>
+      {/each}
+      <div class="row">
+        <input {...control} class="mono grow" placeholder={example} spellcheck="false" bind:value={predicate} />
+        <Button type="submit" label={t('common.add')} disabled={!predicate.trim()} busy={change.busy} />
+      </div>
+    {/snippet}
+  </Field>
+  {#if change.problem}<Problem problem={change.problem} />{/if}
+</form>

@@ -1,0 +1,88 @@
+<script lang="ts">
+  import { t, term } from '../../lib/i18n.svelte';
+  import { watched } from '../../lib/task.svelte';
+  import { visible } from '../../lib/visible';
+  import { withStores, workspace } from '../../lib/workspace.svelte';
+  import ActionDialog from '../../ui/ActionDialog.svelte';
+  import Button from '../../ui/Button.svelte';
+  import DataGrid from '../../ui/DataGrid.svelte';
+  import Empty from '../../ui/Empty.svelte';
+  import { Lock, Pencil, Plus, Search, Trash } from '../../ui/icons';
+  import Loaded from '../../ui/Loaded.svelte';
+  import SearchBox from '../../ui/SearchBox.svelte';
+  import { ChangeRules, Rules } from '../../wailsjs/go/main/App';
+  import type { main } from '../../wailsjs/go/models';
+  import EffectBadge from './EffectBadge.svelte';
+  import type { Explorer } from './explorer.svelte';
+  import RuleDialog from './RuleDialog.svelte';
+  import { ruleLines, type RuleLine } from './rules';
+
+  let { explorer }: { explorer: Explorer } = $props();
+  const saved = watched(() => withStores(() => Rules(explorer.connection)));
+  let search = $state('');
+  let selectedKey = $state('');
+  let editing = $state.raw<main.Rule | 'new'>();
+  let removing = $state.raw<RuleLine>();
+
+  const lines = $derived(saved.value ? ruleLines(saved.value, workspace.kinds, search) : []);
+  const selected = $derived(lines.find((line) => line.key === selectedKey));
+  const detailOf = ({ rule, shield }: RuleLine) =>
+    rule?.actions.map((action) => term('action', action)).join(', ') ?? shield?.predicate ?? term('style', shield?.style ?? '');
+</script>
+
+<div class="bar">
+  <SearchBox label={t('rules.search')} bind:value={search} />
+  <Button label={t('common.edit')} icon={Pencil} compact disabled={!selected?.rule} onclick={() => (editing = selected?.rule)} />
+  <Button label={t('common.remove')} icon={Trash} compact disabled={!selected?.id} onclick={() => (removing = selected)} />
+  <Button label={t('rules.add')} icon={Plus} look="primary" onclick={() => (editing = 'new')} />
+</div>
+<Loaded task={saved}>
+  {#if lines.length > 0}
+    <DataGrid
+      label={t('permissions.rules')}
+      items={lines}
+      columns={[
+        { name: 'effect', label: t('rule.effect'), flex: '0 0 88px' },
+        { name: 'target', label: t('rule.objects'), flex: '5' },
+        { name: 'detail', label: t('rule.actions'), flex: '4' },
+        { name: 'role', label: t('common.role'), flex: '2', from: workspace.roles.length > 0 ? 0 : 620 },
+        { name: 'label', label: t('rule.label'), flex: '4', from: 760 },
+      ]}
+      caption={({ heading }) => heading && (heading === 'shield' ? t('rules.shields') : term('kinds', heading))}
+      isSelected={(line) => line.key === selectedKey}
+      onselect={(line) => (selectedKey = line.key)}
+      onopen={(line) => (editing = line.rule)}
+      ondelete={(line) => (removing = line.id ? line : undefined)}
+    >
+      {#snippet cell(line, column)}
+        {#if column === 'effect'}<EffectBadge effect={line.effect} />
+        {:else if column === 'target'}<span class="mono" title={visible(line.target)}>{visible(line.target)}</span>
+        {:else if column === 'detail'}<span class={{ mono: line.shield?.predicate }} title={detailOf(line)}>{detailOf(line)}</span>
+        {:else if column === 'role'}<span class={{ muted: !line.role }}>{line.role || t('permissions.everybody')}</span>
+        {:else}<span class="muted">{line.rule?.label}</span>{/if}
+      {/snippet}
+    </DataGrid>
+  {:else if search}
+    <Empty icon={Search} title={t('common.noMatches')} />
+  {:else}
+    <Empty icon={Lock} title={t('rules.empty')} text={t('rules.emptyText')} />
+  {/if}
+</Loaded>
+
+{#if editing}
+  <RuleDialog {explorer} saved={editing === 'new' ? undefined : editing} onclose={() => (editing = undefined)} />
+{/if}
+{#if removing}
+  {@const line = removing}
+  <ActionDialog
+    title={t(line.rule ? 'rules.removeRule' : 'rules.removeShield')}
+    label={t('common.remove')}
+    danger
+    width={460}
+    action={() => ChangeRules({ rules: [], shields: [], remove: [line.id] }).then(() => workspace.refresh())}
+    onclose={() => (removing = undefined)}
+  >
+    <p class="row wrap"><EffectBadge effect={line.effect} /><code class="break">{visible(line.target)}</code>{detailOf(line)}</p>
+    {#if line.effect !== 'allow'}<p class="muted">{t('rules.removeWidens')}</p>{/if}
+  </ActionDialog>
+{/if}

@@ -1,0 +1,84 @@
+<script lang="ts">
+  import { t } from '../../lib/i18n.svelte';
+  import { navigation } from '../../lib/navigation.svelte';
+  import { workspace } from '../../lib/workspace.svelte';
+  import Button from '../../ui/Button.svelte';
+  import { paint } from '../../ui/colours';
+  import { ScanSearch } from '../../ui/icons';
+  import Page from '../../ui/Page.svelte';
+  import SelectField from '../../ui/SelectField.svelte';
+  import Tabs from '../../ui/Tabs.svelte';
+  import Tag from '../../ui/Tag.svelte';
+  import type { main } from '../../wailsjs/go/models';
+  import Checker from './Checker.svelte';
+  import { Explorer } from './explorer.svelte';
+  import Inspector from './Inspector.svelte';
+  import RuleTable from './RuleTable.svelte';
+  import ScanDialog from './ScanDialog.svelte';
+  import TreePane from './TreePane.svelte';
+
+  let { entry }: { entry: main.ConnectionEntry } = $props();
+  const name = $derived(entry.connection.name);
+  const explorer = new Explorer(() => name);
+  const tabs = ['rules', 'selection', 'check'] as const;
+  let tab = $state<(typeof tabs)[number]>('rules');
+  let sql = $state('');
+  let scanning = $state(false);
+  const roles = $derived([...new Set([...workspace.roles, explorer.role])].filter(Boolean));
+</script>
+
+<Page title={t('page.permissions')}>
+  {#snippet tools()}
+    <div class="connection row" style:--colour={paint(entry.connection.colour)}>
+      <SelectField
+        bare
+        label={t('common.connection')}
+        bind:value={() => name, (chosen) => (navigation.connection = chosen)}
+        options={workspace.connections.map(({ connection }) => [connection.name, connection.name])}
+      />
+    </div>
+    <Tag tag={entry.connection.tag} />
+    <span class="grow"></span>
+    <SelectField
+      bare
+      label={t('common.role')}
+      bind:value={explorer.role}
+      options={[['', t('permissions.everybody')], ...roles.map((role): [string, string] => [role, t('permissions.asRole', { role })])]}
+    />
+    <Button label={t('scan.button')} icon={ScanSearch} onclick={() => (scanning = true)} />
+  {/snippet}
+  <div class="sides">
+    <TreePane {explorer} onselect={() => (tab = 'selection')} />
+    <Tabs label={t('page.permissions')} bind:value={tab} tabs={tabs.map((name) => [name, t(`permissions.${name}`)])}>
+      {#if tab === 'rules'}<RuleTable {explorer} />
+      {:else if tab === 'selection'}<Inspector {explorer} />
+      {:else}<Checker {explorer} bind:sql />{/if}
+    </Tabs>
+  </div>
+</Page>
+{#if scanning}<ScanDialog connection={name} role={explorer.role} onclose={() => (scanning = false)} />{/if}
+
+<style>
+  .sides {
+    display: grid;
+    flex: 1;
+    grid-template: minmax(0, 1fr) / clamp(300px, 38%, 560px) minmax(0, 1fr);
+    min-height: 0;
+  }
+  .connection {
+    position: relative;
+  }
+  .connection::before {
+    position: absolute;
+    left: 10px;
+    width: 9px;
+    height: 9px;
+    content: '';
+    background: var(--colour);
+    border-radius: 50%;
+  }
+  .connection :global(select) {
+    padding-left: 26px;
+    font-weight: 600;
+  }
+</style>

@@ -1,0 +1,126 @@
+import { SvelteMap } from 'svelte/reactivity';
+import { problemOf } from '../../lib/problem';
+import { watched, type Task } from '../../lib/task.svelte';
+import { withStores, workspace } from '../../lib/workspace.svelte';
+import { ChangeRules, Grant, Inspect, Tree } from '../../wailsjs/go/main/App';
+import type { main, policy } from '../../wailsjs/go/models';
+import { canOpen, flatten, grow, type Branch } from './tree';
+
+type Treatment = Pick<policy.Shield, 'treatment' | 'column' | 'style' | 'predicate'>;
+
+/** One connection's catalogue as one role sees it, with what is open and what is selected. */
+export class Explorer {
+  role = $state('');
+  search = $state('');
+  activeKey = $state('');
+  selectedKeys = $state.raw<ReadonlySet<string>>(new Set());
+  readonly catalogue: Task<main.TreeNode[]>;
+
+  readonly #toggled = new SvelteMap<string, boolean>();
+  readonly #inspections = new SvelteMap<string, main.Inspection>();
+  /** The catalogue under which each object was last asked about. An older answer stays in view until the new one. */
+  #asked: Record<string, unknown> = {};
+  #anchor = '';
+  #fresh = false;
+
+  readonly roots = $derived.by(() => grow(this.catalogue.value ?? [], workspace.kinds.map((kind) => kind.type)));
+  readonly lines = $derived(
+    flatten(this.roots, {
+      search: this.search,
+      isOpen: (branch) => this.isOpen(branch),
+      columnsOf: (branch) => this.inspection(branch)?.columns ?? [],
+    }),
+  );
+  readonly selected = $derived(this.selectedKeys.size ? this.lines.filter((line) => this.selectedKeys.has(line.key)) : []);
+
+  constructor(private readonly name: () => string) {
+    this.catalogue = watched(() => withStores(() => this.#load()));
+  }
+
+  get connection(): string {
+    return this.name();
+  }
+
+  /** Reads the database's catalogue again. Otherwise only the decisions on it follow changes. */
+  reload(): void {
+    this.#fresh = true;
+    void this.catalogue.run(() => this.#load());
+  }
+
+  #load(): Promise<main.TreeNode[]> {
+    const fresh = this.#fresh;
+    this.#fresh = false;
+    return Tree(this.connection, this.role, fresh);
+  }
+
+  isOpen(branch: Branch): boolean {
+    const chosen = this.#toggled.get(this.#toggleKey(branch));
+    if (chosen !== undefined || !('children' in branch)) return chosen ?? false;
+    if (this.search) return true;
+    if (branch.is === 'folder') return branch.type === 'table' || branch.type === 'view';
+    return !branch.system && this.roots.filter((root) => root.is === 'schema' && !root.system).length <= 3;
+  }
+
+  setOpen(branch: Branch, open: boolean): void {
+    if (canOpen(branch)) this.#toggled.set(this.#toggleKey(branch), open);
+  }
+
+  // A search opens every group, whatever was closed before it.
+  #toggleKey(branch: Branch): string {
+    return 'children' in branch && this.search ? `${this.search}\0\0${branch.key}` : branch.key;
+  }
+
+  select(branch: Branch, how: 'only' | 'range' | 'toggle' = 'only'): void {
+    let keys = [branch.key];
+    if (how === 'range') {
+      const ends = [this.#anchor, branch.key].map((key) => this.lines.findIndex((line) => line.key === key));
+      // A range that starts on an object takes objects only: passing a folder must not grant all of it.
+      const range = this.lines.slice(Math.min(...ends), Math.max(...ends) + 1);
+      if (!ends.includes(-1)) keys = range.filter((line) => line.is === this.lines[ends[0] ?? 0]?.is).map((line) => line.key);
+    } else {
+      this.#anchor = branch.key;
+      const others = [...this.selectedKeys].filter((key) => key !== branch.key);
+      if (how === 'toggle') keys = this.selectedKeys.has(branch.key) ? others : [...others, branch.key];
+    }
+    this.activeKey = branch.key;
+    // eslint-disable-next-line svelte/prefer-svelte-reactivity -- replaced whole, never changed
+    this.selectedKeys = new Set(keys);
+  }
+
+  inspection(branch: Branch): main.Inspection | undefined {
+    return this.#inspections.get(branch.is === 'column' ? (branch.parent?.key ?? '') : branch.key);
+  }
+
+  /** Asks for an object's columns and for what blocks it, unless that is known under the present rules. */
+  async inspect(branch: Branch): Promise<void> {
+    if (branch.is === 'column' && branch.parent) return this.inspect(branch.parent);
+    const catalogue = this.catalogue.value;
+    if (branch.is !== 'object' || this.#asked[branch.key] === catalogue) return;
+    this.#asked[branch.key] = catalogue;
+    const { type, schema, name } = branch.node;
+    const inspection = await Inspect(this.connection, this.role, { type, schema, name }).catch((thrown: unknown) => ({
+      decisions: [],
+      columns: [],
+      shields: [],
+      blockers: [],
+      unreadable: [],
+      problem: problemOf(thrown),
+    }));
+    if (this.#asked[branch.key] === catalogue) this.#inspections.set(branch.key, inspection);
+  }
+
+  /** Allows or denies, for the chosen role. `actions` gives the actions for each type. */
+  async grant(effect: 'allow' | 'deny' | '', targets: main.Target[], actions: Record<string, string[]>): Promise<void> {
+    await Grant({ connection: this.connection, role: this.role, effect, targets, actions });
+    await workspace.refresh();
+  }
+
+  /** Takes shields off a table and puts another on, for the chosen role, in one step. */
+  async replaceShields(old: policy.Shield[], table: main.TreeNode, next?: Treatment): Promise<void> {
+    const place = { id: 0, connection: this.connection, role: this.role, schema: table.schema, table: table.name };
+    await ChangeRules({ rules: [], shields: next ? [{ ...place, ...next }] : [], remove: old.map((shield) => shield.id) });
+    await workspace.refresh();
+  }
+}
+
+export const readOnly = { table: ['select'], view: ['select'] };
