@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"drawbridge/backend/fault"
+	"drawbridge/backend/secret"
 )
 
 // Sentence is a fault.Text for the page, which translates it by its format.
@@ -22,6 +24,8 @@ type Problem struct {
 	Message Sentence  `json:"message"`
 	Hint    *Sentence `json:"hint,omitempty"`
 	Cause   string    `json:"cause"`
+	// Locked says that the vault's master password would mend it.
+	Locked bool `json:"locked"`
 }
 
 // sentenceOf keeps whole numbers as numbers, which a translation needs for its plurals.
@@ -49,7 +53,8 @@ func problemOf(err error) *Problem {
 	if !known.Hint.IsZero() {
 		problem.Hint = new(sentenceOf(known.Hint))
 	}
-	if known.Cause != nil && known.Code != fault.Timeout {
+	problem.Locked = errors.Is(err, secret.ErrVaultLocked)
+	if known.Cause != nil && known.Code != fault.Timeout && !problem.Locked && !strings.Contains(known.Error(), known.Cause.Error()) {
 		problem.Cause = known.Cause.Error()
 	}
 	return problem

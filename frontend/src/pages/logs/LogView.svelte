@@ -42,7 +42,7 @@
   });
 
   const summary = (record: main.LogRecord) =>
-    record.sql || record.detail || record.objects.map((object) => object.name).join(', ');
+    record.sql || record.detail || record.objects.map((object) => object.target.name).join(', ');
 </script>
 
 <div class="bar">

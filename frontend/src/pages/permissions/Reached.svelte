@@ -5,6 +5,7 @@
   import Badge from '../../ui/Badge.svelte';
   import { Check, Lock } from '../../ui/icons';
   import type { main } from '../../wailsjs/go/models';
+  import { qualified } from './tree';
 
   let { objects }: { objects: main.Reached[] } = $props();
 </script>
@@ -17,8 +18,8 @@
       </span>
       <div class="grow break">
         <p>
-          <code>{visible(object.name)}</code>
-          <span class="small muted">{term('kind', object.type)}</span>
+          <code>{visible(qualified(object.target))}</code>
+          <span class="small muted">{term('kind', object.target.type)}</span>
         </p>
         {#if object.via}<p class="small muted">{t('check.via', { name: visible(object.via) })}</p>{/if}
         {#if object.problem}<p class="small bad">{visible(object.problem)}</p>{/if}

@@ -9,10 +9,11 @@
   import Segments from '../../ui/Segments.svelte';
   import SelectField from '../../ui/SelectField.svelte';
   import TextField from '../../ui/TextField.svelte';
-  import { ChangeRules, Matches } from '../../wailsjs/go/main/App';
+  import { Matches } from '../../wailsjs/go/main/App';
   import type { main } from '../../wailsjs/go/models';
   import ActionChoice from './ActionChoice.svelte';
   import type { Explorer } from './explorer.svelte';
+  import { changeRules } from './saving';
 
   let { explorer, saved, onclose }: { explorer: Explorer; saved?: main.Rule; onclose: () => void } = $props();
   const schemas = $derived(explorer.roots.filter((root) => root.is === 'schema').map((root) => root.name));
@@ -36,7 +37,7 @@
   label={t('common.save')}
   width={580}
   disabled={!complete || rule.actions.length === 0}
-  action={() => ChangeRules({ rules: [rule], shields: [], remove: [] }).then(() => workspace.refresh())}
+  action={() => changeRules({ rules: [rule] })}
   {onclose}
 >
   <Segments label={t('rule.effect')} bind:value={form.effect} options={[['allow', t('rule.allow')], ['deny', t('rule.deny')]]} />

@@ -10,12 +10,13 @@
   import { Lock, Pencil, Plus, Search, Trash } from '../../ui/icons';
   import Loaded from '../../ui/Loaded.svelte';
   import SearchBox from '../../ui/SearchBox.svelte';
-  import { ChangeRules, Rules } from '../../wailsjs/go/main/App';
+  import { Rules } from '../../wailsjs/go/main/App';
   import type { main } from '../../wailsjs/go/models';
   import EffectBadge from './EffectBadge.svelte';
   import type { Explorer } from './explorer.svelte';
   import RuleDialog from './RuleDialog.svelte';
   import { ruleLines, type RuleLine } from './rules';
+  import { changeRules } from './saving';
 
   let { explorer }: { explorer: Explorer } = $props();
   const saved = watched(() => withStores(() => Rules(explorer.connection)));
@@ -79,7 +80,7 @@
     label={t('common.remove')}
     danger
     width={460}
-    action={() => ChangeRules({ rules: [], shields: [], remove: [line.id] }).then(() => workspace.refresh())}
+    action={() => changeRules({ remove: [line.id] })}
     onclose={() => (removing = undefined)}
   >
     <p class="row wrap"><EffectBadge effect={line.effect} /><code class="break">{visible(line.target)}</code>{detailOf(line)}</p>

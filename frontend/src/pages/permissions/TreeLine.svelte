@@ -62,7 +62,7 @@
   {@const blocker = inspection?.blockers[0]}
   {#if shielded}<Shield class="wait" role="img" aria-label={t('tree.shielded')} />{/if}
   {#if actions.length > 0 && (blocker || inspection?.problem)}
-    <Badge icon={TriangleAlert} tone="wait" label={blocker && !blocker.problem ? t('tree.blockedBy', { name: visible(blocker.name) }) : t('tree.blocked')} />
+    <Badge icon={TriangleAlert} tone="wait" label={blocker && !blocker.problem ? t('tree.blockedBy', { name: visible(blocker.target.name) }) : t('tree.blocked')} />
   {:else if actions.length > 0}
     {@const label = (actions.length > 1 ? actions.filter((a) => a !== 'describe') : actions).map((a) => term('action', a)).join(', ')}
     <Badge icon={Check} tone="good" hollow={!own} {label} title="{label} · {source}" /><span class="unseen">{source}</span>

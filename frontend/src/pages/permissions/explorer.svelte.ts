@@ -2,8 +2,9 @@ import { SvelteMap } from 'svelte/reactivity';
 import { problemOf } from '../../lib/problem';
 import { watched, type Task } from '../../lib/task.svelte';
 import { withStores, workspace } from '../../lib/workspace.svelte';
-import { ChangeRules, Grant, Inspect, Tree } from '../../wailsjs/go/main/App';
+import { Grant, Inspect, Tree } from '../../wailsjs/go/main/App';
 import type { main, policy } from '../../wailsjs/go/models';
+import { changeRules, saved } from './saving';
 import { canOpen, flatten, grow, type Branch } from './tree';
 
 type Treatment = Pick<policy.Shield, 'treatment' | 'column' | 'style' | 'predicate'>;
@@ -111,15 +112,13 @@ export class Explorer {
 
   /** Allows or denies, for the chosen role. `actions` gives the actions for each type. */
   async grant(effect: 'allow' | 'deny' | '', targets: main.Target[], actions: Record<string, string[]>): Promise<void> {
-    await Grant({ connection: this.connection, role: this.role, effect, targets, actions });
-    await workspace.refresh();
+    await saved(Grant({ connection: this.connection, role: this.role, effect, targets, actions }));
   }
 
   /** Takes shields off a table and puts another on, for the chosen role, in one step. */
   async replaceShields(old: policy.Shield[], table: main.TreeNode, next?: Treatment): Promise<void> {
     const place = { id: 0, connection: this.connection, role: this.role, schema: table.schema, table: table.name };
-    await ChangeRules({ rules: [], shields: next ? [{ ...place, ...next }] : [], remove: old.map((shield) => shield.id) });
-    await workspace.refresh();
+    await changeRules({ shields: next ? [{ ...place, ...next }] : [], remove: old.map((shield) => shield.id) });
   }
 }
 

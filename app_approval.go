@@ -1,0 +1,60 @@
+package main
+
+import (
+	"time"
+
+	"drawbridge/backend/approval"
+)
+
+// Approval is a request that waits for the operator.
+type Approval struct {
+	ID         string             `json:"id"`
+	Expires    time.Time          `json:"expires" ts_type:"string"`
+	Client     string             `json:"client"`
+	Identity   string             `json:"identity"`
+	Connection string             `json:"connection"`
+	Colour     string             `json:"colour"`
+	Tag        string             `json:"tag"`
+	Tool       string             `json:"tool"`
+	SQL        string             `json:"sql"`
+	Parameters map[string]string  `json:"parameters,omitempty"`
+	Rows       int64              `json:"rows"`
+	Columns    []string           `json:"columns"`
+	Before     [][]*string        `json:"before" ts_type:"(string | null)[][]"`
+	After      [][]*string        `json:"after" ts_type:"(string | null)[][]"`
+	Cascades   []approval.Cascade `json:"cascades"`
+	Reasons    []Sentence         `json:"reasons"`
+	NoUndo     []Sentence         `json:"noUndo"`
+}
+
+func approvalOf(r *approval.Request) Approval {
+	return Approval{
+		ID: r.ID, Expires: r.Expires, Client: r.Client, Identity: r.Identity,
+		Connection: r.Connection, Colour: r.Colour, Tag: r.Tag,
+		Tool: r.Tool, SQL: r.SQL, Parameters: r.Parameters, Rows: r.Rows,
+		Columns: listed(r.Sample.Columns), Before: listed(r.Sample.Before), After: listed(r.Sample.After),
+		Cascades: listed(r.Cascades), Reasons: each(r.Reasons, sentenceOf), NoUndo: each(r.NoUndo, sentenceOf),
+	}
+}
+
+// Approvals lists the waiting requests, oldest first. They are real even while sample data is shown.
+func (a *App) Approvals() []Approval {
+	if _, err := a.own(); err != nil {
+		return []Approval{} // nothing is attached, and Overview says why
+	}
+	return each(a.inbox.Pending(), approvalOf)
+}
+
+// Decide answers one request.
+func (a *App) Decide(id string, approved bool) error {
+	if _, err := a.own(); err != nil {
+		return err
+	}
+	return a.inbox.Decide(id, approved)
+}
+
+// Alert brings the window to the front with a desktop notification. The page words it, in the operator's language.
+func (a *App) Alert(title, body string) {
+	a.desktop.Raise()
+	_ = a.desktop.Notify(title, body) // a desktop without notifications still gets the window
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"drawbridge/backend/admin"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/link"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/store"
+)
+
+// Overview is what every page needs of the stores.
+type Overview struct {
+	Connections   []ConnectionEntry `json:"connections"`
+	Roles         []string          `json:"roles"`
+	Kinds         []KindActions     `json:"kinds"`
+	DefaultLimits store.Limits      `json:"defaultLimits"`
+	Paths         store.Paths       `json:"paths"`
+	Sample        bool              `json:"sample"`
+}
+
+// ConnectionEntry is a line of the Connections page.
+type ConnectionEntry struct {
+	Connection store.Connection `json:"connection"`
+	Address    string           `json:"address"`
+	Rules      int              `json:"rules"`
+}
+
+// KindActions is a type of object, with what a rule can say of it.
+type KindActions struct {
+	Type     policy.Kind `json:"type"`
+	InSchema bool        `json:"inSchema"`
+	Actions  []string    `json:"actions"`
+}
+
+// Overview contacts no database.
+func (a *App) Overview() (Overview, error) {
+	snapshot, err := a.snapshot()
+	if err != nil {
+		return Overview{}, err
+	}
+	rules := map[string]int{}
+	for i := range snapshot.Rules {
+		rules[snapshot.Rules[i].Connection]++
+	}
+	return Overview{
+		Connections: each(snapshot.Connections, func(c store.Connection) ConnectionEntry {
+			return ConnectionEntry{Connection: c, Address: admin.Address(&c), Rules: rules[c.Name]}
+		}),
+		Kinds: each(policy.Kinds, func(k policy.Kind) KindActions {
+			return KindActions{Type: k, InSchema: k.InSchema(), Actions: k.Actions().Names()}
+		}),
+		Roles: snapshot.Roles(), DefaultLimits: store.DefaultLimits, Paths: a.paths, Sample: a.currentSample() != nil,
+	}, nil
+}
+
+func (a *App) snapshot() (*store.Snapshot, error) {
+	stores, err := a.shown()
+	if err != nil {
+		return nil, err
+	}
+	return stores.Store.Snapshot()
+}
+
+// ConnectionDraft is a connection's form. Its passwords are only ever those that were typed or pasted into it.
+type ConnectionDraft struct {
+	Connection  store.Connection `json:"connection"`
+	Password    string           `json:"password"`
+	SSHPassword string           `json:"sshPassword"`
+}
+
+// ParseURL fills a form from a pasted URL, connection string or path.
+func (a *App) ParseURL(text string) (ConnectionDraft, error) {
+	connection, password, err := link.ParseURL(text)
+	return ConnectionDraft{Connection: connection, Password: password}, err
+}
+
+// settled gives the draft's connection with its paths fixed, as a client's process starts in another folder.
+func (d ConnectionDraft) settled() store.Connection {
+	c := d.Connection
+	paths := []*string{&c.TLS.CAFile, &c.TLS.CertFile, &c.TLS.KeyFile}
+	if c.Engine == link.SQLite {
+		paths = append(paths, &c.Database)
+	}
+	if c.SSH != nil {
+		paths = append(paths, &c.SSH.KeyFile, &c.SSH.KnownHosts)
+	}
+	for _, path := range paths {
+		if *path != "" {
+			*path = link.Absolute("", *path)
+		}
+	}
+	return c
+}
+
+// SaveConnection adds a connection, or replaces the one whose ID it has.
+func (a *App) SaveConnection(draft ConnectionDraft) error {
+	stores, err := a.writable()
+	if err != nil {
+		return err
+	}
+	save := stores.UpdateConnection
+	if draft.Connection.ID == "" {
+		save = stores.AddConnection
+	}
+	_, err = save(a.ctx, draft.settled(), admin.Passwords{Database: draft.Password, SSH: draft.SSHPassword})
+	return err
+}
+
+// RemoveConnection removes a connection with its rules and secrets.
+func (a *App) RemoveConnection(name string) error {
+	stores, err := a.writable()
+	if err != nil {
+		return err
+	}
+	return stores.RemoveConnection(a.ctx, name)
+}
+
+// TestReport says how far a connection got.
+type TestReport struct {
+	Passed        []link.Step `json:"passed" ts_type:"string[]"`
+	FailedAt      link.Step   `json:"failedAt"`
+	Problem       *Problem    `json:"problem,omitempty"`
+	Server        string      `json:"server"`
+	MissingGrants []string    `json:"missingGrants"`
+}
+
+// TestConnection tries a form, saved or not.
+func (a *App) TestConnection(draft ConnectionDraft) (TestReport, error) {
+	stores, err := a.shown()
+	if err != nil {
+		return TestReport{}, err
+	}
+	connection := draft.settled()
+	if err := link.Check(&connection); err != nil {
+		return TestReport{}, err
+	}
+	tried := stores.Pool.Test(a.ctx, &connection, link.Secrets{Password: draft.Password, SSH: draft.SSHPassword})
+	report := TestReport{
+		Passed: each(tried.Steps, func(passed link.Passed) link.Step { return passed.Step }),
+		Server: tried.Product + " " + tried.Version, MissingGrants: listed(tried.MissingGrants),
+	}
+	if failure := tried.Failure; failure != nil {
+		report.FailedAt = failure.Step
+		report.Problem = problemOf(&fault.Error{Code: fault.Unavailable, Message: failure.Message, Hint: failure.Hint})
+		report.Problem.Cause = failure.Detail
+	}
+	return report, nil
+}
