@@ -14,7 +14,7 @@ import (
 	"drawbridge/backend/store"
 )
 
-//go:generate go run -tags bindings . -tsoutputtype interfaces
+//go:generate env tsoutputtype=interfaces go run -tags bindings .
 
 // desktop is what the app needs of its window.
 type desktop interface {
@@ -48,7 +48,6 @@ type App struct {
 	background  sync.WaitGroup
 
 	logSearch, logChart newestOnly
-	catalogue           catalogueCache
 	found               foundConnections
 
 	mu     sync.Mutex

@@ -5,6 +5,7 @@ import (
 	"drawbridge/backend/fault"
 	"drawbridge/backend/link"
 	"drawbridge/backend/policy"
+	"drawbridge/backend/secret"
 	"drawbridge/backend/store"
 )
 
@@ -106,6 +107,19 @@ func (a *App) SaveConnection(draft ConnectionDraft) error {
 	return err
 }
 
+// AddDemo adds the demo shop, and returns the connection's name.
+func (a *App) AddDemo() (string, error) {
+	stores, err := a.writable()
+	if err != nil {
+		return "", err
+	}
+	added, err := stores.AddDemo(a.ctx)
+	if err != nil {
+		return "", err
+	}
+	return added.Name, nil
+}
+
 // RemoveConnection removes a connection with its rules and secrets.
 func (a *App) RemoveConnection(name string) error {
 	stores, err := a.writable()
@@ -133,6 +147,11 @@ func (a *App) TestConnection(draft ConnectionDraft) (TestReport, error) {
 	connection := draft.settled()
 	if err := link.Check(&connection); err != nil {
 		return TestReport{}, err
+	}
+	inVault := connection.Auth.Stored == secret.InVault && draft.Password == "" ||
+		connection.SSH != nil && connection.SSH.Auth.Stored == secret.InVault && draft.SSHPassword == ""
+	if inVault && !stores.Secrets.Vault().Unlocked { // a report would not let the page offer to unlock it
+		return TestReport{}, fault.New(fault.Unavailable, "the vault is locked").WithCause(secret.ErrVaultLocked)
 	}
 	tried := stores.Pool.Test(a.ctx, &connection, link.Secrets{Password: draft.Password, SSH: draft.SSHPassword})
 	report := TestReport{

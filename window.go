@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"embed"
-	"errors"
 	"fmt"
 	"os"
 	goruntime "runtime"
@@ -18,6 +17,7 @@ import (
 	"github.com/wailsapp/wails/v2/pkg/options/linux"
 	"github.com/wailsapp/wails/v2/pkg/options/mac"
 
+	"drawbridge/backend/fault"
 	"drawbridge/backend/store"
 )
 
@@ -26,9 +26,6 @@ var assets embed.FS
 
 //go:embed build/appicon.png
 var icon []byte
-
-var errNoDisplay = errors.New("there is no display to open the window on; " +
-	"`drawbridge --cli` serves a client without one, and `drawbridge --help` lists the commands")
 
 // runWindow shows the desktop app until it is closed.
 func runWindow() (err error) {
@@ -39,7 +36,8 @@ func runWindow() (err error) {
 	defer func() {
 		// Only GTK knows whether a display can be opened, and Wails panics with its answer.
 		if cause := recover(); fmt.Sprint(cause) == "failed to init GTK" {
-			err = errNoDisplay
+			err = fault.New(fault.Unavailable, "there is no display to open the window on").
+				WithHint("Everything works without one: `drawbridge --help` lists the commands, and `drawbridge --cli` serves a client.")
 		} else if cause != nil {
 			panic(cause)
 		}

@@ -1,0 +1,39 @@
+package main
+
+import "drawbridge/backend/secret"
+
+// Vault says whether there is a vault, and whether this window has unlocked it.
+func (a *App) Vault() (secret.VaultState, error) {
+	stores, err := a.own()
+	if err != nil {
+		return secret.VaultState{}, err
+	}
+	return stores.Secrets.Vault(), nil
+}
+
+// UnlockVault opens the vault for as long as the window is open, and makes it if there is none.
+func (a *App) UnlockVault(password string) error {
+	stores, err := a.writable()
+	if err != nil {
+		return err
+	}
+	return stores.Secrets.UnlockVault(a.ctx, password)
+}
+
+// LockVault forgets the master password.
+func (a *App) LockVault() error {
+	stores, err := a.own()
+	if err == nil {
+		stores.Secrets.LockVault()
+	}
+	return err
+}
+
+// ChangeVaultPassword seals the same secrets under another master password.
+func (a *App) ChangeVaultPassword(current, next string) error {
+	stores, err := a.writable()
+	if err != nil {
+		return err
+	}
+	return stores.Secrets.ChangeVaultPassword(a.ctx, current, next)
+}
