@@ -47,7 +47,7 @@ type App struct {
 	stop        context.CancelFunc
 	background  sync.WaitGroup
 
-	logSearch, logChart newestOnly
+	logSearch, logChart, tree, matching newestOnly
 	found               foundConnections
 
 	mu     sync.Mutex

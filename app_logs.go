@@ -61,6 +61,7 @@ type Reached struct {
 	Rule    string   `json:"rule"`
 	Via     string   `json:"via"`
 	Problem string   `json:"problem"`
+	Shields []string `json:"shields,omitempty"`
 }
 
 func targetOf(o policy.Object) Target { return Target{Type: o.Kind, Schema: o.Schema, Name: o.Name} }

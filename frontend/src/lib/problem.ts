@@ -13,7 +13,7 @@ export function problemOf(thrown: unknown): main.Problem {
   const text = thrown instanceof Error ? thrown.message : String(thrown);
   try {
     const problem = JSON.parse(text) as main.Problem;
-    if (problem.message.format) return problem;
+    if (problem.message.english) return problem;
   } catch {
     // Not the backend's: it is shown as it is.
   }

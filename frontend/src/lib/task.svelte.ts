@@ -42,8 +42,8 @@ export function watched<T>(work: () => Promise<T>): Task<T> {
 }
 
 /** Follows a value that is being typed, once the typing pauses. */
-export function settled<T>(read: () => T, milliseconds = 200): { readonly value: T } {
-  let value = $state.raw(read());
+export function settled<T>(read: () => T, milliseconds: number, first: T = read()): { readonly value: T } {
+  let value = $state.raw(first);
   $effect(() => {
     const next = read();
     const timer = setTimeout(() => (value = next), milliseconds);

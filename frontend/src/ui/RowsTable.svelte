@@ -13,13 +13,15 @@
     after?: Rows;
     fate?: 'removed' | 'added';
     masked?: string[];
+    /** A column to bring into view. */
+    focus?: string;
   }
-  let { label, columns, rows, after, fate, masked = [] }: Props = $props();
+  let { label, columns, rows, after, fate, masked = [], focus }: Props = $props();
 
   const differs = (row: number, column: number) => !!after?.[row] && after[row][column] !== rows[row]?.[column];
   // What changes comes right after the first column, so that it is never out of sight in a wide table.
   const order = $derived.by(() => {
-    const leads = (column: number) => column === 0 || rows.some((_, row) => differs(row, column));
+    const leads = (column: number) => column === 0 || columns[column] === focus || rows.some((_, row) => differs(row, column));
     return [...columns.keys()].sort((a, b) => Number(leads(b)) - Number(leads(a)));
   });
 </script>

@@ -193,6 +193,7 @@ test('names and cells that hold HTML stay text', async () => {
   await app.open('Permissions');
   await press(page, 'Reload the catalogue');
   await treeItem(markup).click();
+  await press(page, 'What the client sees');
   await page.getByRole('columnheader', { name: markup }).waitFor();
   await page.getByRole('cell', { name: markup, exact: true }).waitFor();
 

@@ -16,7 +16,7 @@ const roots = grow(
   ['table', 'view', 'role'],
 );
 const lines = (search: string, isOpen: (branch: Branch) => boolean = (branch) => branch.is !== 'object') =>
-  flatten(roots, { search, isOpen, columnsOf: () => [{ name: 'id', type: 'integer', treatment: '' }] });
+  flatten(roots, { search, isOpen, columnsOf: () => [{ name: 'id', type: 'integer', treatment: '', shields: [] }] });
 const outline = (branches: Branch[]) => branches.map(({ depth, name }) => ' '.repeat(depth) + name);
 
 it('puts schemas first, the system last, and counts what is granted', () => {

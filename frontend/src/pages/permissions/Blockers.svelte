@@ -11,8 +11,9 @@
   import Reached from './Reached.svelte';
   import { qualified } from './tree';
 
-  let { explorer, inspection }: { explorer: Explorer; inspection: main.Inspection } = $props();
-  const grantable = $derived(inspection.blockers.filter((blocker) => !blocker.problem));
+  let { explorer, blockers }: { explorer: Explorer; blockers: main.Reached[] } = $props();
+  const grantable = $derived(blockers.filter(({ problem, actions }) => !problem && !actions.includes('trust')));
+  const unreadable = $derived(blockers.filter(({ actions }) => actions.includes('trust')));
   let trusting = $state.raw<main.Target>();
 
   async function grantAll() {
@@ -25,11 +26,11 @@
     {#if grantable.length > 0}
       <Button label={t('inspector.grantBlockers')} icon={LockOpen} onclick={() => toasts.attempt(grantAll)} />
     {/if}
-    {#each inspection.unreadable as target (`${target.type} ${qualified(target)}`)}
+    {#each unreadable as { target }, index (index)}
       <Button label={t('trust.button', { name: visible(target.name) })} onclick={() => (trusting = target)} />
     {/each}
   </Notice>
-  <Reached objects={inspection.blockers} />
+  <Reached objects={blockers} />
 </div>
 
 {#if trusting}

@@ -9,8 +9,6 @@
   import { Check } from '../../wailsjs/go/main/App';
   import type { Explorer } from './explorer.svelte';
   import Reached from './Reached.svelte';
-  import ShieldBadge from './ShieldBadge.svelte';
-  import { qualified } from './tree';
 
   let { explorer, sql = $bindable() }: { explorer: Explorer; sql: string } = $props();
   const example = 'SELECT * FROM orders';
@@ -27,15 +25,9 @@
     {/snippet}
   </Field>
   <Loaded task={check}>
-    {#snippet children({ objects, shields, problem })}
-      {#if problem}<Problem {problem} />{:else}<Notice tone="good" headline={t('check.passes')} />{/if}
+    {#snippet children({ objects, refusal })}
+      {#if refusal}<Problem problem={refusal} />{:else}<Notice tone="good" headline={t('check.passes')} />{/if}
       {#if objects.length > 0}<Reached {objects} />{/if}
-      {#each shields as { id, treatment, schema, table, column, predicate } (id)}
-        <p class="row">
-          <ShieldBadge {treatment} />
-          <code class="grow break">{qualified({ schema, name: table })} {column}{predicate}</code>
-        </p>
-      {/each}
     {/snippet}
   </Loaded>
 </div>

@@ -3,24 +3,17 @@
   import { toasts } from '../../lib/toasts.svelte';
   import Notice from '../../ui/Notice.svelte';
   import Segments from '../../ui/Segments.svelte';
-  import type { main, policy } from '../../wailsjs/go/models';
+  import type { main } from '../../wailsjs/go/models';
   import type { Explorer } from './explorer.svelte';
 
-  interface Props {
-    explorer: Explorer;
-    node: main.TreeNode;
-    column: string;
-    shields: policy.Shield[];
-  }
-  let { explorer, node, column, shields }: Props = $props();
-  const onColumn = $derived(shields.filter((shield) => shield.column?.toLowerCase() === column.toLowerCase()));
-  const own = $derived(onColumn.filter((shield) => (shield.role ?? '') === explorer.role));
+  let { explorer, node, column }: { explorer: Explorer; node: main.TreeNode; column: main.Column } = $props();
+  const own = $derived(column.shields.filter((shield) => (shield.role ?? '') === explorer.role));
   const current = $derived(own.find((shield) => shield.treatment === 'hide') ?? own[0]);
   const styles = ['redact', 'last4', 'hash'] as const;
   const style = $derived(styles.find((name) => name === current?.style) ?? 'redact');
 
   const set = (treatment: string, style?: string) =>
-    toasts.attempt(() => explorer.replaceShields(own, node, treatment ? { treatment, column, style } : undefined));
+    toasts.attempt(() => explorer.replaceShields(own, node, treatment ? { treatment, column: column.name, style } : undefined));
 </script>
 
 <Segments
@@ -38,4 +31,4 @@
     <p class="small muted">{t(`style.${style}Hint`)}</p>
   </div>
 {/if}
-{#if onColumn.length > own.length}<Notice tone="muted" headline={t('shield.everybody')} />{/if}
+{#if column.shields.length > own.length || column.treatment !== (current?.treatment ?? '')}<Notice tone="muted" headline={t('shield.inherited')} />{/if}

@@ -1,8 +1,9 @@
 <script lang="ts">
   import { t, term } from '../../lib/i18n.svelte';
   import { visible } from '../../lib/visible';
+  import Button from '../../ui/Button.svelte';
   import Empty from '../../ui/Empty.svelte';
-  import { Table2 } from '../../ui/icons';
+  import { Eye, Table2 } from '../../ui/icons';
   import Problem from '../../ui/Problem.svelte';
   import Scroller from '../../ui/Scroller.svelte';
   import Blockers from './Blockers.svelte';
@@ -49,15 +50,20 @@
       {#if inspection.problem}<Problem problem={inspection.problem} />{/if}
       {#key only.key}
         {#if only.is === 'column'}
-          <ColumnShield {explorer} {node} column={only.name} shields={inspection.shields} />
+          {@const column = inspection.columns.find(({ name }) => name === only.name)}
+          {#if column}<ColumnShield {explorer} {node} {column} />{/if}
         {:else}
-          {#if node.actions.length > 0 && inspection.blockers.length > 0}<Blockers {explorer} {inspection} />{/if}
+          {#if node.actions.length > 0 && inspection.blockers.length > 0}<Blockers {explorer} blockers={inspection.blockers} />{/if}
           <Decisions decisions={inspection.decisions} />
-          {#if hasColumns(node)}<RowFilter {explorer} {node} shields={inspection.shields} />{/if}
+          {#if hasColumns(node)}<RowFilter {explorer} {node} filters={inspection.filters} />{/if}
         {/if}
       {/key}
       {#if hasColumns(node) && node.actions.includes('select') && !inspection.problem && inspection.blockers.length === 0}
-        {#key qualified(node)}<Preview {explorer} schema={node.schema} table={node.name} />{/key}
+        {#if explorer.previewing}
+          {#key qualified(node)}<Preview {explorer} schema={node.schema} table={node.name} focus={only.is === 'column' ? only.name : undefined} />{/key}
+        {:else}
+          <div><Button label={t('inspector.preview')} icon={Eye} onclick={() => (explorer.previewing = true)} /></div>
+        {/if}
       {/if}
     {/if}
   </Scroller>

@@ -28,6 +28,7 @@
         {:else if !object.allowed && !object.problem}
           <p class="small muted">{t('tree.noRule')}</p>
         {/if}
+        {#each object.shields ?? [] as shield, at (at)}<p class="mono wait rule">{visible(shield)}</p>{/each}
       </div>
       {#each object.actions as action (action)}
         <Badge label={term('action', action)} tone={object.allowed ? 'good' : 'bad'} />

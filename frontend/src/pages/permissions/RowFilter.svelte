@@ -8,8 +8,7 @@
   import type { main, policy } from '../../wailsjs/go/models';
   import type { Explorer } from './explorer.svelte';
 
-  let { explorer, node, shields }: { explorer: Explorer; node: main.TreeNode; shields: policy.Shield[] } = $props();
-  const filters = $derived(shields.filter((shield) => shield.treatment === 'filter'));
+  let { explorer, node, filters }: { explorer: Explorer; node: main.TreeNode; filters: policy.Shield[] } = $props();
   const example = "region = 'EU'";
   const change = new Task();
   let predicate = $state('');

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { untrack } from 'svelte';
   import { t } from '../../lib/i18n.svelte';
   import { navigation } from '../../lib/navigation.svelte';
   import { workspace } from '../../lib/workspace.svelte';
@@ -19,7 +20,7 @@
 
   let { entry }: { entry: main.ConnectionEntry } = $props();
   const name = $derived(entry.connection.name);
-  const explorer = new Explorer(() => name);
+  const explorer = new Explorer(untrack(() => entry.connection.id), () => name);
   const tabs = ['rules', 'selection', 'check'] as const;
   let tab = $state<(typeof tabs)[number]>('rules');
   let sql = $state('');

@@ -1,5 +1,4 @@
 import { SvelteMap } from 'svelte/reactivity';
-import { problemOf } from '../../lib/problem';
 import { watched, type Task } from '../../lib/task.svelte';
 import { withStores, workspace } from '../../lib/workspace.svelte';
 import { Grant, Inspect, Tree } from '../../wailsjs/go/main/App';
@@ -9,10 +8,15 @@ import { canOpen, flatten, grow, type Branch } from './tree';
 
 type Treatment = Pick<policy.Shield, 'treatment' | 'column' | 'style' | 'predicate'>;
 
+/** Lets the page open at once on what it showed last, while the catalogue is read again. */
+let lastSeen: { id: string; nodes: main.TreeNode[] } | undefined;
+
 /** One connection's catalogue as one role sees it, with what is open and what is selected. */
 export class Explorer {
   role = $state('');
   search = $state('');
+  /** Rows are read only on request: each read goes to the database and on the record. */
+  previewing = $state(false);
   activeKey = $state('');
   selectedKeys = $state.raw<ReadonlySet<string>>(new Set());
   readonly catalogue: Task<main.TreeNode[]>;
@@ -22,7 +26,6 @@ export class Explorer {
   /** The catalogue under which each object was last asked about. An older answer stays in view until the new one. */
   #asked: Record<string, unknown> = {};
   #anchor = '';
-  #fresh = false;
 
   readonly roots = $derived.by(() => grow(this.catalogue.value ?? [], workspace.kinds.map((kind) => kind.type)));
   readonly lines = $derived(
@@ -34,24 +37,27 @@ export class Explorer {
   );
   readonly selected = $derived(this.selectedKeys.size ? this.lines.filter((line) => this.selectedKeys.has(line.key)) : []);
 
-  constructor(private readonly name: () => string) {
+  constructor(
+    private readonly id: string,
+    private readonly name: () => string,
+  ) {
     this.catalogue = watched(() => withStores(() => this.#load()));
+    if (lastSeen?.id === id) this.catalogue.value = lastSeen.nodes;
   }
 
   get connection(): string {
     return this.name();
   }
 
-  /** Reads the database's catalogue again. Otherwise only the decisions on it follow changes. */
   reload(): void {
-    this.#fresh = true;
     void this.catalogue.run(() => this.#load());
   }
 
-  #load(): Promise<main.TreeNode[]> {
-    const fresh = this.#fresh;
-    this.#fresh = false;
-    return Tree(this.connection, this.role, fresh);
+  async #load(): Promise<main.TreeNode[]> {
+    const { id, role } = this;
+    const nodes = await Tree(this.connection, role);
+    if (!role) lastSeen = { id, nodes };
+    return nodes;
   }
 
   isOpen(branch: Branch): boolean {
@@ -84,6 +90,7 @@ export class Explorer {
       if (how === 'toggle') keys = this.selectedKeys.has(branch.key) ? others : [...others, branch.key];
     }
     this.activeKey = branch.key;
+    if (branch.is === 'column') this.previewing = true;
     // eslint-disable-next-line svelte/prefer-svelte-reactivity -- replaced whole, never changed
     this.selectedKeys = new Set(keys);
   }
@@ -99,14 +106,7 @@ export class Explorer {
     if (branch.is !== 'object' || this.#asked[branch.key] === catalogue) return;
     this.#asked[branch.key] = catalogue;
     const { type, schema, name } = branch.node;
-    const inspection = await Inspect(this.connection, this.role, { type, schema, name }).catch((thrown: unknown) => ({
-      decisions: [],
-      columns: [],
-      shields: [],
-      blockers: [],
-      unreadable: [],
-      problem: problemOf(thrown),
-    }));
+    const inspection = await Inspect(this.connection, this.role, { type, schema, name });
     if (this.#asked[branch.key] === catalogue) this.#inspections.set(branch.key, inspection);
   }
 

@@ -30,7 +30,7 @@ export function grow(nodes: main.TreeNode[], typeOrder: string[]): Group[] {
   for (const node of nodes) {
     const { schema, type, name, system } = node;
     const parent = schema
-      ? (groups.get(schema) ?? place({ is: 'schema', key: schema, name: schema, depth: 0, system, ...empty() }))
+      ? (groups.get(schema) ?? place({ is: 'schema', key: schema, name: schema, depth: 0, system: true, ...empty() }))
       : undefined;
     const depth = parent ? 1 : 0;
     const key = keyOf(schema, type);

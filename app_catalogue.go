@@ -1,0 +1,153 @@
+package main
+
+import (
+	"drawbridge/backend/admin"
+	"drawbridge/backend/policy"
+)
+
+// TreeNode is one object of the catalogue. What is false is left out, as there may be tens of thousands.
+type TreeNode struct {
+	Type     policy.Kind `json:"type"`
+	Schema   string      `json:"schema"`
+	Name     string      `json:"name"`
+	Actions  []string    `json:"actions"` // those that are allowed
+	Denied   bool        `json:"denied,omitempty"`
+	Own      bool        `json:"own,omitempty"` // the deciding rule names this very object
+	Shielded bool        `json:"shielded,omitempty"`
+	System   bool        `json:"system,omitempty"`
+}
+
+// Tree lists the whole catalogue as the rules leave it for a role.
+func (a *App) Tree(connection, role string) ([]TreeNode, error) {
+	stores, err := a.shown()
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := stores.Tree(a.tree.begin(a.ctx), connection, role)
+	return each(nodes, func(n admin.Node) TreeNode {
+		return TreeNode{
+			Type: n.Kind, Schema: n.Schema, Name: n.Name, Actions: n.Allowed.Names(),
+			Denied: n.Denied != 0, Own: n.Own, Shielded: n.Shields > 0, System: n.Reserve != policy.Ordinary,
+		}
+	}), err
+}
+
+// Inspection is what the page shows of one node.
+type Inspection struct {
+	Decisions []Decision      `json:"decisions"`
+	Columns   []Column        `json:"columns"`
+	Filters   []policy.Shield `json:"filters"`
+	Blockers  []Reached       `json:"blockers"`
+	// Problem says why the rest is empty. It is no error, so that the tree can keep it as the node's state.
+	Problem *Problem `json:"problem,omitempty"`
+}
+
+// Decision is the answer for one action.
+type Decision struct {
+	Action  string `json:"action"`
+	Allowed bool   `json:"allowed"`
+	Rule    string `json:"rule"` // empty when none matches
+	Own     bool   `json:"own"`
+}
+
+// Column is a column with its shields.
+type Column struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	// Treatment is the one that wins, which may be inherited. It is empty for none.
+	Treatment policy.Treatment `json:"treatment"`
+	Shields   []policy.Shield  `json:"shields"` // those that name this very column
+}
+
+func decisionOf(d admin.ActionDecision) Decision {
+	decision := Decision{Action: d.Action.String(), Allowed: d.Allowed, Own: d.Own}
+	if d.Rule != nil {
+		decision.Rule = d.Rule.String()
+	}
+	return decision
+}
+
+func columnOf(c admin.ColumnNode) Column {
+	column := Column{Name: c.Name, Type: c.Type, Shields: c.Own}
+	if c.Shield != nil {
+		column.Treatment = c.Shield.Treatment
+	}
+	return column
+}
+
+func reachedOfPart(part admin.Part) Reached {
+	reached := reachedOf(part.Object)
+	reached.Shields = part.Shields
+	return reached
+}
+
+// Inspect returns a node's decisions, columns and shields, and what blocks it.
+func (a *App) Inspect(connection, role string, target Target) Inspection {
+	var decisions []admin.ActionDecision
+	var detail admin.Detail
+	stores, err := a.shown()
+	if err == nil {
+		decisions, err = stores.Decisions(a.ctx, connection, role, target.object())
+	}
+	if err == nil {
+		detail, err = stores.Inspect(a.ctx, connection, role, target.object())
+	}
+	return Inspection{
+		Decisions: each(decisions, decisionOf), Columns: each(detail.Columns, columnOf),
+		Filters: listed(detail.Filters), Blockers: each(detail.BlockedBy, reachedOfPart), Problem: problemOf(err),
+	}
+}
+
+// Matching is what a rule's patterns take in.
+type Matching struct {
+	Count int      `json:"count"`
+	First []string `json:"first"`
+}
+
+// Matches is for a rule that is being typed.
+func (a *App) Matches(rule Rule) (Matching, error) {
+	const listedMatches = 100
+	stores, err := a.shown()
+	if err != nil {
+		return Matching{}, err
+	}
+	found, err := stores.Matches(a.matching.begin(a.ctx), rule.policy(), listedMatches)
+	return Matching{Count: found.Total, First: each(found.Objects, policy.Object.String)}, err
+}
+
+// CheckVerdict is whether a client could run a statement.
+type CheckVerdict struct {
+	Objects []Reached `json:"objects"`
+	Refusal *Problem  `json:"refusal,omitempty"` // what the client would be told
+}
+
+// Check does not run the statement.
+func (a *App) Check(connection, role, sql string) (CheckVerdict, error) {
+	stores, err := a.shown()
+	if err != nil {
+		return CheckVerdict{}, err
+	}
+	verdict, err := stores.Check(a.ctx, connection, role, sql)
+	checked := CheckVerdict{Objects: each(verdict.Parts, reachedOfPart)}
+	if !verdict.Allowed {
+		checked.Refusal = &Problem{Code: string(verdict.Code), Message: Sentence{English: verdict.Message}}
+	}
+	return checked, err
+}
+
+// Preview is a table's first rows as a client would get them.
+type Preview struct {
+	Columns []string    `json:"columns"`
+	Rows    [][]*string `json:"rows" ts_type:"(string | null)[][]"`
+	Masked  []string    `json:"masked"`
+}
+
+// Preview reads through the gate, and so is on the record.
+func (a *App) Preview(connection, role, schema, table string) (Preview, error) {
+	stores, err := a.shown()
+	if err != nil {
+		return Preview{}, err
+	}
+	rows, err := stores.Preview(a.ctx, connection, role, schema, table)
+	return Preview{Columns: listed(rows.Columns), Rows: listed(rows.Rows), Masked: listed(rows.Masked)}, err
+}

@@ -1,0 +1,31 @@
+<script lang="ts">
+  import { t, term } from '../../lib/i18n.svelte';
+  import { visible } from '../../lib/visible';
+  import type { main } from '../../wailsjs/go/models';
+  import EffectBadge from './EffectBadge.svelte';
+  import KindIcon from './KindIcon.svelte';
+  import { qualified } from './tree';
+
+  let { rules }: { rules: main.Rule[] } = $props();
+</script>
+
+<div class="framed">
+  <table>
+    <tbody>
+      {#each rules as rule, index (index)}
+        <tr>
+          <td><EffectBadge effect={rule.effect} /></td>
+          <td class="target"><span class="row"><KindIcon type={rule.type} /><code class="break">{visible(qualified(rule))}</code></span></td>
+          <td>{rule.actions.map((action) => term('action', action)).join(', ')}</td>
+          <td class={{ muted: !rule.role }}>{rule.role || t('permissions.everybody')}</td>
+        </tr>
+      {/each}
+    </tbody>
+  </table>
+</div>
+
+<style>
+  .target {
+    width: 60%;
+  }
+</style>
