@@ -48,7 +48,6 @@ type App struct {
 	background  sync.WaitGroup
 
 	logSearch, logChart, tree, matching newestOnly
-	found               foundConnections
 
 	mu     sync.Mutex
 	admin  *admin.Admin // nil until the stores have opened

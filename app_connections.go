@@ -145,15 +145,12 @@ func (a *App) TestConnection(draft ConnectionDraft) (TestReport, error) {
 		return TestReport{}, err
 	}
 	connection := draft.settled()
-	if err := link.Check(&connection); err != nil {
-		return TestReport{}, err
-	}
 	inVault := connection.Auth.Stored == secret.InVault && draft.Password == "" ||
 		connection.SSH != nil && connection.SSH.Auth.Stored == secret.InVault && draft.SSHPassword == ""
 	if inVault && !stores.Secrets.Vault().Unlocked { // a report would not let the page offer to unlock it
 		return TestReport{}, fault.New(fault.Unavailable, "the vault is locked").WithCause(secret.ErrVaultLocked)
 	}
-	tried := stores.Pool.Test(a.ctx, &connection, link.Secrets{Password: draft.Password, SSH: draft.SSHPassword})
+	tried, err := stores.TestConnection(a.ctx, connection, admin.Passwords{Database: draft.Password, SSH: draft.SSHPassword})
 	report := TestReport{
 		Passed: each(tried.Steps, func(passed link.Passed) link.Step { return passed.Step }),
 		Server: tried.Product + " " + tried.Version, MissingGrants: listed(tried.MissingGrants),
@@ -163,5 +160,5 @@ func (a *App) TestConnection(draft ConnectionDraft) (TestReport, error) {
 		report.Problem = problemOf(&fault.Error{Code: fault.Unavailable, Message: failure.Message, Hint: failure.Hint})
 		report.Problem.Cause = failure.Detail
 	}
-	return report, nil
+	return report, err
 }

@@ -17,7 +17,7 @@ func (a *App) UnlockVault(password string) error {
 	if err != nil {
 		return err
 	}
-	return stores.Secrets.UnlockVault(a.ctx, password)
+	return stores.UnlockVault(a.ctx, password)
 }
 
 // LockVault forgets the master password.
@@ -35,5 +35,5 @@ func (a *App) ChangeVaultPassword(current, next string) error {
 	if err != nil {
 		return err
 	}
-	return stores.Secrets.ChangeVaultPassword(a.ctx, current, next)
+	return stores.ChangeVaultPassword(a.ctx, current, next)
 }

@@ -16,10 +16,12 @@
   import { AddDemo, RemoveConnection } from '../wailsjs/go/main/App';
   import type { main } from '../wailsjs/go/models';
   import ConnectionDialog from './connections/ConnectionDialog.svelte';
-  import FindDialog from './connections/FindDialog.svelte';
+  import DiscoverDialog from './connections/DiscoverDialog.svelte';
+  import { ConnectionForm } from './connections/form.svelte';
+  import ImportDialog from './connections/ImportDialog.svelte';
   import Summary from './connections/Summary.svelte';
 
-  let editing = $state.raw<main.ConnectionEntry | 'new'>();
+  let editing = $state.raw<ConnectionForm>();
   let removing = $state.raw<main.ConnectionEntry>();
   let finding = $state<'discover' | 'import'>();
   let addingDemo = $state(false);
@@ -38,7 +40,7 @@
   {#snippet tools()}
     <span class="grow"></span>
     <Button label={t('connections.discover')} icon={Radar} onclick={() => (finding = 'discover')} />
-    <Button label={t('connections.add')} icon={Plus} look="primary" onclick={() => (editing = 'new')} />
+    <Button label={t('connections.add')} icon={Plus} look="primary" onclick={() => (editing = new ConnectionForm())} />
     <Menu
       label={t('common.more')}
       items={[
@@ -61,7 +63,7 @@
       ]}
       isSelected={(entry) => entry === current}
       onselect={(entry) => (navigation.connection = entry.connection.name)}
-      onopen={(entry) => (editing = entry)}
+      onopen={(entry) => (editing = new ConnectionForm(entry.connection))}
       ondelete={(entry) => (removing = entry)}
     >
       {#snippet cell({ connection, address, rules }, column)}
@@ -74,11 +76,11 @@
       {/snippet}
     </DataGrid>
     {#key `${current.connection.id} ${current.connection.revision}`}
-      <Summary entry={current} onedit={() => (editing = current)} onremove={() => (removing = current)} />
+      <Summary entry={current} onedit={() => (editing = new ConnectionForm(current.connection))} onremove={() => (removing = current)} />
     {/key}
   {:else}
     <Empty icon={Database} title={t('connections.empty')} text={t('connections.emptyText')}>
-      <Button label={t('connections.add')} icon={Plus} look="primary" onclick={() => (editing = 'new')} />
+      <Button label={t('connections.add')} icon={Plus} look="primary" onclick={() => (editing = new ConnectionForm())} />
       <Button label={t('connections.import')} icon={Upload} onclick={() => (finding = 'import')} />
       <Button label={t('connections.demo')} icon={Store} busy={addingDemo} onclick={addDemo} />
     </Empty>
@@ -86,9 +88,12 @@
 </Page>
 
 {#if editing}
-  <ConnectionDialog saved={editing === 'new' ? undefined : editing.connection} onclose={() => (editing = undefined)} />
+  <ConnectionDialog form={editing} onclose={() => (editing = undefined)} />
 {/if}
-{#if finding}<FindDialog source={finding} onclose={() => (finding = undefined)} />{/if}
+{#if finding === 'import'}<ImportDialog onclose={() => (finding = undefined)} />{/if}
+{#if finding === 'discover'}
+  <DiscoverDialog onchoose={(form) => (editing = form)} onclose={() => (finding = undefined)} />
+{/if}
 {#if removing}
   {@const { name } = removing.connection}
   <ActionDialog

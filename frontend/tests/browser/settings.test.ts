@@ -62,7 +62,7 @@ test('connections are imported from a file', async () => {
   await press(page, 'More actions');
   await page.getByRole('menuitem', { name: 'Import' }).click();
   await dialog().getByLabel('File', { exact: true }).fill(file);
-  await dialog().getByRole('checkbox').waitFor();
+  await dialog().getByRole('cell', { name: 'New' }).waitFor();
   expect(await page.content()).not.toContain('hunter2');
   await expectAccessible(page, 'import');
   await press(dialog(), 'Add 1 connection');

@@ -1,5 +1,4 @@
 <script lang="ts">
-  import { untrack } from 'svelte';
   import { t } from '../../lib/i18n.svelte';
   import { navigation } from '../../lib/navigation.svelte';
   import { Task } from '../../lib/task.svelte';
@@ -9,16 +8,15 @@
   import { Plug } from '../../ui/icons';
   import Tabs from '../../ui/Tabs.svelte';
   import { SaveConnection, TestConnection } from '../../wailsjs/go/main/App';
-  import type { main, store } from '../../wailsjs/go/models';
-  import { ConnectionForm } from './form.svelte';
+  import type { main } from '../../wailsjs/go/models';
+  import type { ConnectionForm } from './form.svelte';
   import LinkFields from './LinkFields.svelte';
   import NameFields from './NameFields.svelte';
   import SafetyFields from './SafetyFields.svelte';
   import ServerFields from './ServerFields.svelte';
   import TestResult from './TestResult.svelte';
 
-  let { saved, onclose }: { saved?: store.Connection; onclose: () => void } = $props();
-  const form = new ConnectionForm(untrack(() => saved));
+  let { form, onclose }: { form: ConnectionForm; onclose: () => void } = $props();
   const test = new Task<main.TestReport>();
   let tab = $state<'general' | 'tls' | 'ssh' | 'safety'>('general');
   const tabs = $derived<(typeof tab)[]>(form.connection.engine === 'sqlite' ? ['general', 'safety'] : ['general', 'tls', 'ssh', 'safety']);
@@ -38,7 +36,7 @@
 </script>
 
 <ActionDialog
-  title={saved ? t('connections.editTitle', { name: saved.name }) : t('connections.add')}
+  title={form.saved ? t('connections.editTitle', { name: form.saved.name }) : t('connections.add')}
   label={t('common.save')}
   width={640}
   height={600}

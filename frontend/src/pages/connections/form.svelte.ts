@@ -43,7 +43,7 @@ export class ConnectionForm {
   readonly credential: Credential;
   readonly sshCredential: Credential;
 
-  constructor(saved?: store.Connection) {
+  constructor(readonly saved?: store.Connection) {
     const connection = structuredClone(saved ?? blank);
     this.connection = $state(connection);
     this.ssh = $state(connection.ssh ?? { target: '', auth: {} });

@@ -19,8 +19,8 @@
   let client = $state('claude-desktop');
   let tools = $state<'all' | 'lean'>('all');
   let role = $state('');
-  const choice = $derived({ client, role, lean: tools === 'lean' });
-  const config = watched(() => withStores(() => ClientConfig(choice)));
+  const choice = $derived({ role, lean: tools === 'lean' });
+  const config = watched(() => withStores(() => ClientConfig(client, choice)));
   const test = new Task<string[]>();
 
   $effect(() => {
@@ -46,9 +46,9 @@
 </Section>
 <Section title={t('wizard.paste')} text={t('wizard.pasteText')}>
   <Loaded task={config}>
-    {#snippet children({ files, snippet, needs })}
+    {#snippet children({ file, snippet, needs })}
       <div class="row">
-        <code class="grow break">{files[0]}</code>
+        <code class="grow break">{file}</code>
         <CopyButton label={t('wizard.copy')} text={snippet} oncopy={() => preferences.change({ guideDone: true })} />
       </div>
       <Code label={t('wizard.paste')} text={snippet} copy={false} />

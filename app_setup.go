@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+
+	"drawbridge/backend/admin"
+	"drawbridge/backend/clientconfig"
+	"drawbridge/backend/link"
+	"drawbridge/backend/secret"
+)
+
+// Discovered is a database on this machine.
+type Discovered struct {
+	Name    string `json:"name"`
+	Engine  string `json:"engine"`
+	URL     string `json:"url"`
+	AddedAs string `json:"addedAs"` // a connection that leads there already
+}
+
+// Discover connects to nothing.
+func (a *App) Discover() ([]Discovered, error) {
+	stores, err := a.writable() // beside sample data, it would show this machine's real databases
+	if err != nil {
+		return nil, err
+	}
+	found, err := stores.Discover(a.ctx)
+	return each(found, func(d admin.Discovered) Discovered {
+		return Discovered{Name: d.Name, Engine: d.Engine, URL: d.URL, AddedAs: d.AddedAs}
+	}), err
+}
+
+// Imported is one connection in a file. Its password stays in the backend.
+type Imported struct {
+	Name    string             `json:"name"`
+	Engine  string             `json:"engine"`
+	Address string             `json:"address"`
+	Status  admin.ImportStatus `json:"status"`
+	Problem *Problem           `json:"problem,omitempty"`
+	Notes   []Sentence         `json:"notes"`
+}
+
+// Import adds a file's new connections or, in a dry run, only lists them. It can be run again.
+func (a *App) Import(file string, dryRun bool) ([]Imported, error) {
+	stores, err := a.writable()
+	if err != nil {
+		return nil, err
+	}
+	outcomes, err := stores.ImportConnections(a.ctx, admin.ConnectionImport{File: link.Absolute("", file), DryRun: dryRun})
+	lines := each(outcomes, func(o admin.ImportedConnection) Imported {
+		imported := Imported{Name: o.Name, Engine: o.Engine, Address: o.Address, Status: o.Status, Notes: each(o.Notes, sentenceOf)}
+		if o.Problem != nil {
+			imported.Problem = problemOf(o.Problem)
+			if errors.Is(o.Problem, secret.ErrVaultLocked) {
+				err = o.Problem // so that the page offers to unlock it
+			}
+		}
+		return imported
+	})
+	return lines, err
+}
+
+// Clients lists the clients that the wizard knows.
+func (a *App) Clients() []clientconfig.Client { return clientconfig.Clients() }
+
+// ClientSetup is what to put where.
+type ClientSetup struct {
+	File    string `json:"file"`
+	Snippet string `json:"snippet"`
+	// Needs are the variables that the client's process must have.
+	Needs []string `json:"needs"`
+}
+
+// ClientConfig is for the operator's own stores, even while sample data is shown.
+func (a *App) ClientConfig(client string, options admin.ClientOptions) (ClientSetup, error) {
+	stores, err := a.own()
+	if err != nil {
+		return ClientSetup{}, err
+	}
+	config, err := stores.ClientConfig(client, options)
+	if err != nil {
+		return ClientSetup{}, err
+	}
+	return ClientSetup{File: config.Files[0], Snippet: config.Snippet, Needs: listed(config.Server.Needs)}, nil
+}
+
+// TestClient runs the snippet's command, and returns the names of its tools.
+func (a *App) TestClient(options admin.ClientOptions) ([]string, error) {
+	stores, err := a.own()
+	if err != nil {
+		return nil, err
+	}
+	return stores.TryClientCommand(a.ctx, options)
+}
