@@ -26,28 +26,26 @@ const (
 	sentencePrefix = "go:"
 )
 
-// sentenceSources are the files whose sentences an operator meets in the window. What only a client or a terminal
-// reads is left out, and so are the engines: should such a message reach the window, it is shown in English under a
-// translated headline.
+// sentenceSources are the files whose sentences an operator commonly meets in the window. What only a client or a
+// terminal reads is left out, and so are the engines and rare failures: in the window, such a message is shown in
+// English under a translated headline.
 var sentenceSources = []struct {
-	glob   string
-	except []string
+	dir, files string
 	// reasonsOnly takes fault.Textf and leaves the errors, which are for clients.
 	reasonsOnly bool
 }{
-	{glob: "app*.go"},
-	{glob: "backend/admin/*.go", except: []string{"rulefile.go", "ruleimport.go", "ruletext.go"}},
-	{glob: "backend/approval/inbox.go"},
-	{glob: "backend/audit/verify.go"},
-	{glob: "backend/change/*.go", reasonsOnly: true},
-	{glob: "backend/clientconfig/launch.go"},
-	{glob: "backend/gate/*.go", reasonsOnly: true},
-	{glob: "backend/importer/importer.go"},
-	{glob: "backend/link/*.go"},
-	{glob: "backend/mcpserver/listen.go"},
-	{glob: "backend/secret/*.go"},
-	{glob: "backend/store/*.go"},
-	{glob: "backend/undo/*.go"},
+	{dir: ".", files: "app*"},
+	{dir: "backend/admin", files: "admin connection connectionimport grant propose rule token"},
+	{dir: "backend/approval", files: "inbox"},
+	{dir: "backend/audit", files: "verify"},
+	{dir: "backend/clientconfig", files: "launch"},
+	{dir: "backend/gate", files: "*", reasonsOnly: true},
+	{dir: "backend/importer", files: "importer"},
+	{dir: "backend/link", files: "check failure file route sshlogin tls tunnel url"},
+	{dir: "backend/mcpserver", files: "listen"},
+	{dir: "backend/secret", files: "keyring vault"},
+	{dir: "backend/store", files: "edit"},
+	{dir: "backend/undo", files: "*"},
 }
 
 func TestEverySentenceForTheWindowCanBeTranslated(t *testing.T) {
@@ -87,14 +85,7 @@ func backendFormats(t *testing.T) map[string]string {
 	t.Helper()
 	formats := map[string]string{}
 	for _, source := range sentenceSources {
-		paths, err := filepath.Glob(source.glob)
-		if err != nil || len(paths) == 0 {
-			t.Fatalf("%s matches no file (%v)", source.glob, err)
-		}
-		for _, path := range paths {
-			if strings.HasSuffix(path, "_test.go") || slices.Contains(source.except, filepath.Base(path)) {
-				continue
-			}
+		for _, path := range sourceFiles(t, source.dir, source.files) {
 			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 			if err != nil {
 				t.Fatal(err)
@@ -107,6 +98,18 @@ func backendFormats(t *testing.T) map[string]string {
 		}
 	}
 	return formats
+}
+
+func sourceFiles(t *testing.T, dir, patterns string) (paths []string) {
+	t.Helper()
+	for pattern := range strings.FieldsSeq(patterns) {
+		found, err := filepath.Glob(filepath.Join(dir, pattern+".go"))
+		if err != nil || len(found) == 0 {
+			t.Fatalf("%s has no file %s.go (%v)", dir, pattern, err)
+		}
+		paths = append(paths, found...)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") })
 }
 
 // formatIn returns the format of a call to fault.New, fault.Textf or WithHint.

@@ -114,7 +114,7 @@
   {/if}
 
   {#snippet footer()}
-    {@const cascaded = request.cascades.reduce((sum, cascade) => sum + cascade.rows, 0)}
+    {const cascaded = $derived(request.cascades.reduce((sum, cascade) => sum + cascade.rows, 0))}
     <div class="summary row wrap small">
       {#if request.noUndo.length > 0}
         <strong class="row bad"><TriangleAlert />{t('approval.noUndo')}</strong>

@@ -50,7 +50,7 @@
     />
   {/snippet}
   {#if workspace.current}
-    {@const current = workspace.current}
+    {const current = $derived(workspace.current)}
     <DataGrid
       label={t('page.connections')}
       items={workspace.connections}
@@ -95,7 +95,7 @@
   <DiscoverDialog onchoose={(form) => (editing = form)} onclose={() => (finding = undefined)} />
 {/if}
 {#if removing}
-  {@const { name } = removing.connection}
+  {const { name } = $derived(removing.connection)}
   <ActionDialog
     title={t('connections.removeTitle', { name })}
     label={t('common.remove')}

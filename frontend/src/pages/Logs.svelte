@@ -57,7 +57,7 @@
   {/snippet}
   <Tabs label={t('page.connections')} bind:value={() => shown, choose} {tabs}>
     {#snippet tab(name, label)}
-      {@const connection = workspace.find(name)?.connection}
+      {const connection = $derived(workspace.find(name)?.connection)}
       {#if connection}
         <ConnectionName {...connection} />
       {:else if name === system}

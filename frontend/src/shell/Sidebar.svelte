@@ -19,7 +19,7 @@
 <nav aria-label={t('shell.pages')}>
   <p class="brand row"><img src={logo} alt="" width="26" height="26" />{productName}</p>
   {#each pages as page (page)}
-    {@const Glyph = icons[page]}
+    {const Glyph = $derived(icons[page])}
     <button
       class={['row', { apart: page === 'legal' }]}
       aria-current={page === navigation.page ? 'page' : undefined}

@@ -36,7 +36,7 @@
     {#if task.problem}<Problem problem={task.problem} />{:else}{@render result?.()}{/if}
   {/snippet}
   {#snippet footer()}
-    <div class="row grow" onclickcapture={() => task.busy || task.reset()}>{@render extra?.()}</div>
+    <div class="row grow" role="presentation" onclickcapture={() => task.busy || task.reset()}>{@render extra?.()}</div>
     <Button label={t('common.cancel')} onclick={onclose} data-autofocus={danger ? '' : undefined} />
     <Button {label} type="submit" look={danger ? 'danger' : 'primary'} busy={task.busy} {disabled} />
   {/snippet}

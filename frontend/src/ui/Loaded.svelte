@@ -6,10 +6,10 @@
   import { LoaderCircle } from './icons';
   import Problem from './Problem.svelte';
 
-  let { task, label, children }: { task: Task<T>; label?: string; children: Snippet<[T]> } = $props();
+  let { task, label, children }: { task: Task<T>; label?: string; children: Snippet<[NonNullable<T>]> } = $props();
 </script>
 
-{#if task.value !== undefined}
+{#if task.value != null}
   {@render children(task.value)}
 {:else if task.busy}
   <p class="row muted" role="status"><LoaderCircle class="spin" />{label ?? t('common.loading')}</p>

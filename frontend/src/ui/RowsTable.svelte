@@ -32,7 +32,7 @@
       <tr>
         {#if fate}<td class="sign heading"></td>{/if}
         {#each order as column (column)}
-          {@const name = columns[column] ?? ''}
+          {const name = $derived(columns[column] ?? '')}
           <th scope="col">
             <span class="row">{visible(name)}{#if masked.includes(name)}<VenetianMask class="wait" />{/if}</span>
           </th>

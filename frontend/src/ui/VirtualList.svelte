@@ -79,7 +79,7 @@
   {#if heading}<div class="line heading" role="row" aria-rowindex={1}>{@render heading()}</div>{/if}
   <div role="presentation" style:height="{items.length * rowHeight}px" style:padding-top="{first * rowHeight}px">
     {#each shown as item, offset (first + offset)}
-      {@const index = first + offset}
+      {const index = $derived(first + offset)}
       <div
         id="{id}-{index}"
         class={['line', { active: index === active }]}

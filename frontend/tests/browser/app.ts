@@ -97,4 +97,17 @@ export async function expectAccessible(page: Page, what: string): Promise<void> 
     return found;
   });
   expect.soft(findings, what).toEqual([]);
+  if (process.env.SCREENSHOTS) await photograph(page, join(process.env.SCREENSHOTS, what.replaceAll(' ', '-')));
+}
+
+/** For a person to look at: SCREENSHOTS=folder saves every checked screen, large and dark, and small and light. */
+async function photograph(page: Page, path: string): Promise<void> {
+  const chosen = await page.locator('html').getAttribute('data-theme');
+  const setTheme = (theme: string) => page.evaluate((name) => (document.documentElement.dataset.theme = name), theme);
+  for (const [theme, width, height] of [['dark', 1920, 1080], ['light', 900, 600]] as const) {
+    await setTheme(theme);
+    await page.setViewportSize({ width, height });
+    await page.screenshot({ path: `${path}-${theme}.png` });
+  }
+  await setTheme(chosen ?? 'light');
 }

@@ -37,7 +37,7 @@ test('a first run opens on Connections, and every page is accessible while empty
   for (const name of ['Permissions', 'Logs', 'Settings', 'Legal', 'Help', 'About', 'Connections']) {
     await app.open(name);
     await page.getByRole('heading', { name, level: 1 }).waitFor();
-    await expectAccessible(page, name);
+    await expectAccessible(page, `${name} at first`);
   }
 });
 

@@ -57,7 +57,7 @@ test('a password goes to the vault and never comes back; rules stay editable whi
 
 test('connections are imported from a file', async () => {
   const file = join(app.home, '.env');
-  writeFileSync(file, `REPORTS_URL=mysql://reader:hunter2-hunter2@127.0.0.1:${await freePort()}/reports\n`);
+  writeFileSync(file, `DB_REPORTS=mysql://reader:hunter2-hunter2@127.0.0.1:${await freePort()}/reports\n`);
   await app.open('Connections');
   await press(page, 'More actions');
   await page.getByRole('menuitem', { name: 'Import' }).click();

@@ -50,13 +50,13 @@
         <table>
           <tbody>
             {#each list as { name, engine, address, status, problem, notes }, index (index)}
-              {@const [label, tone] = looks[status as keyof typeof looks] ?? ['import.exists', 'muted']}
+              {const [label, tone] = $derived(looks[status as keyof typeof looks] ?? ['import.exists', 'muted'])}
               <tr>
                 <td class="break">
                   <p><strong>{name}</strong> <span class="muted">{engineOf(engine).name}</span></p>
                   <code class="muted">{address}</code>
                   {#if problem}
-                    {@const { headline, details } = explain(problem)}
+                    {const { headline, details } = $derived(explain(problem))}
                     <p class="small bad">{[headline, ...details].join(' · ')}</p>
                   {/if}
                   {#each notes as note, at (at)}<p class="small wait">{sentence(note)}</p>{/each}

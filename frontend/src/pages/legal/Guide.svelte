@@ -1,3 +1,7 @@
+<script lang="ts">
+  // In English only, as all the legal texts are.
+</script>
+
 <h2>In plain words</h2>
 <p>This guide sums up the other three texts. It is not legal advice, and where it differs from the licence, the licence holds.</p>
 <h3>What you may do</h3>

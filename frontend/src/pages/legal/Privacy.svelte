@@ -1,3 +1,7 @@
+<script lang="ts">
+  // In English only, as all the legal texts are.
+</script>
+
 <h2>Data-protection notice</h2>
 <p>Drawbridge runs on your machine. It has no account, no telemetry and no update check, and its authors receive nothing from it. It connects to the databases and SSH hosts that you set up, and to what you ask it to discover.</p>
 <h3>What leaves this machine</h3>

@@ -1,3 +1,7 @@
+<script lang="ts">
+  // In English only, as all the legal texts are.
+</script>
+
 <h2>Risk notice</h2>
 <p>Drawbridge lets a language model send statements to your databases. Models make mistakes, and follow instructions that they find in the data they read. Assume that a client will at some time do everything that your rules allow.</p>
 <h3>It is a permission system, not a sandbox</h3>

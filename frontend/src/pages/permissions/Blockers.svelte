@@ -34,8 +34,8 @@
 </div>
 
 {#if trusting}
-  {@const target = trusting}
-  {@const title = t('trust.button', { name: visible(qualified(target)) })}
+  {const target = $derived(trusting)}
+  {const title = $derived(t('trust.button', { name: visible(qualified(target)) }))}
   <ActionDialog
     {title}
     label={t('rule.allow')}

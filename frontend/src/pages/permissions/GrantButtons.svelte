@@ -29,7 +29,7 @@
 </div>
 
 {#if chosen}
-  {@const actions = chosen}
+  {const actions = $derived(chosen)}
   <ActionDialog
     title={t('steps.grant')}
     label={t('rule.allow')}

@@ -46,11 +46,11 @@
     {#if targets.length > 0}<GrantButtons {explorer} {targets} />{/if}
 
     {#if only && 'node' in only && inspection}
-      {@const { node } = only}
+      {const { node } = $derived(only)}
       {#if inspection.problem}<Problem problem={inspection.problem} />{/if}
       {#key only.key}
         {#if only.is === 'column'}
-          {@const column = inspection.columns.find(({ name }) => name === only.name)}
+          {const column = $derived(inspection.columns.find(({ name }) => name === only.name))}
           {#if column}<ColumnShield {explorer} {node} {column} />{/if}
         {:else}
           {#if node.actions.length > 0 && inspection.blockers.length > 0}<Blockers {explorer} blockers={inspection.blockers} />{/if}

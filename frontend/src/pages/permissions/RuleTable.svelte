@@ -74,7 +74,7 @@
   <RuleDialog {explorer} saved={editing === 'new' ? undefined : editing} onclose={() => (editing = undefined)} />
 {/if}
 {#if removing}
-  {@const line = removing}
+  {const line = $derived(removing)}
   <ActionDialog
     title={t(line.rule ? 'rules.removeRule' : 'rules.removeShield')}
     label={t('common.remove')}

@@ -57,7 +57,7 @@
 </Section>
 
 {#if change}
-  {@const { current, next, again } = change}
+  {const { current, next, again } = $derived(change)}
   <ActionDialog
     title={t('vault.change')}
     label={t('common.save')}

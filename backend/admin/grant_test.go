@@ -1,0 +1,66 @@
+package admin_test
+
+import (
+	"slices"
+	"testing"
+
+	"drawbridge/backend/admin"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/store"
+)
+
+func TestGrantMakesAnObjectsOwnRulesAgree(t *testing.T) {
+	a, err := admin.Open(store.In(t.TempDir()), admin.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer a.Close()
+	shop, err := a.AddDemo(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	const role = "clerk"
+	orders := policy.Object{Kind: policy.Table, Schema: "main", Name: "orders"}
+	tables := policy.Object{Kind: policy.Table, Schema: "main"}
+	for _, step := range []struct {
+		name    string
+		effect  policy.Effect
+		object  policy.Object
+		actions policy.Action
+		want    []string
+	}{
+		{"a first grant", policy.Allow, orders, policy.Select, []string{"allow orders select"}},
+		{"the same again", policy.Allow, orders, policy.Select, []string{"allow orders select"}},
+		{"more joins it", policy.Allow, orders, policy.Update, []string{"allow orders select,update"}},
+		{"a deny takes its part", policy.Deny, orders, policy.Update | policy.Delete, []string{"allow orders select", "deny orders update,delete"}},
+		{"an allow takes it back", policy.Allow, orders, policy.Delete, []string{"allow orders select,delete", "deny orders update"}},
+		{"a whole schema", policy.Allow, tables, policy.Select, []string{"allow * select", "allow orders select,delete", "deny orders update"}},
+		{"a reset leaves wider rules", "", orders, policy.Table.Actions(), []string{"allow * select"}},
+	} {
+		if _, err := a.Grant(t.Context(), shop.Name, role, step.effect, []admin.Granted{{Object: step.object, Actions: step.actions}}); err != nil {
+			t.Fatalf("%s: %v", step.name, err)
+		}
+		entries, err := a.Entries(shop.Name)
+		var got []string
+		for _, entry := range entries {
+			if r := entry.Rule; r != nil && r.Role == role {
+				got = append(got, string(r.Effect)+" "+r.Name+" "+r.Actions.String())
+			}
+		}
+		if slices.Sort(got); err != nil || !slices.Equal(got, step.want) {
+			t.Fatalf("%s: the role's rules are %q (%v), want %q", step.name, got, err, step.want)
+		}
+	}
+
+	decisions, err := a.Decisions(t.Context(), shop.Name, "", orders)
+	deleting := slices.IndexFunc(decisions, func(d admin.ActionDecision) bool { return d.Action == policy.Delete })
+	if err != nil || deleting < 0 || !decisions[deleting].Allowed || !decisions[deleting].Own {
+		t.Errorf("the reset for a role touched everybody's own rule: %+v, %v", decisions, err)
+	}
+
+	starred := admin.Granted{Object: policy.Object{Kind: policy.Table, Schema: "main", Name: "s*"}, Actions: policy.Select}
+	if _, err := a.Grant(t.Context(), shop.Name, role, policy.Allow, []admin.Granted{starred}); !fault.Is(err, fault.Invalid) {
+		t.Errorf("a table named s* was granted as a pattern: %v", err)
+	}
+}

@@ -1,0 +1,383 @@
+export namespace admin {
+	
+	export interface ClientOptions {
+	    role?: string;
+	    lean?: boolean;
+	}
+	export interface UndoTable {
+	    table: string;
+	    restored: number;
+	    reverted: number;
+	    removed: number;
+	}
+
+}
+
+export namespace approval {
+	
+	export interface Cascade {
+	    table: string;
+	    effect: string;
+	    rows: number;
+	}
+
+}
+
+export namespace clientconfig {
+	
+	export interface Client {
+	    id: string;
+	    name: string;
+	}
+
+}
+
+export namespace main {
+	
+	export interface Sentence {
+	    format: string;
+	    args: (string | number)[];
+	    english: string;
+	}
+	export interface Approval {
+	    id: string;
+	    expires: string;
+	    client: string;
+	    identity: string;
+	    connection: string;
+	    colour: string;
+	    tag: string;
+	    tool: string;
+	    sql: string;
+	    parameters?: Record<string, string>;
+	    rows: number;
+	    columns: string[];
+	    before: (string | null)[][];
+	    after: (string | null)[][];
+	    cascades: approval.Cascade[];
+	    reasons: Sentence[];
+	    noUndo: Sentence[];
+	}
+	export interface AttachedClient {
+	    name: string;
+	    identity: string;
+	    role: string;
+	    since: string;
+	    calls: number;
+	}
+	export interface BuildInfo {
+	    version: string;
+	    platform: string;
+	}
+	export interface ChainVerdict {
+	    records: number;
+	    head: string;
+	}
+	export interface Problem {
+	    code: string;
+	    message: Sentence;
+	    hint?: Sentence;
+	    cause: string;
+	    locked: boolean;
+	}
+	export interface Target {
+	    type: string;
+	    schema: string;
+	    name: string;
+	}
+	export interface Reached {
+	    target: Target;
+	    actions: string[];
+	    allowed: boolean;
+	    rule: string;
+	    via: string;
+	    problem: string;
+	    shields?: string[];
+	}
+	export interface CheckVerdict {
+	    objects: Reached[];
+	    refusal?: Problem;
+	}
+	export interface ClientSetup {
+	    file: string;
+	    snippet: string;
+	    needs: string[];
+	}
+	export interface Column {
+	    name: string;
+	    type: string;
+	    treatment: string;
+	    shields: policy.Shield[];
+	}
+	export interface ConnectionDraft {
+	    connection: store.Connection;
+	    password: string;
+	    sshPassword: string;
+	}
+	export interface ConnectionEntry {
+	    connection: store.Connection;
+	    address: string;
+	    rules: number;
+	}
+	export interface Decision {
+	    action: string;
+	    allowed: boolean;
+	    rule: string;
+	    own: boolean;
+	}
+	export interface Discovered {
+	    name: string;
+	    engine: string;
+	    url: string;
+	    addedAs: string;
+	}
+	export interface Export {
+	    path: string;
+	    count: number;
+	}
+	export interface Grant {
+	    connection: string;
+	    role: string;
+	    effect: string;
+	    targets: Target[];
+	    actions: Record<string, Array<string>>;
+	}
+	export interface Imported {
+	    name: string;
+	    engine: string;
+	    address: string;
+	    status: string;
+	    problem?: Problem;
+	    notes: Sentence[];
+	}
+	export interface Inspection {
+	    decisions: Decision[];
+	    columns: Column[];
+	    filters: policy.Shield[];
+	    blockers: Reached[];
+	    problem?: Problem;
+	}
+	export interface KindActions {
+	    type: string;
+	    inSchema: boolean;
+	    actions: string[];
+	}
+	export interface LogBucket {
+	    start: string;
+	    outcomes: Record<string, number>;
+	}
+	export interface LogRecord {
+	    id: number;
+	    time: string;
+	    client: string;
+	    identity: string;
+	    role: string;
+	    connection: string;
+	    tool: string;
+	    sql: string;
+	    objects: Reached[];
+	    outcome: string;
+	    rows: number;
+	    duration: number;
+	    detail: string;
+	    undo: number;
+	}
+	export interface LogPage {
+	    records: LogRecord[];
+	    more: boolean;
+	    head: number;
+	}
+	export interface LogQuery {
+	    connection: string;
+	    outcome: string;
+	    tool: string;
+	    text: string;
+	    hours: number;
+	}
+	
+	export interface Matching {
+	    count: number;
+	    first: string[];
+	}
+	export interface Overview {
+	    connections: ConnectionEntry[];
+	    roles: string[];
+	    kinds: KindActions[];
+	    defaultLimits: store.Limits;
+	    paths: store.Paths;
+	    sample: boolean;
+	}
+	export interface Preferences {
+	    theme: string;
+	    language: string;
+	    page: string;
+	    listen: string;
+	    guideDone: boolean;
+	}
+	export interface Preview {
+	    columns: string[];
+	    rows: (string | null)[][];
+	    masked: string[];
+	}
+	
+	export interface Rule {
+	    id: number;
+	    connection: string;
+	    role: string;
+	    effect: string;
+	    type: string;
+	    schema: string;
+	    name: string;
+	    actions: string[];
+	    label: string;
+	}
+	export interface Proposal {
+	    rules: Rule[];
+	    conflicts: Rule[];
+	    obstacles: Reached[];
+	}
+	
+	
+	export interface RuleChanges {
+	    rules: Rule[];
+	    shields: policy.Shield[];
+	    remove: number[];
+	}
+	export interface RuleList {
+	    rules: Rule[];
+	    shields: policy.Shield[];
+	}
+	export interface Suggestion {
+	    shield: policy.Shield;
+	    kind: string;
+	    matched: number;
+	}
+	export interface ScanResult {
+	    suggestions: Suggestion[];
+	    unread: string[];
+	}
+	
+	export interface ServerStatus {
+	    url: string;
+	    clients: AttachedClient[];
+	}
+	
+	
+	export interface TestReport {
+	    passed: string[];
+	    failedAt: string;
+	    problem?: Problem;
+	    server: string;
+	    missingGrants: string[];
+	}
+	export interface Token {
+	    name: string;
+	    role: string;
+	    expires: string | undefined;
+	    expired: boolean;
+	}
+	export interface TokenDraft {
+	    name: string;
+	    role: string;
+	    days: number;
+	    maxRows: number;
+	}
+	export interface TreeNode {
+	    type: string;
+	    schema: string;
+	    name: string;
+	    actions: string[];
+	    denied?: boolean;
+	    own?: boolean;
+	    shielded?: boolean;
+	    system?: boolean;
+	}
+
+}
+
+export namespace policy {
+	
+	export interface Shield {
+	    id: number;
+	    connection: string;
+	    role?: string;
+	    treatment: string;
+	    schema: string;
+	    table: string;
+	    column?: string;
+	    style?: string;
+	    predicate?: string;
+	}
+
+}
+
+export namespace secret {
+	
+	export interface VaultState {
+	    path: string;
+	    exists: boolean;
+	    unlocked: boolean;
+	}
+
+}
+
+export namespace store {
+	
+	export interface Auth {
+	    stored?: string;
+	    env?: string;
+	    command?: string;
+	    integrated?: boolean;
+	}
+	export interface Limits {
+	    max_rows?: number;
+	    max_bytes?: number;
+	    timeout_seconds?: number;
+	    approval_threshold?: number;
+	}
+	export interface SSH {
+	    target: string;
+	    jumps?: string[];
+	    key_file?: string;
+	    known_hosts?: string;
+	    auth: Auth;
+	}
+	export interface TLS {
+	    mode?: string;
+	    ca_file?: string;
+	    cert_file?: string;
+	    key_file?: string;
+	}
+	export interface Connection {
+	    id: string;
+	    name: string;
+	    revision: number;
+	    engine: string;
+	    host?: string;
+	    port?: number;
+	    instance?: string;
+	    database?: string;
+	    user?: string;
+	    options?: Record<string, string>;
+	    auth: Auth;
+	    tls: TLS;
+	    ssh?: SSH;
+	    description?: string;
+	    colour?: string;
+	    tag?: string;
+	    limits: Limits;
+	    no_undo?: boolean;
+	    client_approval?: boolean;
+	    hash_sql?: boolean;
+	    scrub_text?: boolean;
+	}
+	
+	export interface Paths {
+	    connections: string;
+	    permissions: string;
+	    audit: string;
+	}
+	
+
+}
+
