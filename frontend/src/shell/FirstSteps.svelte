@@ -8,7 +8,7 @@
 
   const steps = $derived([
     { name: 'connect', done: workspace.connections.length > 0, go: () => navigation.go('connections') },
-    { name: 'grant', done: workspace.connections.some((c) => c.rules > 0), go: () => navigation.go('permissions') },
+    { name: 'grant', done: !!workspace.current?.rules, go: () => navigation.go('permissions') },
     { name: 'client', done: false, go: () => navigation.goToSettings('client') },
   ] as const);
   const next = $derived(steps.find((step) => !step.done));

@@ -4,14 +4,15 @@
   let { label, value = $bindable(), options }: { label: string; value: Value; options: [Value, string][] } = $props();
 </script>
 
+<!-- The values get a prefix, because the library takes an empty one for no choice. -->
 <RadioGroup.Root
   class="segments"
   orientation="horizontal"
   aria-label={label}
-  bind:value={() => value, (chosen) => (value = chosen as Value)}
+  bind:value={() => `=${value}`, (chosen) => (value = chosen.slice(1) as Value)}
 >
   {#each options as [option, text] (option)}
-    <RadioGroup.Item type="button" value={option} class="clip">{text}</RadioGroup.Item>
+    <RadioGroup.Item type="button" value="={option}" class="clip">{text}</RadioGroup.Item>
   {/each}
 </RadioGroup.Root>
 

@@ -18,7 +18,7 @@
 <style>
   .toasts {
     position: fixed;
-    bottom: 40px;
+    bottom: 80px;
     left: 50%;
     z-index: 5;
     align-items: center;

@@ -107,6 +107,7 @@ async function photograph(page: Page, path: string): Promise<void> {
   for (const [theme, width, height] of [['dark', 1920, 1080], ['light', 900, 600]] as const) {
     await setTheme(theme);
     await page.setViewportSize({ width, height });
+    await page.waitForTimeout(500);
     await page.screenshot({ path: `${path}-${theme}.png` });
   }
   await setTheme(chosen ?? 'light');

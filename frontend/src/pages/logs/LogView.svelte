@@ -66,7 +66,7 @@
     options={[['0', t('logs.anyTime')], ['1', t('logs.lastHour')], ['24', t('logs.lastDay')], ['168', t('logs.lastWeek')]]}
   />
 </div>
-<div class="split">
+<div class="split" role="presentation" onkeydown={(event) => event.key === 'Escape' && (selected = undefined)}>
   <div class="pane">
     {#if feed.problem}<div class="padded"><Problem problem={feed.problem} /></div>{/if}
     {#if feed.records.length > 0}

@@ -12,7 +12,8 @@
   import { qualified } from './tree';
 
   let { explorer, blockers }: { explorer: Explorer; blockers: main.Reached[] } = $props();
-  const grantable = $derived(blockers.filter(({ problem, actions }) => !problem && !actions.includes('trust')));
+  // What a deny blocks was blocked on purpose, and is not undone in passing.
+  const grantable = $derived(blockers.filter(({ problem, rule, actions }) => !problem && !rule && !actions.includes('trust')));
   const unreadable = $derived(blockers.filter(({ actions }) => actions.includes('trust')));
   let trusting = $state.raw<main.Target>();
 

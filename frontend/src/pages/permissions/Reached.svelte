@@ -17,7 +17,7 @@
         {#if object.allowed}<Check />{:else}<Lock />{/if}
       </span>
       <div class="grow break">
-        <p>
+        <p class="title">
           <code>{visible(qualified(object.target))}</code>
           <span class="small muted">{term('kind', object.target.type)}</span>
         </p>
@@ -52,6 +52,9 @@
   [role='img'] {
     display: flex;
     padding-top: 2px;
+  }
+  .title code {
+    margin-right: 4px;
   }
   .rule {
     font-size: 11px;

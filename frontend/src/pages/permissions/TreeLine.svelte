@@ -87,6 +87,9 @@
     width: 35%;
     margin-right: auto;
   }
+  .name.mono {
+    padding-top: 2px;
+  }
   .schema {
     font-weight: 600;
   }

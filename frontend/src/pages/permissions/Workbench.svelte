@@ -1,5 +1,6 @@
 <script lang="ts">
   import { untrack } from 'svelte';
+  import { MediaQuery } from 'svelte/reactivity';
   import { t } from '../../lib/i18n.svelte';
   import { navigation } from '../../lib/navigation.svelte';
   import { workspace } from '../../lib/workspace.svelte';
@@ -21,8 +22,11 @@
   let { entry }: { entry: main.ConnectionEntry } = $props();
   const name = $derived(entry.connection.name);
   const explorer = new Explorer(untrack(() => entry.connection.id), () => name);
-  const tabs = ['rules', 'selection', 'check'] as const;
-  let tab = $state<(typeof tabs)[number]>('rules');
+  // A tall window has room for the rules at all times; in a low one they are a tab.
+  const tall = new MediaQuery('min-height: 880px');
+  let chosenTab = $state<'rules' | 'selection' | 'check'>('rules');
+  const tabs = $derived<(typeof chosenTab)[]>(tall.current ? ['selection', 'check'] : ['rules', 'selection', 'check']);
+  const tab = $derived(tabs.includes(chosenTab) ? chosenTab : 'selection');
   let sql = $state('');
   let scanning = $state(false);
   const roles = $derived([...new Set([...workspace.roles, explorer.role])].filter(Boolean));
@@ -49,12 +53,15 @@
     <Button label={t('scan.button')} icon={ScanSearch} onclick={() => (scanning = true)} />
   {/snippet}
   <div class="sides">
-    <TreePane {explorer} onselect={() => (tab = 'selection')} />
-    <Tabs label={t('page.permissions')} bind:value={tab} tabs={tabs.map((name) => [name, t(`permissions.${name}`)])}>
+    <TreePane {explorer} onselect={() => (chosenTab = 'selection')} />
+    <div class="pane">
+    <Tabs label={t('page.permissions')} bind:value={() => tab, (chosen) => (chosenTab = chosen)} tabs={tabs.map((name) => [name, t(`permissions.${name}`)])}>
       {#if tab === 'rules'}<RuleTable {explorer} />
       {:else if tab === 'selection'}<Inspector {explorer} />
       {:else}<Checker {explorer} bind:sql />{/if}
     </Tabs>
+    {#if tall.current}<section class="rules pane" aria-label={t('permissions.rules')}><RuleTable {explorer} /></section>{/if}
+    </div>
   </div>
 </Page>
 {#if scanning}<ScanDialog connection={name} role={explorer.role} onclose={() => (scanning = false)} />{/if}
@@ -65,6 +72,10 @@
     flex: 1;
     grid-template: minmax(0, 1fr) / clamp(300px, 38%, 560px) minmax(0, 1fr);
     min-height: 0;
+  }
+  .rules {
+    flex: 0 0 42%;
+    border-top: 1px solid var(--edge);
   }
   .connection {
     position: relative;
