@@ -47,7 +47,7 @@ type App struct {
 	stop        context.CancelFunc
 	background  sync.WaitGroup
 
-	logSearch, logChart, tree, matching newestOnly
+	logSearch, logChart, tree, matching, scan newestOnly
 
 	mu     sync.Mutex
 	admin  *admin.Admin // nil until the stores have opened

@@ -82,7 +82,9 @@ type Target struct {
 	Name   string      `json:"name"`
 }
 
-func (t Target) object() policy.Object { return policy.Object{Kind: t.Type, Schema: t.Schema, Name: t.Name} }
+func (t Target) object() policy.Object {
+	return policy.Object{Kind: t.Type, Schema: t.Schema, Name: t.Name}
+}
 
 // Grant is a decision on what is selected in the tree.
 type Grant struct {
