@@ -48,7 +48,9 @@
 <Dialog title={headline} width={760} urgent onclose={() => (queue.putOff = true)}>
   {#snippet aside()}
     {#if queue.waiting.length > 1}<Badge label={t('approval.more', { count: queue.waiting.length - 1 })} />{/if}
-    <span role="timer"><Badge icon={Clock} tone={seconds < 60 ? 'bad' : 'wait'} label={t('approval.timeLeft', { clock })} /></span>
+    <span role="timer">
+      <Badge icon={Clock} tone={seconds < 60 ? 'bad' : 'wait'} label={t('approval.timeLeft', { clock })} />
+    </span>
   {/snippet}
 
   <dl class="who row wrap">
@@ -121,7 +123,9 @@
       {:else}
         <span class="row muted"><Undo2 />{t('approval.undoable')}</span>
       {/if}
-      {#if cascaded > 0}<strong class="row wait"><TriangleAlert />{t('approval.cascaded', { count: cascaded })}</strong>{/if}
+      {#if cascaded > 0}<strong class="row wait">
+          <TriangleAlert />{t('approval.cascaded', { count: cascaded })}
+        </strong>{/if}
     </div>
     <label class="row grow"><input type="checkbox" disabled={!listening} bind:checked />{t('approval.checked')}</label>
     <Button label={t('approval.later')} look="quiet" onclick={() => (queue.putOff = true)} />

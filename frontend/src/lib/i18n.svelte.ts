@@ -52,7 +52,10 @@ export const isKey = (key: string): key is Key => Object.hasOwn(fallback, key);
 export const t = (key: Key, values?: Values) => catalogue.format(key, values);
 
 /** Translates a word of the backend's vocabulary, such as an outcome. A word that is new stays as it is. */
-export function term(group: 'action' | 'kind' | 'kinds' | 'outcome' | 'style' | 'cascade' | 'finding' | 'step', word: string) {
+export function term(
+  group: 'action' | 'kind' | 'kinds' | 'outcome' | 'style' | 'cascade' | 'finding' | 'step',
+  word: string,
+) {
   const key = `${group}.${word}`;
   return isKey(key) ? t(key) : word;
 }

@@ -20,7 +20,8 @@ export function problemOf(thrown: unknown): main.Problem {
   return { code: 'internal', message: { format: '', args: [], english: text }, cause: '', locked: false };
 }
 
-const capitalised = (text: string) => text.replace(/^\p{Ll}+(?=[\s:,])/u, (w) => w.charAt(0).toUpperCase() + w.slice(1));
+const capitalised = (text: string) =>
+  text.replace(/^\p{Ll}+(?=[\s:,])/u, (w) => w.charAt(0).toUpperCase() + w.slice(1));
 
 /** A backend sentence standing alone. */
 export const sentence = (text: main.Sentence) => capitalised(say(text));

@@ -76,11 +76,20 @@
       {/snippet}
     </DataGrid>
     {#key `${current.connection.id} ${current.connection.revision}`}
-      <Summary entry={current} onedit={() => (editing = new ConnectionForm(current.connection))} onremove={() => (removing = current)} />
+      <Summary
+        entry={current}
+        onedit={() => (editing = new ConnectionForm(current.connection))}
+        onremove={() => (removing = current)}
+      />
     {/key}
   {:else}
     <Empty icon={Database} title={t('connections.empty')} text={t('connections.emptyText')}>
-      <Button label={t('connections.add')} icon={Plus} look="primary" onclick={() => (editing = new ConnectionForm())} />
+      <Button
+        label={t('connections.add')}
+        icon={Plus}
+        look="primary"
+        onclick={() => (editing = new ConnectionForm())}
+      />
       <Button label={t('connections.import')} icon={Upload} onclick={() => (finding = 'import')} />
       <Button label={t('connections.demo')} icon={Store} busy={addingDemo} onclick={addDemo} />
     </Empty>

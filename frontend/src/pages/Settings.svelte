@@ -14,7 +14,11 @@
 </script>
 
 <Page title={t('page.settings')}>
-  <Tabs label={t('page.settings')} bind:value={navigation.settings} tabs={names.map((name) => [name, t(`settings.${name}`)])}>
+  <Tabs
+    label={t('page.settings')}
+    bind:value={navigation.settings}
+    tabs={names.map((name) => [name, t(`settings.${name}`)])}
+  >
     <div class="scroll"><div class="sheet"><Part /></div></div>
   </Tabs>
 </Page>

@@ -18,12 +18,20 @@
   {#each steps as step, index (step.name)}
     {#if index > 0}<ChevronRight class="muted" />{/if}
     <button class={['row', { done: step.done }]} aria-current={step === next ? 'step' : undefined} onclick={step.go}>
-      <span class="mark">{#if step.done}<Check />{:else}{index + 1}{/if}</span>
+      <span class="mark">
+        {#if step.done}<Check />{:else}{index + 1}{/if}
+      </span>
       <span class="clip">{t(`steps.${step.name}`)}</span>
     </button>
   {/each}
   <span class="grow"></span>
-  <Button label={t('steps.hide')} icon={X} look="quiet" compact onclick={() => preferences.change({ guideDone: true })} />
+  <Button
+    label={t('steps.hide')}
+    icon={X}
+    look="quiet"
+    compact
+    onclick={() => preferences.change({ guideDone: true })}
+  />
 </aside>
 
 <style>

@@ -42,7 +42,9 @@
   </button>
   <span class="grow"></span>
   {#if workspace.sample}
-    <button class="row wait" onclick={() => navigation.goToSettings('general')}><FlaskConical />{t('settings.sample')}</button>
+    <button class="row wait" onclick={() => navigation.goToSettings('general')}>
+      <FlaskConical />{t('settings.sample')}
+    </button>
   {/if}
   {#if approvals.waiting.length > 0}
     <button class="row wait" onclick={() => (approvals.putOff = false)}>
@@ -51,7 +53,9 @@
   {/if}
   <button class="row clients" onclick={() => (listing = true)}>
     <Plug class={names ? 'good' : 'muted'} />
-    <span class="clip">{t('server.clients', { count: status.clients.length })}<span class="muted">{names && ` · ${names}`}</span></span>
+    <span class="clip">
+      {t('server.clients', { count: status.clients.length })}<span class="muted">{names && ` · ${names}`}</span>
+    </span>
   </button>
 </footer>
 {#if listing}<ClientsDialog clients={status.clients} onclose={() => (listing = false)} />{/if}

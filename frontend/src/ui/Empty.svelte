@@ -2,7 +2,12 @@
   import type { Snippet } from 'svelte';
   import type { Icon } from './icons';
 
-  let { icon: Glyph, title, text, children }: { icon: Icon; title: string; text?: string; children?: Snippet } = $props();
+  let {
+    icon: Glyph,
+    title,
+    text,
+    children,
+  }: { icon: Icon; title: string; text?: string; children?: Snippet } = $props();
 </script>
 
 <div class="empty">

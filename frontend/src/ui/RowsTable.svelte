@@ -21,7 +21,8 @@
   const differs = (row: number, column: number) => !!after?.[row] && after[row][column] !== rows[row]?.[column];
   // What changes comes right after the first column, so that it is never out of sight in a wide table.
   const order = $derived.by(() => {
-    const leads = (column: number) => column === 0 || columns[column] === focus || rows.some((_, row) => differs(row, column));
+    const leads = (column: number) =>
+      column === 0 || columns[column] === focus || rows.some((_, row) => differs(row, column));
     return [...columns.keys()].sort((a, b) => Number(leads(b)) - Number(leads(a)));
   });
 </script>
@@ -34,7 +35,9 @@
         {#each order as column (column)}
           {const name = $derived(columns[column] ?? '')}
           <th scope="col">
-            <span class="row">{visible(name)}{#if masked.includes(name)}<VenetianMask class="wait" />{/if}</span>
+            <span class="row">
+              {visible(name)}{#if masked.includes(name)}<VenetianMask class="wait" />{/if}
+            </span>
           </th>
         {/each}
       </tr>

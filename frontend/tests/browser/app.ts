@@ -31,7 +31,12 @@ export async function startApp() {
   const home = mkdtempSync(join(tmpdir(), 'drawbridge-window-'));
   const address = `127.0.0.1:${await freePort()}`;
   // Without a session bus there is no keyring, so the tests never touch the developer's.
-  const env = { PATH: process.env.PATH, HOME: home, DMCP_DB_DIR: join(home, 'stores'), DBUS_SESSION_BUS_ADDRESS: 'disabled:' };
+  const env = {
+    PATH: process.env.PATH,
+    HOME: home,
+    DMCP_DB_DIR: join(home, 'stores'),
+    DBUS_SESSION_BUS_ADDRESS: 'disabled:',
+  };
   const window = spawn('xvfb-run', ['-a', program], {
     env: { ...env, devserver: address, assetdir: assets, loglevel: 'error', NO_AT_BRIDGE: '1' },
     stdio: 'ignore',
@@ -70,7 +75,8 @@ export async function startApp() {
 
 export type App = Awaited<ReturnType<typeof startApp>>;
 
-export const button = (within: Page | Locator, name: string | RegExp) => within.getByRole('button', { name, exact: true });
+export const button = (within: Page | Locator, name: string | RegExp) =>
+  within.getByRole('button', { name, exact: true });
 export const press = (within: Page | Locator, name: string | RegExp) => button(within, name).first().click();
 
 /** Checks what is on the screen in both themes: no serious finding by axe, and nothing wider than the window. */
@@ -85,9 +91,13 @@ export async function expectAccessible(page: Page, what: string): Promise<void> 
       const scope = [...document.querySelectorAll('[role="dialog"]')].at(-1) ?? document;
       // A theme changes only colours.
       const options = theme === 'dark' ? { runOnly: ['color-contrast'] } : {};
-      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run(scope, { ...options, resultTypes: ['violations'] });
+      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run(scope, {
+        ...options,
+        resultTypes: ['violations'],
+      });
       for (const { id, impact, nodes } of violations) {
-        if (impact === 'serious' || impact === 'critical') found.push(`${theme}: ${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`);
+        if (impact === 'serious' || impact === 'critical')
+          found.push(`${theme}: ${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`);
       }
     }
     dataset.theme = chosen;
@@ -104,7 +114,10 @@ export async function expectAccessible(page: Page, what: string): Promise<void> 
 async function photograph(page: Page, path: string): Promise<void> {
   const chosen = await page.locator('html').getAttribute('data-theme');
   const setTheme = (theme: string) => page.evaluate((name) => (document.documentElement.dataset.theme = name), theme);
-  for (const [theme, width, height] of [['dark', 1920, 1080], ['light', 900, 600]] as const) {
+  for (const [theme, width, height] of [
+    ['dark', 1920, 1080],
+    ['light', 900, 600],
+  ] as const) {
     await setTheme(theme);
     await page.setViewportSize({ width, height });
     await page.waitForTimeout(500);

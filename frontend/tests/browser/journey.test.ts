@@ -138,7 +138,9 @@ test('the rule editor shows what a pattern matches, and the command line’s rul
 
 test('a stray Enter or click does not approve; the default denies', async () => {
   const reply = ask('update-rows', { table: 'orders', values: { status: 'cancelled' } });
-  await dialog().getByText(/asks to update/).waitFor();
+  await dialog()
+    .getByText(/asks to update/)
+    .waitFor();
   await button(dialog(), 'Approve').click({ force: true });
   await dialog().locator('ins').filter({ hasText: 'cancelled' }).first().waitFor();
   await expect.poll(() => dialog().getByRole('checkbox').isEnabled()).toBe(true);
@@ -157,7 +159,9 @@ test('a delete is approved from another page, and undone from the log', async ()
   await app.open('Help');
   const first = ask('delete-rows', { table: 'orders', where: 'id <= 2' });
   await dialog().getByText('asks to delete 2 rows').waitFor();
-  await dialog().getByRole('row', { name: /order_lines deleted/ }).waitFor();
+  await dialog()
+    .getByRole('row', { name: /order_lines deleted/ })
+    .waitFor();
   const second = ask('delete-rows', { table: 'orders', where: 'id = 3' });
   await dialog().getByText('1 more request').waitFor();
   await approve();
@@ -185,7 +189,9 @@ test('a delete is approved from another page, and undone from the log', async ()
 });
 
 test('names and cells that hold HTML stay text', async () => {
-  expect((await ask('create-table', { table: markup, columns: [{ name: markup, type: 'text' }] })).error).toBeUndefined();
+  expect(
+    (await ask('create-table', { table: markup, columns: [{ name: markup, type: 'text' }] })).error,
+  ).toBeUndefined();
   expect((await ask('insert-rows', { table: markup, rows: [{ [markup]: markup }] })).affected).toBe(1);
   await logRow(/OK insert-rows/).click();
   await page.getByText(`main.${markup}`).first().waitFor();
@@ -198,7 +204,9 @@ test('names and cells that hold HTML stay text', async () => {
   await page.getByRole('cell', { name: markup, exact: true }).waitFor();
 
   const reply = ask('delete-rows', { table: markup });
-  await dialog().getByRole('heading', { name: `${markup} asks to delete 1 row` }).waitFor();
+  await dialog()
+    .getByRole('heading', { name: `${markup} asks to delete 1 row` })
+    .waitFor();
   await dialog().getByRole('cell', { name: markup }).waitFor();
   expect(await page.locator('img[src="x"]').count()).toBe(0);
   await approve();

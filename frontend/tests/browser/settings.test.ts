@@ -100,7 +100,11 @@ test('the status bar serves HTTP to the holder of a token, until it is revoked',
   const greet = () =>
     fetch(url, {
       method: 'POST',
-      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
+      headers: {
+        authorization: `Bearer ${token}`,
+        'content-type': 'application/json',
+        accept: 'application/json, text/event-stream',
+      },
       body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'initialize', params }),
     });
   expect((await greet()).status).toBe(200);
@@ -121,7 +125,10 @@ test('sample data fills the pages and changes nothing', async () => {
   await page.getByRole('switch', { name: 'Show sample data' }).click();
   await page.getByRole('contentinfo').getByText('Sample data').waitFor();
   await app.open('Logs');
-  await page.getByRole('row', { name: /run-read-query/ }).first().waitFor();
+  await page
+    .getByRole('row', { name: /run-read-query/ })
+    .first()
+    .waitFor();
   await app.open('Permissions');
   await page.getByRole('treeitem', { name: /orders/ }).click();
   await press(page, 'Deny');

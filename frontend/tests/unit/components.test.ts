@@ -75,7 +75,9 @@ it('never puts a string into the page as HTML', () => {
 it('has no message that nothing uses', () => {
   const code = Object.values(sources).join('\n');
   // A key may be built from a prefix: `page.${page}` or term('kind', type).
-  const prefixes = [...code.matchAll(/`((?:go:|\w+\.)[\w.]*)\$\{|term\(\s*'(\w+)'/g)].map(([, built, group]) => built ?? `${group}.`);
+  const prefixes = [...code.matchAll(/`((?:go:|\w+\.)[\w.]*)\$\{|term\(\s*'(\w+)'/g)].map(
+    ([, built, group]) => built ?? `${group}.`,
+  );
   const isUsed = (key: string) => code.includes(`'${key}'`) || prefixes.some((prefix) => key.startsWith(prefix));
   expect(Object.keys(english).filter((key) => !isUsed(key))).toEqual([]);
 });

@@ -7,7 +7,9 @@ function follow(head: number) {
   const log = { head, fetches: 0 };
   const fetch = async (_: main.LogQuery, before: number, after: number) => {
     log.fetches++;
-    const ids = Array.from({ length: log.head }, (_, i) => log.head - i).filter((id) => id > after && (!before || id < before));
+    const ids = Array.from({ length: log.head }, (_, i) => log.head - i).filter(
+      (id) => id > after && (!before || id < before),
+    );
     return { records: ids.slice(0, 3).map((id) => ({ id }) as main.LogRecord), more: ids.length > 3, head: log.head };
   };
   const feed = new LogFeed({} as main.LogQuery, fetch, () => {});

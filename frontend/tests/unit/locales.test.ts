@@ -4,12 +4,16 @@ import { closestLocale, languageName } from '../../src/lib/locale';
 
 type Messages = Record<string, string>;
 const files = import.meta.glob<Messages>('../../src/locales/*.json', { eager: true, import: 'default' });
-const locales = Object.entries(files).map(([path, messages]) => [path.replace(/^.*\/|\.json$/g, ''), messages] as const);
+const locales = Object.entries(files).map(
+  ([path, messages]) => [path.replace(/^.*\/|\.json$/g, ''), messages] as const,
+);
 const english = Object.fromEntries(locales)['en-US'] ?? {};
 
 function elements(message: string): MessageFormatElement[] {
   const withInner = (element: MessageFormatElement): MessageFormatElement[] =>
-    'options' in element ? [element, ...Object.values(element.options).flatMap((o) => o.value.flatMap(withInner))] : [element];
+    'options' in element
+      ? [element, ...Object.values(element.options).flatMap((o) => o.value.flatMap(withInner))]
+      : [element];
   return parse(message, { ignoreTag: true }).flatMap(withInner);
 }
 
@@ -33,7 +37,8 @@ describe.each(locales)('%s', (locale, messages) => {
   });
 
   it('keeps every placeholder', () => {
-    for (const [key, message] of shared) expect.soft(placeholders(message), key).toEqual(placeholders(english[key] ?? ''));
+    for (const [key, message] of shared)
+      expect.soft(placeholders(message), key).toEqual(placeholders(english[key] ?? ''));
   });
 
   it('gives each plural all the forms of the language', () => {

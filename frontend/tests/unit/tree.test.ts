@@ -20,7 +20,11 @@ const lines = (search: string, isOpen: (branch: Branch) => boolean = (branch) =>
 const outline = (branches: Branch[]) => branches.map(({ depth, name }) => ' '.repeat(depth) + name);
 
 it('puts schemas first, the system last, and counts what is granted', () => {
-  expect(roots.map(({ name, granted, total }) => `${name} ${granted}/${total}`)).toEqual(['public 1/3', 'role 0/1', 'pg_catalog 0/1']);
+  expect(roots.map(({ name, granted, total }) => `${name} ${granted}/${total}`)).toEqual([
+    'public 1/3',
+    'role 0/1',
+    'pg_catalog 0/1',
+  ]);
   expect(outline(lines('')).slice(0, 6)).toEqual(['public', ' table', '  Orders', '  people', ' view', '  sales']);
 });
 

@@ -19,7 +19,9 @@
   let { form, onclose }: { form: ConnectionForm; onclose: () => void } = $props();
   const test = new Task<main.TestReport>();
   let tab = $state<'general' | 'tls' | 'ssh' | 'safety'>('general');
-  const tabs = $derived<(typeof tab)[]>(form.connection.engine === 'sqlite' ? ['general', 'safety'] : ['general', 'tls', 'ssh', 'safety']);
+  const tabs = $derived<(typeof tab)[]>(
+    form.connection.engine === 'sqlite' ? ['general', 'safety'] : ['general', 'tls', 'ssh', 'safety'],
+  );
 
   // A result speaks only for the settings that were tested.
   $effect(() => {
@@ -59,7 +61,12 @@
   </div>
   {#snippet result()}<TestResult {test} />{/snippet}
   {#snippet extra()}
-    <Button label={t('common.test')} icon={Plug} busy={test.busy} onclick={() => test.run(() => TestConnection(form.draft()))} />
+    <Button
+      label={t('common.test')}
+      icon={Plug}
+      busy={test.busy}
+      onclick={() => test.run(() => TestConnection(form.draft()))}
+    />
   {/snippet}
 </ActionDialog>
 

@@ -4,8 +4,18 @@
   import TextField from '../../ui/TextField.svelte';
   import type { Credential, Source } from './form.svelte';
 
-  let { credential, label, integrated = false }: { credential: Credential; label: string; integrated?: boolean } = $props();
-  const sources = $derived<Source[]>(['stored', 'env', 'command', ...(integrated ? ['integrated' as const] : []), 'none']);
+  let {
+    credential,
+    label,
+    integrated = false,
+  }: { credential: Credential; label: string; integrated?: boolean } = $props();
+  const sources = $derived<Source[]>([
+    'stored',
+    'env',
+    'command',
+    ...(integrated ? ['integrated' as const] : []),
+    'none',
+  ]);
 </script>
 
 <div class="columns">
@@ -15,7 +25,12 @@
     options={sources.map((source) => [source, t(`auth.${source}`)])}
   />
   {#if credential.source === 'stored'}
-    <TextField {label} type="password" placeholder={credential.stored && t('auth.unchanged')} bind:value={credential.password} />
+    <TextField
+      {label}
+      type="password"
+      placeholder={credential.stored && t('auth.unchanged')}
+      bind:value={credential.password}
+    />
   {:else if credential.source === 'env'}
     <TextField label={t('auth.variable')} mono bind:value={credential.env} />
   {:else if credential.source === 'command'}

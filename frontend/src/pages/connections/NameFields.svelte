@@ -32,7 +32,11 @@
     </fieldset>
   </div>
 </div>
-<TextField label={t('connection.description')} placeholder={t('connection.descriptionHint')} bind:value={connection.description} />
+<TextField
+  label={t('connection.description')}
+  placeholder={t('connection.descriptionHint')}
+  bind:value={connection.description}
+/>
 
 <style>
   .marks {

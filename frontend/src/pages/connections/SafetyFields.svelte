@@ -26,10 +26,18 @@
     />
   {/each}
 </div>
-<Switch label={t('safety.undo')} hint={t('safety.undoHint')} bind:checked={() => !connection.no_undo, (on) => (connection.no_undo = !on)} />
+<Switch
+  label={t('safety.undo')}
+  hint={t('safety.undoHint')}
+  bind:checked={() => !connection.no_undo, (on) => (connection.no_undo = !on)}
+/>
 <Switch label={t('safety.scrub')} hint={t('safety.scrubHint')} bind:checked={connection.scrub_text} />
 <Switch label={t('safety.hash')} hint={t('safety.hashHint')} bind:checked={connection.hash_sql} />
-<Switch label={t('safety.clientApproval')} hint={t('safety.clientApprovalHint')} bind:checked={connection.client_approval} />
+<Switch
+  label={t('safety.clientApproval')}
+  hint={t('safety.clientApprovalHint')}
+  bind:checked={connection.client_approval}
+/>
 
 <style>
   .limits {

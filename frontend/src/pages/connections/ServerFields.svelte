@@ -33,7 +33,14 @@
 </script>
 
 {#if !connection.id}
-  <TextField label={t('connection.url')} mono placeholder={examples.url} data-autofocus bind:value={() => url, read} onblur={leave} />
+  <TextField
+    label={t('connection.url')}
+    mono
+    placeholder={examples.url}
+    data-autofocus
+    bind:value={() => url, read}
+    onblur={leave}
+  />
   {#if parsed.problem && left}<Problem problem={parsed.problem} />{/if}
 {/if}
 <Segments
@@ -47,7 +54,15 @@
   <div class="columns">
     <TextField label={t('connection.host')} mono placeholder={examples.host} bind:value={connection.host} />
     <div class="columns">
-      <TextField label={t('connection.port')} mono type="number" min={1} max={65535} placeholder={String(engineOf(connection.engine).port)} bind:value={connection.port} />
+      <TextField
+        label={t('connection.port')}
+        mono
+        type="number"
+        min={1}
+        max={65535}
+        placeholder={String(engineOf(connection.engine).port)}
+        bind:value={connection.port}
+      />
       {#if connection.engine === 'mssql'}
         <TextField label={t('connection.instance')} mono bind:value={connection.instance} />
       {/if}
@@ -57,5 +72,9 @@
     <TextField label={t('kind.database')} mono bind:value={connection.database} />
     <TextField label={t('kind.user')} mono bind:value={connection.user} />
   </div>
-  <CredentialFields credential={form.credential} label={t('auth.password')} integrated={connection.engine === 'mssql'} />
+  <CredentialFields
+    credential={form.credential}
+    label={t('auth.password')}
+    integrated={connection.engine === 'mssql'}
+  />
 {/if}

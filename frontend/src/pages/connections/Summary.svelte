@@ -39,7 +39,12 @@
 <section aria-label={connection.name}>
   <div class="bar">
     <h2 class="grow"><ConnectionName {...connection} /></h2>
-    <Button label={t('common.test')} icon={Plug} busy={test.busy} onclick={() => test.run(() => TestConnection({ connection, password: '', sshPassword: '' }))} />
+    <Button
+      label={t('common.test')}
+      icon={Plug}
+      busy={test.busy}
+      onclick={() => test.run(() => TestConnection({ connection, password: '', sshPassword: '' }))}
+    />
     <Button label={t('common.edit')} icon={Pencil} onclick={onedit} />
     <Button
       label={t(entry.rules > 0 ? 'page.permissions' : 'steps.grant')}
@@ -55,7 +60,8 @@
       {#each [link, safety] as facts, side (side)}
         <dl class="facts">
           {#each facts as [name, value], index (index)}
-            {#if value}<dt>{name}</dt><dd>{value}</dd>{/if}
+            {#if value}<dt>{name}</dt>
+              <dd>{value}</dd>{/if}
           {/each}
         </dl>
       {/each}

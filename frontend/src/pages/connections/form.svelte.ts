@@ -24,7 +24,9 @@ export class Credential {
 
   get auth(): store.Auth {
     const { stored, env, command } = this;
-    return { none: {}, stored: { stored }, env: { env }, command: { command }, integrated: { integrated: true } }[this.source];
+    return { none: {}, stored: { stored }, env: { env }, command: { command }, integrated: { integrated: true } }[
+      this.source
+    ];
   }
 
   get typed(): string {
@@ -78,7 +80,9 @@ export class ConnectionForm {
     const jumps = this.jumps.split(/[\s,]+/).filter(Boolean);
     connection.host = connection.host?.trim() || 'localhost';
     connection.auth = this.credential.auth;
-    connection.ssh = this.tunnelled ? { ...$state.snapshot(this.ssh), jumps, auth: this.sshCredential.auth } : undefined;
+    connection.ssh = this.tunnelled
+      ? { ...$state.snapshot(this.ssh), jumps, auth: this.sshCredential.auth }
+      : undefined;
     if (connection.engine !== 'mssql') connection.instance = '';
     return { connection, password: this.credential.typed, sshPassword: this.tunnelled ? this.sshCredential.typed : '' };
   }

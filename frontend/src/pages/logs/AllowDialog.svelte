@@ -42,7 +42,10 @@
         <p class="muted">{t('allow.text')}</p>
         <RuleList {rules} />
       {/if}
-      {#if rules.some((rule) => rule.actions.includes('trust'))}<Notice tone="wait" headline={t('trust.warning')} />{/if}
+      {#if rules.some((rule) => rule.actions.includes('trust'))}<Notice
+          tone="wait"
+          headline={t('trust.warning')}
+        />{/if}
       {#if conflicts.length > 0}
         <Notice tone="wait" headline={t('allow.conflicts')} />
         <RuleList rules={conflicts} />

@@ -14,7 +14,10 @@
   );
   const tallest = $derived(Math.max(1, ...bars.map((bar) => bar.total)));
   const describe = ({ start, counts }: (typeof bars)[number]) =>
-    [formatMoment(start), ...familyNames.map((name) => `${t(`logs.family.${name}`)}: ${formatNumber(counts[name])}`)].join('\n');
+    [
+      formatMoment(start),
+      ...familyNames.map((name) => `${t(`logs.family.${name}`)}: ${formatNumber(counts[name])}`),
+    ].join('\n');
 </script>
 
 <div class="chart">

@@ -44,7 +44,8 @@
     {#if record.objects.length > 0}<Reached objects={record.objects} />{/if}
     <dl class="facts">
       {#each facts as [name, value], index (index)}
-        {#if value}<dt>{name}</dt><dd>{visible(value)}</dd>{/if}
+        {#if value}<dt>{name}</dt>
+          <dd>{visible(value)}</dd>{/if}
       {/each}
     </dl>
   </Scroller>

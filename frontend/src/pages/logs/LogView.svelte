@@ -51,19 +51,32 @@
     bare
     label={t('logs.outcome')}
     bind:value={filter.outcome}
-    options={[['', t('logs.anyOutcome')], ...Object.values(families).flat().map((name): [string, string] => [name, term('outcome', name)])]}
+    options={[
+      ['', t('logs.anyOutcome')],
+      ...Object.values(families)
+        .flat()
+        .map((name): [string, string] => [name, term('outcome', name)]),
+    ]}
   />
   <SelectField
     bare
     label={t('common.tool')}
     bind:value={filter.tool}
-    options={[['', t('logs.anyTool')], ...(tools.value ?? [filter.tool]).filter(Boolean).map((name): [string, string] => [name, name])]}
+    options={[
+      ['', t('logs.anyTool')],
+      ...(tools.value ?? [filter.tool]).filter(Boolean).map((name): [string, string] => [name, name]),
+    ]}
   />
   <SelectField
     bare
     label={t('logs.time')}
     bind:value={filter.hours}
-    options={[['0', t('logs.anyTime')], ['1', t('logs.lastHour')], ['24', t('logs.lastDay')], ['168', t('logs.lastWeek')]]}
+    options={[
+      ['0', t('logs.anyTime')],
+      ['1', t('logs.lastHour')],
+      ['24', t('logs.lastDay')],
+      ['168', t('logs.lastWeek')],
+    ]}
   />
 </div>
 <div class="split" role="presentation" onkeydown={(event) => event.key === 'Escape' && (selected = undefined)}>
@@ -95,7 +108,9 @@
           {:else if column === 'tool'}<span class="mono">{visible(record.tool)}</span>
           {:else if column === 'summary'}<span class="mono">{visible(summary(record).slice(0, 300))}</span>
           {:else if column === 'rows'}{record.rows ? formatNumber(record.rows) : ''}
-          {:else if record.duration}<span class="muted">{t('logs.milliseconds', { value: formatNumber(record.duration) })}</span>{/if}
+          {:else if record.duration}<span class="muted">
+              {t('logs.milliseconds', { value: formatNumber(record.duration) })}
+            </span>{/if}
         {/snippet}
       </DataGrid>
     {:else if feed.loaded && filter.narrows}

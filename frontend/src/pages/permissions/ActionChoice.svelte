@@ -10,7 +10,8 @@
   }
   let { label, possible, chosen = $bindable(), denying = false }: Props = $props();
 
-  const set = (action: string, on: boolean) => (chosen = possible.filter((a) => (a === action ? on : chosen.includes(a))));
+  const set = (action: string, on: boolean) =>
+    (chosen = possible.filter((a) => (a === action ? on : chosen.includes(a))));
 </script>
 
 {#if possible.length > 0}
@@ -19,7 +20,11 @@
     <div class="row wrap">
       {#each possible as action (action)}
         <label class="row">
-          <input type="checkbox" checked={chosen.includes(action)} onchange={(event) => set(action, event.currentTarget.checked)} />
+          <input
+            type="checkbox"
+            checked={chosen.includes(action)}
+            onchange={(event) => set(action, event.currentTarget.checked)}
+          />
           {term('action', action)}
         </label>
       {/each}

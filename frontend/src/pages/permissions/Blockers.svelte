@@ -13,7 +13,9 @@
 
   let { explorer, blockers }: { explorer: Explorer; blockers: main.Reached[] } = $props();
   // What a deny blocks was blocked on purpose, and is not undone in passing.
-  const grantable = $derived(blockers.filter(({ problem, rule, actions }) => !problem && !rule && !actions.includes('trust')));
+  const grantable = $derived(
+    blockers.filter(({ problem, rule, actions }) => !problem && !rule && !actions.includes('trust')),
+  );
   const unreadable = $derived(blockers.filter(({ actions }) => actions.includes('trust')));
   let trusting = $state.raw<main.Target>();
 

@@ -13,13 +13,19 @@
   const style = $derived(styles.find((name) => name === current?.style) ?? 'redact');
 
   const set = (treatment: string, style?: string) =>
-    toasts.attempt(() => explorer.replaceShields(own, node, treatment ? { treatment, column: column.name, style } : undefined));
+    toasts.attempt(() =>
+      explorer.replaceShields(own, node, treatment ? { treatment, column: column.name, style } : undefined),
+    );
 </script>
 
 <Segments
   label={t('shield.column')}
   bind:value={() => current?.treatment ?? '', (treatment) => set(treatment, treatment === 'mask' ? style : undefined)}
-  options={[['', t('shield.none')], ['mask', t('shield.mask')], ['hide', t('shield.hide')]]}
+  options={[
+    ['', t('shield.none')],
+    ['mask', t('shield.mask')],
+    ['hide', t('shield.hide')],
+  ]}
 />
 {#if current?.treatment === 'mask'}
   <div class="stack tight">
@@ -31,4 +37,7 @@
     <p class="small muted">{t(`style.${style}Hint`)}</p>
   </div>
 {/if}
-{#if column.shields.length > own.length || column.treatment !== (current?.treatment ?? '')}<Notice tone="muted" headline={t('shield.inherited')} />{/if}
+{#if column.shields.length > own.length || column.treatment !== (current?.treatment ?? '')}<Notice
+    tone="muted"
+    headline={t('shield.inherited')}
+  />{/if}

@@ -17,7 +17,12 @@
             <td class="narrow">{term('action', action)}</td>
             {#if rule}
               <td class="narrow">
-                <Badge icon={allowed ? Check : Ban} tone={allowed ? 'good' : 'bad'} hollow={!own} label={t(allowed ? 'check.allowed' : 'outcome.denied')} />
+                <Badge
+                  icon={allowed ? Check : Ban}
+                  tone={allowed ? 'good' : 'bad'}
+                  hollow={!own}
+                  label={t(allowed ? 'check.allowed' : 'outcome.denied')}
+                />
               </td>
               <td class="source muted clip" title={visible(rule)}>
                 <span class="small">{t(own ? 'tree.own' : 'tree.inherited')}</span>

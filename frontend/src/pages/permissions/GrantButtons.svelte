@@ -23,7 +23,11 @@
   {#if kinds.some((kind) => kind.type in readOnly)}
     <Button label={t('grant.readOnly')} icon={Eye} look="primary" onclick={() => apply('allow', readOnly)} />
   {/if}
-  <Button label={t('grant.choose')} icon={LockOpen} onclick={() => (chosen = Object.fromEntries(kinds.map((kind) => [kind.type, []])))} />
+  <Button
+    label={t('grant.choose')}
+    icon={LockOpen}
+    onclick={() => (chosen = Object.fromEntries(kinds.map((kind) => [kind.type, []])))}
+  />
   <Button label={t('rule.deny')} icon={Ban} onclick={() => apply('deny', everything)} />
   <Button label={t('grant.clear')} title={t('grant.clearHint')} look="quiet" onclick={() => apply('', everything)} />
 </div>

@@ -36,7 +36,15 @@
           <KindIcon type="folder" />{term('kinds', only.type)}<code class="muted break">{visible(only.schema)}</code>
         {:else}
           <KindIcon type={only.is === 'object' ? only.node.type : only.is} />
-          <code class="break">{visible(only.is === 'column' ? `${only.node.name}.${only.name}` : only.is === 'object' ? qualified(only.node) : only.name)}</code>
+          <code class="break">
+            {visible(
+              only.is === 'column'
+                ? `${only.node.name}.${only.name}`
+                : only.is === 'object'
+                  ? qualified(only.node)
+                  : only.name,
+            )}
+          </code>
         {/if}
       </h2>
       {#if only && 'children' in only}
@@ -53,14 +61,22 @@
           {const column = $derived(inspection.columns.find(({ name }) => name === only.name))}
           {#if column}<ColumnShield {explorer} {node} {column} />{/if}
         {:else}
-          {#if node.actions.length > 0 && inspection.blockers.length > 0}<Blockers {explorer} blockers={inspection.blockers} />{/if}
+          {#if node.actions.length > 0 && inspection.blockers.length > 0}<Blockers
+              {explorer}
+              blockers={inspection.blockers}
+            />{/if}
           <Decisions decisions={inspection.decisions} />
           {#if hasColumns(node)}<RowFilter {explorer} {node} filters={inspection.filters} />{/if}
         {/if}
       {/key}
       {#if hasColumns(node) && node.actions.includes('select') && !inspection.problem && inspection.blockers.length === 0}
         {#if explorer.previewing}
-          {#key qualified(node)}<Preview {explorer} schema={node.schema} table={node.name} focus={only.is === 'column' ? only.name : undefined} />{/key}
+          {#key qualified(node)}<Preview
+              {explorer}
+              schema={node.schema}
+              table={node.name}
+              focus={only.is === 'column' ? only.name : undefined}
+            />{/key}
         {:else}
           <div><Button label={t('inspector.preview')} icon={Eye} onclick={() => (explorer.previewing = true)} /></div>
         {/if}

@@ -1,5 +1,18 @@
 <script lang="ts">
-  import { Columns2, Database, Folder, KeyRound, SquareFunction, Table2, Terminal, User, Users, View, Zap, type Icon } from '../../ui/icons';
+  import {
+    Columns2,
+    Database,
+    Folder,
+    KeyRound,
+    SquareFunction,
+    Table2,
+    Terminal,
+    User,
+    Users,
+    View,
+    Zap,
+    type Icon,
+  } from '../../ui/icons';
 
   let { type }: { type: string } = $props();
   const icons: Record<string, Icon> = {

@@ -7,9 +7,14 @@
   import { Preview } from '../../wailsjs/go/main/App';
   import type { Explorer } from './explorer.svelte';
 
-  let { explorer, schema, table, focus }: { explorer: Explorer; schema: string; table: string; focus?: string } = $props();
+  let { explorer, schema, table, focus }: { explorer: Explorer; schema: string; table: string; focus?: string } =
+    $props();
   // One read for each change, and none for a table that the selection only passes.
-  const wanted = settled(() => withStores(() => [explorer.connection, explorer.role, schema, table] as const), 250, null);
+  const wanted = settled(
+    () => withStores(() => [explorer.connection, explorer.role, schema, table] as const),
+    250,
+    null,
+  );
   const preview = watched(async () => (wanted.value ? Preview(...wanted.value) : undefined));
 </script>
 

@@ -13,7 +13,11 @@
 <ul class="framed" aria-label={t('check.reaches')}>
   {#each objects as object, index (index)}
     <li>
-      <span class={object.allowed ? 'good' : 'bad'} role="img" aria-label={t(object.allowed ? 'check.allowed' : 'outcome.denied')}>
+      <span
+        class={object.allowed ? 'good' : 'bad'}
+        role="img"
+        aria-label={t(object.allowed ? 'check.allowed' : 'outcome.denied')}
+      >
         {#if object.allowed}<Check />{:else}<Lock />{/if}
       </span>
       <div class="grow break">

@@ -27,7 +27,13 @@
           <Funnel class="wait" />
           <code class="grow break">{filter.predicate}</code>
           {#if (filter.role ?? '') === explorer.role}
-            <Button label={t('common.remove')} icon={Trash} look="quiet" compact onclick={() => change.run(() => explorer.replaceShields([filter], node))} />
+            <Button
+              label={t('common.remove')}
+              icon={Trash}
+              look="quiet"
+              compact
+              onclick={() => change.run(() => explorer.replaceShields([filter], node))}
+            />
           {:else}
             <span class="small muted">{t('permissions.everybody')}</span>
           {/if}

@@ -40,9 +40,20 @@
   action={() => changeRules({ rules: [rule] })}
   {onclose}
 >
-  <Segments label={t('rule.effect')} bind:value={form.effect} options={[['allow', t('rule.allow')], ['deny', t('rule.deny')]]} />
+  <Segments
+    label={t('rule.effect')}
+    bind:value={form.effect}
+    options={[
+      ['allow', t('rule.allow')],
+      ['deny', t('rule.deny')],
+    ]}
+  />
   <div class="columns">
-    <SelectField label={t('rule.type')} bind:value={form.type} options={workspace.kinds.map(({ type }) => [type, term('kind', type)])} />
+    <SelectField
+      label={t('rule.type')}
+      bind:value={form.type}
+      options={workspace.kinds.map(({ type }) => [type, term('kind', type)])}
+    />
     {#if kind?.inSchema}<TextField label={t('rule.schema')} mono suggestions={schemas} bind:value={form.schema} />{/if}
     <TextField label={t('common.name')} mono data-autofocus bind:value={form.name} />
   </div>
@@ -54,9 +65,19 @@
     </p>
     {#each matches.value?.first ?? [] as name, index (index)}<code class="clip">{visible(name)}</code>{/each}
   </Scroller>
-  <ActionChoice label={t('rule.actions')} possible={kind?.actions ?? []} denying={form.effect === 'deny'} bind:chosen={() => rule.actions, (chosen) => (form.actions = chosen)} />
+  <ActionChoice
+    label={t('rule.actions')}
+    possible={kind?.actions ?? []}
+    denying={form.effect === 'deny'}
+    bind:chosen={() => rule.actions, (chosen) => (form.actions = chosen)}
+  />
   <div class="columns">
-    <TextField label={t('common.role')} placeholder={t('permissions.everybody')} suggestions={workspace.roles} bind:value={form.role} />
+    <TextField
+      label={t('common.role')}
+      placeholder={t('permissions.everybody')}
+      suggestions={workspace.roles}
+      bind:value={form.role}
+    />
     <TextField label={t('rule.label')} bind:value={form.label} />
   </div>
 </ActionDialog>

@@ -15,7 +15,9 @@
       {#each rules as rule, index (index)}
         <tr>
           <td><EffectBadge effect={rule.effect} /></td>
-          <td class="target"><span class="row"><KindIcon type={rule.type} /><code class="break">{visible(qualified(rule))}</code></span></td>
+          <td class="target">
+            <span class="row"><KindIcon type={rule.type} /><code class="break">{visible(qualified(rule))}</code></span>
+          </td>
           <td>{rule.actions.map((action) => term('action', action)).join(', ')}</td>
           <td class={{ muted: !rule.role }}>{rule.role || t('permissions.everybody')}</td>
         </tr>

@@ -28,13 +28,27 @@
   const lines = $derived(saved.value ? ruleLines(saved.value, workspace.kinds, search) : []);
   const selected = $derived(lines.find((line) => line.key === selectedKey));
   const detailOf = ({ rule, shield }: RuleLine) =>
-    rule?.actions.map((action) => term('action', action)).join(', ') ?? shield?.predicate ?? term('style', shield?.style ?? '');
+    rule?.actions.map((action) => term('action', action)).join(', ') ??
+    shield?.predicate ??
+    term('style', shield?.style ?? '');
 </script>
 
 <div class="bar">
   <SearchBox label={t('rules.search')} bind:value={search} />
-  <Button label={t('common.edit')} icon={Pencil} compact disabled={!selected?.rule} onclick={() => (editing = selected?.rule)} />
-  <Button label={t('common.remove')} icon={Trash} compact disabled={!selected?.id} onclick={() => (removing = selected)} />
+  <Button
+    label={t('common.edit')}
+    icon={Pencil}
+    compact
+    disabled={!selected?.rule}
+    onclick={() => (editing = selected?.rule)}
+  />
+  <Button
+    label={t('common.remove')}
+    icon={Trash}
+    compact
+    disabled={!selected?.id}
+    onclick={() => (removing = selected)}
+  />
   <Button label={t('rules.add')} icon={Plus} look="primary" onclick={() => (editing = 'new')} />
 </div>
 <Loaded task={saved}>
@@ -58,7 +72,9 @@
       {#snippet cell(line, column)}
         {#if column === 'effect'}<EffectBadge effect={line.effect} />
         {:else if column === 'target'}<span class="mono" title={visible(line.target)}>{visible(line.target)}</span>
-        {:else if column === 'detail'}<span class={{ mono: line.shield?.predicate }} title={detailOf(line)}>{detailOf(line)}</span>
+        {:else if column === 'detail'}<span class={{ mono: line.shield?.predicate }} title={detailOf(line)}>
+            {detailOf(line)}
+          </span>
         {:else if column === 'role'}<span class={{ muted: !line.role }}>{line.role || t('permissions.everybody')}</span>
         {:else}<span class="muted">{line.rule?.label}</span>{/if}
       {/snippet}
@@ -83,7 +99,9 @@
     action={() => changeRules({ remove: [line.id] })}
     onclose={() => (removing = undefined)}
   >
-    <p class="row wrap"><EffectBadge effect={line.effect} /><code class="break">{visible(line.target)}</code>{detailOf(line)}</p>
+    <p class="row wrap">
+      <EffectBadge effect={line.effect} /><code class="break">{visible(line.target)}</code>{detailOf(line)}
+    </p>
     {#if line.effect !== 'allow'}<p class="muted">{t('rules.removeWidens')}</p>{/if}
   </ActionDialog>
 {/if}

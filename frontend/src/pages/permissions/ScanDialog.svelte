@@ -14,7 +14,9 @@
   let { connection, role, onclose }: { connection: string; role: string; onclose: () => void } = $props();
   const scan = watched(() => Scan(connection, role));
   const declined = $state<boolean[]>([]);
-  const shields = $derived((scan.value?.suggestions ?? []).filter((_, at) => !declined[at]).map(({ shield }) => shield));
+  const shields = $derived(
+    (scan.value?.suggestions ?? []).filter((_, at) => !declined[at]).map(({ shield }) => shield),
+  );
 </script>
 
 <ActionDialog
@@ -29,7 +31,11 @@
   <Loaded task={scan}>
     {#snippet children({ suggestions, unread })}
       {#if unread.length > 0}
-        <Notice tone="wait" headline={t('scan.unread', { count: unread.length })} details={[unread.slice(0, 10).join(', ')]} />
+        <Notice
+          tone="wait"
+          headline={t('scan.unread', { count: unread.length })}
+          details={[unread.slice(0, 10).join(', ')]}
+        />
       {/if}
       {#if suggestions.length > 0}
         <div class="framed">

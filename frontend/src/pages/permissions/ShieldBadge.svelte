@@ -5,7 +5,9 @@
 
   let { treatment }: { treatment: string } = $props();
   const icons: Record<string, Icon> = { hide: EyeOff, mask: VenetianMask };
-  const label = $derived(t(treatment === 'hide' ? 'shield.hide' : treatment === 'mask' ? 'shield.mask' : 'shield.filter'));
+  const label = $derived(
+    t(treatment === 'hide' ? 'shield.hide' : treatment === 'mask' ? 'shield.mask' : 'shield.filter'),
+  );
 </script>
 
 <Badge {label} icon={icons[treatment] ?? Funnel} tone="wait" />

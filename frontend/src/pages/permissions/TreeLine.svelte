@@ -35,7 +35,13 @@
   }
 </script>
 
-<span class="twisty muted" style:margin-left="{branch.depth * 14 - 8}px" aria-hidden="true" onclick={toggle} ondblclick={(event) => event.stopPropagation()}>
+<span
+  class="twisty muted"
+  style:margin-left="{branch.depth * 14 - 8}px"
+  aria-hidden="true"
+  onclick={toggle}
+  ondblclick={(event) => event.stopPropagation()}
+>
   {#if open}<ChevronDown />{:else if canOpen(branch)}<ChevronRight />{/if}
 </span>
 <KindIcon type={branch.is === 'object' ? branch.node.type : branch.is} />
@@ -55,19 +61,33 @@
   {#if branch.granted === 0}<Lock class="muted" role="img" aria-label={t('tree.noRule')} />{/if}
 {:else if branch.is === 'column'}
   {const treatment = $derived(inspection?.columns.find((column) => column.name === branch.name)?.treatment)}
-  {#if treatment}<ShieldBadge {treatment} />{:else}<span class="type small muted clip">{visible(branch.dataType)}</span>{/if}
+  {#if treatment}<ShieldBadge {treatment} />{:else}<span class="type small muted clip">
+      {visible(branch.dataType)}
+    </span>{/if}
 {:else}
   {const { actions, own, denied, shielded } = $derived(branch.node)}
   {const source = $derived(t(own ? 'tree.own' : 'tree.inherited'))}
   {const blocker = $derived(inspection?.blockers[0])}
   {#if shielded}<Shield class="wait" role="img" aria-label={t('tree.shielded')} />{/if}
   {#if actions.length > 0 && (blocker || inspection?.problem)}
-    <Badge icon={TriangleAlert} tone="wait" label={blocker && !blocker.problem ? t('tree.blockedBy', { name: visible(blocker.target.name) }) : t('tree.blocked')} />
+    <Badge
+      icon={TriangleAlert}
+      tone="wait"
+      label={blocker && !blocker.problem
+        ? t('tree.blockedBy', { name: visible(blocker.target.name) })
+        : t('tree.blocked')}
+    />
   {:else if actions.length > 0}
-    {const label = $derived((actions.length > 1 ? actions.filter((a) => a !== 'describe') : actions).map((a) => term('action', a)).join(', '))}
-    <Badge icon={Check} tone="good" hollow={!own} {label} title="{label} · {source}" /><span class="unseen">{source}</span>
+    {const label = $derived(
+      (actions.length > 1 ? actions.filter((a) => a !== 'describe') : actions).map((a) => term('action', a)).join(', '),
+    )}
+    <Badge icon={Check} tone="good" hollow={!own} {label} title="{label} · {source}" /><span class="unseen">
+      {source}
+    </span>
   {:else if denied}
-    <Badge icon={Ban} tone="bad" hollow={!own} label={t('outcome.denied')} title={source} /><span class="unseen">{source}</span>
+    <Badge icon={Ban} tone="bad" hollow={!own} label={t('outcome.denied')} title={source} /><span class="unseen">
+      {source}
+    </span>
   {:else}
     <Lock class="muted" role="img" aria-label={t('tree.noRule')} />
   {/if}

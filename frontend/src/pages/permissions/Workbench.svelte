@@ -21,7 +21,10 @@
 
   let { entry }: { entry: main.ConnectionEntry } = $props();
   const name = $derived(entry.connection.name);
-  const explorer = new Explorer(untrack(() => entry.connection.id), () => name);
+  const explorer = new Explorer(
+    untrack(() => entry.connection.id),
+    () => name,
+  );
   // A tall window has room for the rules at all times; in a low one they are a tab.
   const tall = new MediaQuery('min-height: 880px');
   let chosenTab = $state<'rules' | 'selection' | 'check'>('rules');
@@ -48,19 +51,28 @@
       bare
       label={t('common.role')}
       bind:value={explorer.role}
-      options={[['', t('permissions.everybody')], ...roles.map((role): [string, string] => [role, t('permissions.asRole', { role })])]}
+      options={[
+        ['', t('permissions.everybody')],
+        ...roles.map((role): [string, string] => [role, t('permissions.asRole', { role })]),
+      ]}
     />
     <Button label={t('scan.button')} icon={ScanSearch} onclick={() => (scanning = true)} />
   {/snippet}
   <div class="sides">
     <TreePane {explorer} onselect={() => (chosenTab = 'selection')} />
     <div class="pane">
-    <Tabs label={t('page.permissions')} bind:value={() => tab, (chosen) => (chosenTab = chosen)} tabs={tabs.map((name) => [name, t(`permissions.${name}`)])}>
-      {#if tab === 'rules'}<RuleTable {explorer} />
-      {:else if tab === 'selection'}<Inspector {explorer} />
-      {:else}<Checker {explorer} bind:sql />{/if}
-    </Tabs>
-    {#if tall.current}<section class="rules pane" aria-label={t('permissions.rules')}><RuleTable {explorer} /></section>{/if}
+      <Tabs
+        label={t('page.permissions')}
+        bind:value={() => tab, (chosen) => (chosenTab = chosen)}
+        tabs={tabs.map((name) => [name, t(`permissions.${name}`)])}
+      >
+        {#if tab === 'rules'}<RuleTable {explorer} />
+        {:else if tab === 'selection'}<Inspector {explorer} />
+        {:else}<Checker {explorer} bind:sql />{/if}
+      </Tabs>
+      {#if tall.current}<section class="rules pane" aria-label={t('permissions.rules')}>
+          <RuleTable {explorer} />
+        </section>{/if}
     </div>
   </div>
 </Page>

@@ -27,7 +27,12 @@ export class Explorer {
   #asked: Record<string, unknown> = {};
   #anchor = '';
 
-  readonly roots = $derived.by(() => grow(this.catalogue.value ?? [], workspace.kinds.map((kind) => kind.type)));
+  readonly roots = $derived.by(() =>
+    grow(
+      this.catalogue.value ?? [],
+      workspace.kinds.map((kind) => kind.type),
+    ),
+  );
   readonly lines = $derived(
     flatten(this.roots, {
       search: this.search,
@@ -35,7 +40,9 @@ export class Explorer {
       columnsOf: (branch) => this.inspection(branch)?.columns ?? [],
     }),
   );
-  readonly selected = $derived(this.selectedKeys.size ? this.lines.filter((line) => this.selectedKeys.has(line.key)) : []);
+  readonly selected = $derived(
+    this.selectedKeys.size ? this.lines.filter((line) => this.selectedKeys.has(line.key)) : [],
+  );
 
   constructor(
     private readonly id: string,
@@ -83,7 +90,8 @@ export class Explorer {
       const ends = [this.#anchor, branch.key].map((key) => this.lines.findIndex((line) => line.key === key));
       // A range that starts on an object takes objects only: passing a folder must not grant all of it.
       const range = this.lines.slice(Math.min(...ends), Math.max(...ends) + 1);
-      if (!ends.includes(-1)) keys = range.filter((line) => line.is === this.lines[ends[0] ?? 0]?.is).map((line) => line.key);
+      if (!ends.includes(-1))
+        keys = range.filter((line) => line.is === this.lines[ends[0] ?? 0]?.is).map((line) => line.key);
     } else {
       this.#anchor = branch.key;
       const others = [...this.selectedKeys].filter((key) => key !== branch.key);

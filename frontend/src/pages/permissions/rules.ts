@@ -19,10 +19,19 @@ export function ruleLines({ rules, shields }: main.RuleList, kinds: main.KindAct
   const matches = ({ effect, target, role, rule }: RuleLine) =>
     [effect, target, role, rule?.label, rule?.actions].join(' ').toLowerCase().includes(wanted);
   const group = (heading: string, lines: RuleLine[]): RuleLine[] => {
-    const kept = (wanted ? lines.filter(matches) : lines).sort((a, b) => (a.target < b.target ? -1 : a.target > b.target ? 1 : 0));
+    const kept = (wanted ? lines.filter(matches) : lines).sort((a, b) =>
+      a.target < b.target ? -1 : a.target > b.target ? 1 : 0,
+    );
     return kept.length > 0 ? [{ key: heading, heading, id: 0, effect: '', target: '', role: '' }, ...kept] : [];
   };
-  const ofRule = (rule: main.Rule): RuleLine => ({ key: `${rule.id}`, id: rule.id, effect: rule.effect, target: qualified(rule), role: rule.role, rule });
+  const ofRule = (rule: main.Rule): RuleLine => ({
+    key: `${rule.id}`,
+    id: rule.id,
+    effect: rule.effect,
+    target: qualified(rule),
+    role: rule.role,
+    rule,
+  });
   const ofShield = (shield: policy.Shield): RuleLine => {
     const target = [shield.schema, shield.table, shield.column].filter(Boolean).join('.');
     return { key: `${shield.id}`, id: shield.id, effect: shield.treatment, target, role: shield.role ?? '', shield };

@@ -34,9 +34,18 @@ export function grow(nodes: main.TreeNode[], typeOrder: string[]): Group[] {
       : undefined;
     const depth = parent ? 1 : 0;
     const key = keyOf(schema, type);
-    const folder = groups.get(key) ?? place({ is: 'folder', key, name: type, depth, parent, schema, type, ...empty() }, parent);
+    const folder =
+      groups.get(key) ?? place({ is: 'folder', key, name: type, depth, parent, schema, type, ...empty() }, parent);
     const searchable = qualified(node).toLowerCase();
-    folder.children.push({ is: 'object', key: keyOf(key, name), name, depth: depth + 1, parent: folder, node, searchable });
+    folder.children.push({
+      is: 'object',
+      key: keyOf(key, name),
+      name,
+      depth: depth + 1,
+      parent: folder,
+      node,
+      searchable,
+    });
     for (const group of parent ? [parent, folder] : [folder]) {
       group.total++;
       if (node.actions.length > 0) group.granted++;

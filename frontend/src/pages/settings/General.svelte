@@ -19,7 +19,11 @@
   <Segments
     label={t('settings.theme')}
     bind:value={() => preferences.current.theme, (theme) => preferences.change({ theme })}
-    options={[['', t('settings.system')], ['light', t('settings.light')], ['dark', t('settings.dark')]]}
+    options={[
+      ['', t('settings.system')],
+      ['light', t('settings.light')],
+      ['dark', t('settings.dark')],
+    ]}
   />
 </Section>
 <Section title={t('settings.language')}>
@@ -32,5 +36,9 @@
   <p class="small muted">{t('about.translations')}</p>
 </Section>
 <Section title={t('settings.sample')}>
-  <Switch label={t('settings.showSample')} hint={t('settings.sampleHint')} bind:checked={() => workspace.sample, setSample} />
+  <Switch
+    label={t('settings.showSample')}
+    hint={t('settings.sampleHint')}
+    bind:checked={() => workspace.sample, setSample}
+  />
 </Section>

@@ -47,9 +47,15 @@
         {#if exists && unlocked}
           <Button label={t('vault.lock')} onclick={() => andRefresh(LockVault)} />
         {:else}
-          <Button label={t(exists ? 'vault.unlock' : 'vault.create')} onclick={() => andRefresh(() => vaultQuestion.ask())} />
+          <Button
+            label={t(exists ? 'vault.unlock' : 'vault.create')}
+            onclick={() => andRefresh(() => vaultQuestion.ask())}
+          />
         {/if}
-        {#if exists}<Button label={t('vault.change')} onclick={() => (change = { current: '', next: '', again: '' })} />{/if}
+        {#if exists}<Button
+            label={t('vault.change')}
+            onclick={() => (change = { current: '', next: '', again: '' })}
+          />{/if}
       </div>
       {#if exists}<Code label={t('vault.title')} text={path} />{/if}
     {/snippet}

@@ -14,7 +14,12 @@
   let token = $state('');
 
   async function add() {
-    token = await AddToken({ name: form.name.trim(), role: form.role.trim(), days: form.days ?? 0, maxRows: form.maxRows ?? 0 });
+    token = await AddToken({
+      name: form.name.trim(),
+      role: form.role.trim(),
+      days: form.days ?? 0,
+      maxRows: form.maxRows ?? 0,
+    });
     await workspace.refresh();
   }
 </script>
@@ -26,14 +31,38 @@
     {#snippet footer()}<Button label={t('common.close')} look="primary" onclick={onclose} />{/snippet}
   </Dialog>
 {:else}
-  <ActionDialog title={t('tokens.add')} label={t('common.add')} disabled={!form.name.trim()} action={add} onclose={() => token || onclose()}>
+  <ActionDialog
+    title={t('tokens.add')}
+    label={t('common.add')}
+    disabled={!form.name.trim()}
+    action={add}
+    onclose={() => token || onclose()}
+  >
     <div class="columns">
       <TextField label={t('common.name')} bind:value={form.name} />
-      <TextField label={t('common.role')} placeholder={t('common.none')} suggestions={workspace.roles} bind:value={form.role} />
+      <TextField
+        label={t('common.role')}
+        placeholder={t('common.none')}
+        suggestions={workspace.roles}
+        bind:value={form.role}
+      />
     </div>
     <div class="columns">
-      <TextField label={t('tokens.days')} type="number" min={1} max={36500} placeholder={t('tokens.noLimit')} bind:value={form.days} />
-      <TextField label={t('limits.rows')} type="number" min={1} placeholder={t('tokens.connectionLimit')} bind:value={form.maxRows} />
+      <TextField
+        label={t('tokens.days')}
+        type="number"
+        min={1}
+        max={36500}
+        placeholder={t('tokens.noLimit')}
+        bind:value={form.days}
+      />
+      <TextField
+        label={t('limits.rows')}
+        type="number"
+        min={1}
+        placeholder={t('tokens.connectionLimit')}
+        bind:value={form.maxRows}
+      />
     </div>
   </ActionDialog>
 {/if}

@@ -36,8 +36,18 @@
               <tr>
                 <td class="mono break">{name}</td>
                 <td class={['break', { muted: !role }]}>{role || t('common.none')}</td>
-                <td class={{ bad: expired, muted: !expires }}>{expired ? t('tokens.expired') : expires ? formatDay(expires) : t('tokens.never')}</td>
-                <td class="revoke"><Button label={t('tokens.revoke')} icon={Trash} look="quiet" compact onclick={() => (revoking = name)} /></td>
+                <td class={{ bad: expired, muted: !expires }}>
+                  {expired ? t('tokens.expired') : expires ? formatDay(expires) : t('tokens.never')}
+                </td>
+                <td class="revoke">
+                  <Button
+                    label={t('tokens.revoke')}
+                    icon={Trash}
+                    look="quiet"
+                    compact
+                    onclick={() => (revoking = name)}
+                  />
+                </td>
               </tr>
             {:else}
               <tr><td colspan="4" class="muted none">{t('tokens.empty')}</td></tr>

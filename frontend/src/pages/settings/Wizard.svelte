@@ -31,14 +31,29 @@
 
 <Section title={t('wizard.choose')}>
   <div class="row wrap">
-    <SelectField bare label={t('logs.client')} bind:value={client} options={(clients.value ?? []).map(({ id, name }) => [id, name])} />
-    <Segments label={t('wizard.tools')} bind:value={tools} options={[['all', t('wizard.all')], ['lean', t('wizard.lean')]]} />
+    <SelectField
+      bare
+      label={t('logs.client')}
+      bind:value={client}
+      options={(clients.value ?? []).map(({ id, name }) => [id, name])}
+    />
+    <Segments
+      label={t('wizard.tools')}
+      bind:value={tools}
+      options={[
+        ['all', t('wizard.all')],
+        ['lean', t('wizard.lean')],
+      ]}
+    />
     {#if workspace.roles.length > 0}
       <SelectField
         bare
         label={t('common.role')}
         bind:value={role}
-        options={[['', t('wizard.noRole')], ...workspace.roles.map((name): [string, string] => [name, t('permissions.asRole', { role: name })])]}
+        options={[
+          ['', t('wizard.noRole')],
+          ...workspace.roles.map((name): [string, string] => [name, t('permissions.asRole', { role: name })]),
+        ]}
       />
     {/if}
   </div>
