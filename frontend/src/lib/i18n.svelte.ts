@@ -16,6 +16,7 @@ export const locales = ['en-US', ...Object.keys(files).map((path) => path.replac
 class Catalogue {
   #compiled: Record<string, IntlMessageFormat> = {};
   readonly number: Intl.NumberFormat;
+  readonly day: Intl.DateTimeFormat;
   readonly moment: Intl.DateTimeFormat;
   readonly shortMoment: Intl.DateTimeFormat;
 
@@ -24,6 +25,7 @@ class Catalogue {
     private readonly messages: Messages,
   ) {
     this.number = new Intl.NumberFormat(locale, { maximumFractionDigits: 1 });
+    this.day = new Intl.DateTimeFormat(locale, { dateStyle: 'medium' });
     this.moment = new Intl.DateTimeFormat(locale, { dateStyle: 'medium', timeStyle: 'medium' });
     this.shortMoment = new Intl.DateTimeFormat(locale, { dateStyle: 'short', timeStyle: 'medium' });
   }
@@ -61,6 +63,6 @@ export function term(
 }
 
 export const formatNumber = (value: number) => catalogue.number.format(value);
-export const formatDay = (time: string) => new Date(time).toLocaleDateString(catalogue.locale, { dateStyle: 'medium' });
-export const formatMoment = (time: string | number) => catalogue.moment.format(new Date(time));
-export const formatShortMoment = (time: string | number) => catalogue.shortMoment.format(new Date(time));
+export const formatDay = (time: string) => catalogue.day.format(Date.parse(time));
+export const formatMoment = (time: string) => catalogue.moment.format(Date.parse(time));
+export const formatShortMoment = (time: string) => catalogue.shortMoment.format(Date.parse(time));

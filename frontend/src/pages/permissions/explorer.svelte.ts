@@ -1,3 +1,4 @@
+/* eslint-disable svelte/prefer-svelte-reactivity -- the selection is replaced whole, never changed */
 import { SvelteMap } from 'svelte/reactivity';
 import { watched, type Task } from '../../lib/task.svelte';
 import { withStores, workspace } from '../../lib/workspace.svelte';
@@ -99,7 +100,6 @@ export class Explorer {
     }
     this.activeKey = branch.key;
     if (branch.is === 'column') this.previewing = true;
-    // eslint-disable-next-line svelte/prefer-svelte-reactivity -- replaced whole, never changed
     this.selectedKeys = new Set(keys);
   }
 

@@ -4,6 +4,19 @@ export namespace admin {
 	    role?: string;
 	    lean?: boolean;
 	}
+	export interface Suggestion {
+	    shield: policy.Shield;
+	    kind: string;
+	    by_name: boolean;
+	    matched: number;
+	    sampled: number;
+	}
+	export interface ScanResult {
+	    suggestions: Suggestion[];
+	    tables: number;
+	    unread: string[];
+	}
+	
 	export interface UndoTable {
 	    table: string;
 	    restored: number;
@@ -247,21 +260,11 @@ export namespace main {
 	    rules: Rule[];
 	    shields: policy.Shield[];
 	}
-	export interface Suggestion {
-	    shield: policy.Shield;
-	    kind: string;
-	    matched: number;
-	}
-	export interface ScanResult {
-	    suggestions: Suggestion[];
-	    unread: string[];
-	}
 	
 	export interface ServerStatus {
 	    url: string;
 	    clients: AttachedClient[];
 	}
-	
 	
 	export interface TestReport {
 	    passed: string[];

@@ -75,7 +75,7 @@ export function SaveConnection(arg1:main.ConnectionDraft):Promise<void>;
 
 export function SavePreferences(arg1:main.Preferences):Promise<void>;
 
-export function Scan(arg1:string,arg2:string):Promise<main.ScanResult>;
+export function Scan(arg1:string,arg2:string):Promise<admin.ScanResult>;
 
 export function ServerStatus():Promise<main.ServerStatus>;
 
