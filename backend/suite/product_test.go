@@ -172,6 +172,10 @@ func (r reply) code() string {
 	return code
 }
 
+func (r reply) wrote() bool {
+	return r.json["affected"] != nil && r.json["affected"] != json.Number("0") && r.json["preview"] == nil
+}
+
 func (p *product) call(ctx context.Context, tool string, arguments object) reply {
 	p.t.Helper()
 	if tool != "list-connections" {
@@ -206,9 +210,5 @@ func (p *product) undo(write reply) error {
 	if err != nil {
 		return fault.New(fault.Refused, "the write cannot be undone: %s", write.text)
 	}
-	entry, err := p.admin.Undo.Load(number)
-	if err != nil {
-		return err
-	}
-	return p.admin.Gate.Undo(p.t.Context(), gate.Caller{Client: "suite", Identity: "operator"}, entry)
+	return p.admin.UndoWrite(p.t.Context(), number)
 }

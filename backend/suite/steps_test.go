@@ -113,7 +113,7 @@ func (r *runner) act(word, rest string) reply {
 	arguments := object{}
 	decode(r.t, cmp.Or(rest, "{}"), &arguments)
 	answer := r.call(r.t.Context(), word, arguments)
-	if affected := answer.json["affected"]; affected != nil && affected != json.Number("0") && answer.json["preview"] == nil {
+	if answer.wrote() {
 		r.writes = append(r.writes, answer)
 	}
 	return answer
