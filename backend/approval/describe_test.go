@@ -37,9 +37,9 @@ Sample: 2 of 140 rows
   │         id  name    price
   │ ──────  ──  ──────  ─────
   │ before  1   緑茶    4
-  │  after              9.5
+  │  after  ·   ·       9.5
   │ before  2   "NULL"  NULL
-  │  after              9.5
+  │  after  ·   ·       9.5
 
 Client      "editor", as stdio
 Connection  shop (production)

@@ -13,6 +13,9 @@ import (
 // maxCellWidth is how much of one value is shown.
 const maxCellWidth = 300
 
+// unchanged stands for a value that an update leaves as it is.
+const unchanged = "·"
+
 func (s *Sample) rows() int { return max(len(s.Before), len(s.After)) }
 
 // describe draws a table, or, where that is too wide, one row after another.
@@ -66,7 +69,7 @@ func (s *Sample) table() [][]string {
 		if row < len(s.After) {
 			table = append(table, line(" after", func(column int) string {
 				if row < len(s.Before) && !s.changes(row, column) {
-					return ""
+					return unchanged
 				}
 				return showCell(s.After, row, column)
 			}))
@@ -99,7 +102,7 @@ func showCell(rows [][]*string, row, column int) string {
 	switch {
 	case cell == nil:
 		return "NULL"
-	case *cell == "" || *cell == "NULL" || *cell != strings.TrimSpace(*cell):
+	case *cell == "" || *cell == "NULL" || *cell == unchanged || *cell != strings.TrimSpace(*cell):
 		return clip(strconv.QuoteToGraphic(*cell), maxCellWidth)
 	}
 	return clip(printable.Line(*cell), maxCellWidth)

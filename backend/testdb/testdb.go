@@ -93,11 +93,11 @@ func atExit(cleanup func()) {
 	cleanups.list = append(cleanups.list, cleanup)
 }
 
-// Main runs the tests, stops the servers that they started, and exits. Call it from TestMain.
-func Main(m *testing.M) {
+// Main runs the tests, stops the servers that they started, runs the caller's own cleanups, and exits. Call it from TestMain.
+func Main(m *testing.M, own ...func()) {
 	code := m.Run()
 	cleanups.Lock()
-	for _, cleanup := range cleanups.list {
+	for _, cleanup := range append(cleanups.list, own...) {
 		cleanup()
 	}
 	os.Exit(code)
