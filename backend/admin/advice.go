@@ -98,7 +98,9 @@ func (v *advisor) review(ctx context.Context, entries []Entry) {
 	for _, entry := range entries {
 		name := entry.Parts().Connection
 		byConnection[name] = append(byConnection[name], entry)
-		v.reviewOverlap(entry.Shield)
+		if entry.Shield != nil {
+			v.reviewOverlap(entry.Shield)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byConnection)) {
 		enough := len(v.warnings) + maxAdvice
@@ -126,12 +128,31 @@ func (v *advisor) review(ctx context.Context, entries []Entry) {
 }
 
 func (v *advisor) reviewOverlap(shield *policy.Shield) {
-	if shield == nil || shield.Treatment != policy.Mask {
+	if shield.Treatment != policy.Mask {
 		return
 	}
 	for _, other := range v.snapshot.Policy(shield.Connection, shield.Role).ShieldsOn(policy.Object{Schema: shield.Schema, Name: shield.Table}) {
 		if other.ID != shield.ID && other.Column == shield.Column && other.Style != shield.Style {
 			v.warn("Shield %d covers %s too, and the strictest treatment wins.", other.ID, shield.Column)
+		}
+	}
+}
+
+// reviewDenials warns of new allows that have no effect. Patterns are taken as names: a deny that matches one that
+// way covers all that it matches.
+func (v *advisor) reviewDenials(entries []Entry) {
+	now, err := v.admin.Store.Snapshot()
+	for _, entry := range entries {
+		rule := entry.Rule
+		if err != nil || rule == nil || rule.Effect != policy.Allow {
+			continue
+		}
+		for _, action := range rule.Actions.Each() {
+			decision := now.Policy(rule.Connection, rule.Role).Decide(policy.Object{Kind: rule.Kind, Schema: rule.Schema, Name: rule.Name}, action)
+			if decision.Forbidden() {
+				v.warn("Rule %d still denies %s on %s. Only a narrower allow beats a deny.", decision.Rule.ID, action.String(), rule.Target())
+				break
+			}
 		}
 	}
 }

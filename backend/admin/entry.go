@@ -49,7 +49,7 @@ func (e Entry) id() *int64 {
 // Parts spells the entry's fields.
 func (e Entry) Parts() Parts {
 	if r := e.Rule; r != nil {
-		return Parts{r.Connection, r.Role, string(r.Effect), string(r.Kind), FormatTarget(r.Schema, r.Name), r.Actions.String()}
+		return Parts{r.Connection, r.Role, string(r.Effect), string(r.Kind), FormatTarget(r.Schema, r.Name), strings.Join(actionWords(r), ",")}
 	}
 	s := e.Shield
 	detail := quoteName(s.Column) + s.Predicate

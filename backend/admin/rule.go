@@ -58,6 +58,7 @@ func (a *Admin) ChangeRules(ctx context.Context, changes RuleChanges) (RuleOutco
 	}
 	outcome, err := a.applyRules(toolFor(entries), entries, changes.Remove, nil)
 	if err == nil && !changes.Seen {
+		advisor.reviewDenials(entries)
 		advisor.review(ctx, entries)
 	}
 	outcome.Warnings = advisor.warnings

@@ -102,7 +102,7 @@ func atLine(number int, err error) error {
 func lineOf(entry Entry) ruleLine {
 	parts := entry.Parts()
 	if r := entry.Rule; r != nil {
-		line := ruleLine{Allow: parts.Kind, Name: parts.Target, Actions: r.Actions.Names(), Role: r.Role, Label: r.Label, Digests: r.Digests}
+		line := ruleLine{Allow: parts.Kind, Name: parts.Target, Actions: actionWords(r), Role: r.Role, Label: r.Label, Digests: r.Digests}
 		if r.Effect == policy.Deny {
 			line.Allow, line.Deny = "", parts.Kind
 		}

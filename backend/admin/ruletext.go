@@ -39,6 +39,14 @@ func checkKind(kind policy.Kind) error {
 // everything is what "all" stands for.
 func everything(kind policy.Kind) policy.Action { return kind.Actions() &^ policy.Trust }
 
+// actionWords spells what parseActions reads.
+func actionWords(rule *policy.Rule) []string {
+	if all := everything(rule.Kind); rule.Actions&all == all && len(all.Each()) > 1 {
+		return append([]string{"all"}, (rule.Actions &^ all).Names()...)
+	}
+	return rule.Actions.Names()
+}
+
 func parseActions(kind policy.Kind, text string) (actions policy.Action, err error) {
 	for _, name := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == ',' || r == ' ' }) {
 		one := policy.ActionNamed(name) & kind.Actions()

@@ -204,10 +204,7 @@ func (f *File) Close() error {
 }
 
 // Explain turns an error from the file into one that says what to do. Nil stays nil.
-func (f *File) Explain(err error) error { return Explain(f.path, f.what, err) }
-
-// Explain is File.Explain for a caller of OpenFile.
-func Explain(path, what string, err error) error {
+func (f *File) Explain(err error) error {
 	var known *fault.Error
 	if err == nil || errors.As(err, &known) || errors.Is(err, context.Canceled) {
 		return err
@@ -218,16 +215,16 @@ func Explain(path, what string, err error) error {
 	}
 	switch code {
 	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
-		known = fault.New(fault.Unavailable, "the %s %s is locked by another program", what, path).
+		known = fault.New(fault.Unavailable, "the %s %s is locked by another program", f.what, f.path).
 			WithHint("Close the program that has it open, and try again.")
 	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
-		known = fault.New(fault.Unavailable, "the disk that holds the %s %s is full or failing", what, path).
+		known = fault.New(fault.Unavailable, "the disk that holds the %s %s is full or failing", f.what, f.path).
 			WithHint("Free some space there, and try again.")
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		known = fault.New(fault.Unavailable, "the %s %s is damaged", what, path).
+		known = fault.New(fault.Unavailable, "the %s %s is damaged", f.what, f.path).
 			WithHint("Stop Drawbridge, then restore the file from a backup, or move it aside to start afresh.")
 	default:
-		known = fault.New(fault.Unavailable, "cannot use the %s %s: %s", what, path, err.Error()).
+		known = fault.New(fault.Unavailable, "cannot use the %s %s: %s", f.what, f.path, err.Error()).
 			WithHint("Check that it is a file, and that this user can write to it and to its folder.")
 	}
 	return known.WithCause(err)

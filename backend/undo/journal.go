@@ -100,7 +100,7 @@ func (j *Journal) open() (*sql.DB, error) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	if j.db == nil {
-		db, err := store.OpenFile(j.path, "undo", migrations)
+		db, err := store.OpenFile(j.path, "undo journal", migrations)
 		if err != nil {
 			return nil, err
 		}
