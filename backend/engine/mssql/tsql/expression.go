@@ -283,6 +283,9 @@ func (p *parser) bareCall(name token) {
 	case p.stored && p.asksAboutItself(name):
 	default:
 		p.builtin(name.In(p.sql))
+		if p.sees(")") {
+			p.names.Calls[len(p.names.Calls)-1].Arity = 0
+		}
 	}
 	if name.is("TRIM") && p.acceptOne("LEADING", "TRAILING", "BOTH") {
 		p.accept("FROM")

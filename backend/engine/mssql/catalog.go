@@ -1,0 +1,238 @@
+package mssql
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mssql/tsql"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+)
+
+// maxNames bounds the work that one text can ask of the catalogue.
+const maxNames = 1000
+
+// candidates are the questions that find a name, in the order in which the server tries them.
+func candidates(name engine.Name, scope engine.Scope) []question {
+	object := tsql.Quote(name.Object)
+	if name.Schema != "" {
+		return []question{{objectScript, tsql.Quote(name.Schema) + "." + object, ""}}
+	}
+	if scope == nil {
+		return []question{{objectScript, object, ""}}
+	}
+	questions := make([]question, len(scope))
+	for i, schema := range scope {
+		if questions[i] = (question{objectScript, tsql.Quote(schema) + "." + object, ""}); i < len(scope)-1 {
+			questions[i].other = tsql.Quote(schema)
+		}
+	}
+	return questions
+}
+
+// named finds what has a name, without following a synonym.
+func (s *session) named(ctx context.Context, name engine.Name, scope engine.Scope) (found *entity, err error) {
+	if strings.HasPrefix(name.Object, "#") {
+		return &entity{}, nil
+	}
+	for _, q := range candidates(name, scope) {
+		// A module reaches what its owner can, so a later schema counts only if the earlier surely lacks the name.
+		if found, err = ask(ctx, s, q, decodeEntity); err != nil || found.exists || found.unseen {
+			break
+		}
+	}
+	return found, err
+}
+
+// find is named, and then a synonym's target. One that leads out of the database leads to nothing.
+func (s *session) find(ctx context.Context, name engine.Name, scope engine.Scope) (*entity, error) {
+	found, err := s.named(ctx, name, scope)
+	if err != nil || found.synonymFor == "" {
+		return found, err
+	}
+	parts, err := tsql.SplitName(found.synonymFor)
+	if err != nil || len(parts) > 3 {
+		return &entity{}, nil //nolint:nilerr // it names nothing that can be found
+	}
+	if len(parts) == 3 {
+		if local, err := s.holds(ctx, tsql.Assumption{Claim: tsql.ThisDatabase, Name: parts[0]}); err != nil || !local {
+			return &entity{}, err
+		}
+	}
+	parts = append([]string{""}, parts...)
+	target := engine.Name{Schema: parts[len(parts)-2], Object: parts[len(parts)-1]}
+	if found, err = s.named(ctx, target, nil); err != nil || target.Schema != "" || scope == nil {
+		return found, err
+	}
+	// A bare target is bound when it is used, and both places where that may happen must agree.
+	inModule, err := s.named(ctx, target, scope)
+	if err != nil || inModule.object != found.object {
+		return &entity{}, err
+	}
+	return found, nil
+}
+
+func claimQuestion(assumption tsql.Assumption) question {
+	script := sameNameScript
+	switch assumption.Claim {
+	case tsql.ThisDatabase:
+		script = thisDatabaseScript
+	case tsql.NoFunction:
+		script = noObjectScript
+	case tsql.SameName, tsql.DifferentNames:
+	}
+	return question{script, assumption.Name, assumption.Other}
+}
+
+func (s *session) text(ctx context.Context, q question) (string, error) {
+	return ask(ctx, s, q, func(document string) (string, error) { return document, nil })
+}
+
+func (s *session) holds(ctx context.Context, assumption tsql.Assumption) (bool, error) {
+	answer, err := s.text(ctx, claimQuestion(assumption))
+	return (answer == yes) != (assumption.Claim == tsql.DifferentNames), err
+}
+
+// refutation returns a refusal if something that the reader assumed of a text does not hold.
+func (s *session) refutation(ctx context.Context, names *engine.Names) (*fault.Error, error) {
+	for _, call := range names.Calls {
+		assumption, is := call.Detail.(tsql.Assumption)
+		if !is {
+			continue
+		}
+		switch holds, err := s.holds(ctx, assumption); {
+		case err != nil:
+			return nil, err
+		case holds:
+		case assumption.Claim == tsql.ThisDatabase:
+			return fault.New(fault.Refused, "a name in another database is never allowed").
+				WithHint("Write schema.name, or ask the operator to add that database as a connection."), nil
+		case assumption.Claim == tsql.NoFunction:
+			return fault.New(fault.Refused, "a call could be to a column's method or to a function").WithHint("Give the table another alias."), nil
+		default:
+			return fault.New(fault.Refused, "a CTE or alias is spelled in two ways").WithHint("Spell it exactly as it was declared, capitals included."), nil
+		}
+	}
+	return nil, nil
+}
+
+// vetted returns a definition as it is, or as unreadable if its reading was mistaken.
+func (s *session) vetted(ctx context.Context, definition *engine.Definition) (*engine.Definition, error) {
+	if definition == nil {
+		return nil, nil
+	}
+	refusal, err := s.refutation(ctx, &definition.Names)
+	if refusal == nil {
+		return definition, err
+	}
+	return &engine.Definition{Text: definition.Text, Scope: definition.Scope, Digest: definition.Digest, Unreadable: refusal.Error()}, nil
+}
+
+func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (resolved engine.Resolved, err error) {
+	if err := s.prefetch(ctx, names, scope); err != nil {
+		return resolved, err
+	}
+	refusal, err := s.refutation(ctx, names)
+	if err != nil {
+		return resolved, err
+	} else if refusal != nil {
+		return resolved, refusal
+	}
+	resolved.Relations, resolved.Calls = make([]*engine.Relation, len(names.Relations)), make([]engine.Callees, len(names.Calls))
+	for i, ref := range names.Relations {
+		if resolved.Relations[i], err = s.relation(ctx, ref.Name, scope); err != nil {
+			return resolved, err
+		}
+	}
+	for i, call := range names.Calls {
+		if resolved.Calls[i], err = s.callees(ctx, call, scope); err != nil {
+			return resolved, err
+		}
+	}
+	return resolved, nil
+}
+
+// prefetch asks in one round trip what Resolve will need first.
+func (s *session) prefetch(ctx context.Context, names *engine.Names, scope engine.Scope) error {
+	wanted := map[question]bool{}
+	var questions []question
+	want := func(q question) {
+		if !wanted[q] {
+			wanted[q], questions = true, append(questions, q)
+		}
+	}
+	for _, ref := range names.Relations {
+		want(candidates(ref.Name, scope)[0])
+	}
+	for _, call := range names.Calls {
+		if assumption, is := call.Detail.(tsql.Assumption); is {
+			want(claimQuestion(assumption))
+		} else if call.Detail != tsql.Scalar && !isRowset(call) {
+			want(candidates(call.Name, scope)[0])
+		}
+	}
+	if len(questions) > maxNames {
+		return fault.New(fault.Refused, "the SQL names more than %d objects", maxNames)
+	}
+	return s.load(ctx, questions...)
+}
+
+func (s *session) relation(ctx context.Context, name engine.Name, scope engine.Scope) (*engine.Relation, error) {
+	found, err := s.find(ctx, name, scope)
+	if err != nil {
+		return nil, err
+	}
+	definition, err := s.vetted(ctx, found.definition)
+	if err != nil || found.relation == nil || definition == found.definition {
+		return found.relation, err
+	}
+	relation := *found.relation
+	relation.Definition = definition
+	return &relation, nil
+}
+
+func isRowset(call engine.CallRef) bool {
+	return call.Detail == tsql.Rowset && rowsets()[strings.ToUpper(call.Name.Object)]
+}
+
+func (s *session) callees(ctx context.Context, call engine.CallRef, scope engine.Scope) (callees engine.Callees, err error) {
+	if _, is := call.Detail.(tsql.Assumption); is {
+		return callees, nil
+	}
+	if call.Detail == tsql.Scalar {
+		return engine.Callees{Builtin: scalarVerdict(call)}, nil
+	}
+	found, err := s.find(ctx, call.Name, scope)
+	if err != nil {
+		return callees, err
+	}
+	switch kind := found.object.Kind; {
+	case found.exists && isSystemSchema(found.object.Schema):
+		if callees.Builtin = engine.ForbiddenBuiltin; sessionProcedures()[found.object.Name] {
+			callees.Builtin = engine.TriggerBuiltin
+		} else if isRowset(call) {
+			callees.Builtin = engine.AllowedBuiltin
+		}
+	case kind == policy.Function, kind == policy.Procedure:
+		definition, err := s.vetted(ctx, found.definition)
+		return engine.Callees{Routines: []*engine.Routine{{Object: found.object, Definition: definition}}}, err
+	case !found.exists && (call.Detail == tsql.Method || isRowset(call)):
+		callees.Builtin = engine.AllowedBuiltin
+	}
+	return callees, nil
+}
+
+func (s *session) NewObject(ctx context.Context, kind policy.Kind, name engine.Name) (policy.Object, error) {
+	// The server ignores spaces at the end of a name, so with them it would slip past a deny.
+	if strings.HasSuffix(name.Object, " ") {
+		return policy.Object{}, fault.New(fault.Invalid, "a name cannot end in a space")
+	}
+	folds, err := s.holds(ctx, tsql.Assumption{Claim: tsql.SameName, Name: "a", Other: "A"})
+	if err != nil || !kind.InSchema() {
+		return policy.Object{Kind: kind, Name: name.Object, Case: caseRule(folds)}, err
+	}
+	schema, err := s.text(ctx, question{schemaScript, name.Schema, ""})
+	return newObject(kind, cmp.Or(schema, name.Schema), name.Object, caseRule(folds), false), err
+}

@@ -1,0 +1,191 @@
+package mssql
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mssql/tsql"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+// maxArgs leaves room, below the server's 2100, for the parameters of the batch around a statement.
+const maxArgs = 2090
+
+type dialect struct{}
+
+var syntax = sqltext.Syntax{
+	NameQuotes: `["`, StringQuotes: "'", NestedComments: true, LineEnds: "\n",
+	Variables: "@?", Placeholder: placeholder, Standin: "?",
+}
+
+func placeholder(n int) string { return "@p" + strconv.Itoa(n) }
+
+func (dialect) Syntax() *sqltext.Syntax { return &syntax }
+
+func (dialect) Parse(sql string) (*engine.Statement, error) { return tsql.Parse(sql) }
+
+func (dialect) Quote(name string) string { return tsql.Quote(name) }
+
+func (dialect) UpdateVerb() string { return "UPDATE" }
+
+func (dialect) MaxArgs() int { return maxArgs }
+
+func (dialect) Lock() (hint, clause string) { return " WITH (UPDLOCK, HOLDLOCK)", "" }
+
+// Fence relies on TOP, below which the optimiser moves no predicate.
+func (dialect) Fence(query string) string {
+	return "SELECT TOP (9223372036854775807) * FROM (" + query + ") AS [fenced]"
+}
+
+func (d dialect) Rename(query string, columns []string) string {
+	return "SELECT * FROM (" + query + ") AS [renamed] (" + strings.Join(engine.QuoteAll(d, columns), ", ") + ")"
+}
+
+func (dialect) Mask(style policy.Style, column engine.Column, key string) string {
+	name := tsql.Quote(column.Name)
+	masked, text := "N'***'", asText(column, name)
+	switch style {
+	case policy.Last4:
+		// LEN alone would not count spaces at the end.
+		masked = fmt.Sprintf("CASE WHEN LEN(%[1]s + N'.') > 5 THEN N'***' + CAST(RIGHT(%[1]s, 4) AS nvarchar(8)) ELSE N'***' END", text)
+	case policy.Hash:
+		masked = fmt.Sprintf("LOWER(CONVERT(varchar(16), SUBSTRING(HASHBYTES('SHA2_256', CAST(%s AS nvarchar(max)) + %s), 1, 8), 2))", key, text)
+	case policy.Redact:
+	}
+	return "CASE WHEN " + name + " IS NOT NULL THEN " + masked + " END"
+}
+
+// asText spells a value as nvarchar(max), without losing what a default conversion would.
+func asText(column engine.Column, value string) string {
+	switch base := baseType(column.Type); {
+	case base == "char", base == "nchar":
+		return "RTRIM(CAST(" + value + " AS nvarchar(max)))"
+	case column.Class == engine.BinaryClass:
+		value = hexOf(value)
+	case column.Class == engine.TimeClass:
+		value = "CONVERT(varchar(40), " + value + ", 121)"
+	case base == "money", base == "smallmoney":
+		value = "CONVERT(varchar(40), " + value + ", 2)"
+	case base == "float", base == "real":
+		value = "CONVERT(varchar(40), CAST(" + value + " AS float), 3)"
+	}
+	return "CAST(" + value + " AS nvarchar(max))"
+}
+
+func hexOf(value string) string {
+	return "CONVERT(varchar(max), CAST(" + value + " AS varbinary(max)), 1)"
+}
+
+// holder is a type to which a column's values convert without loss.
+func holder(column engine.Column) string {
+	switch base := baseType(column.Type); {
+	case column.Class == engine.TextClass, column.Class == engine.JSONClass, base == "xml", base == "vector":
+		return "nvarchar(max)"
+	case base == "binary", base == "sql_variant", base == "hierarchyid":
+		return column.Type
+	case column.Class == engine.BinaryClass, column.Class == engine.OtherClass:
+		return "varbinary(max)"
+	}
+	return column.Type
+}
+
+func (dialect) Literal(column engine.Column, value string) string {
+	held := holder(column)
+	if base := baseType(column.Type); base == "char" || base == "nchar" {
+		value = "RTRIM(" + value + ")" // the column pads it again
+	}
+	typed := "CAST(" + value + " AS " + held + ")"
+	var literal string
+	switch base := baseType(held); {
+	case base == "nvarchar":
+		literal = stringLiteral(typed)
+	case base == "sql_variant":
+		literal = variantLiteral(typed)
+	case base == "datetime", base == "smalldatetime":
+		literal = "'''' + CONVERT(varchar(40), " + typed + ", 126) + ''''" // read alike in every language
+	case column.Class == engine.TimeClass, column.Class == engine.UUIDClass:
+		literal = "'''' + " + asText(column, typed) + " + ''''"
+	case column.Class == engine.NumberClass:
+		literal = asText(column, typed)
+	default:
+		literal = hexOf(typed)
+	}
+	return "CASE WHEN " + typed + " IS NULL THEN N'NULL' ELSE " + literal + " END"
+}
+
+// stringLiteral spells plain ASCII without N, so that a varchar column's index serves. Text with control
+// characters or surrogates goes as bytes: a backslash before a line end would vanish from a literal, and half a
+// surrogate pair would not survive the trip.
+func stringLiteral(text string) string {
+	quoted := "N'''' + REPLACE(" + text + " COLLATE Latin1_General_BIN2, N'''', N'''''') + N''''"
+	lacks := func(last string) string {
+		return text + " COLLATE Latin1_General_BIN2 NOT LIKE N'%[^ -" + last + "]%'"
+	}
+	return "CASE WHEN " + lacks("~") + " THEN " + quoted +
+		" WHEN " + lacks("\ud7a3") + " THEN N'N' + " + quoted +
+		" ELSE N'CAST(' + " + hexOf(text) + " + N' AS nvarchar(max))' END COLLATE DATABASE_DEFAULT"
+}
+
+// variantLiteral spells a sql_variant with its base type.
+func variantLiteral(value string) string {
+	property := func(name string) string {
+		return "CAST(SQL_VARIANT_PROPERTY(" + value + ", '" + name + "') AS varchar(30))"
+	}
+	base := property("BaseType")
+	size := "CASE WHEN " + base + " IN ('decimal', 'numeric') THEN '(' + " + property("Precision") + " + ',' + " + property("Scale") + " + ')'" +
+		" WHEN " + base + " IN ('time', 'datetime2', 'datetimeoffset') THEN '(' + " + property("Scale") + " + ')'" +
+		" WHEN " + base + " IN ('nchar', 'nvarchar') THEN '(' + CAST(CAST(" + property("MaxLength") + " AS int) / 2 AS varchar(4)) + ')'" +
+		" WHEN " + base + " IN ('char', 'varchar', 'binary', 'varbinary') THEN '(' + " + property("MaxLength") + " + ')' ELSE '' END"
+	inner := "CASE WHEN " + base + " IN ('binary', 'varbinary') THEN " + hexOf("CAST("+value+" AS varbinary(8000))") +
+		" WHEN " + base + " IN ('float', 'real') THEN CONVERT(varchar(40), CAST(" + value + " AS float), 3)" +
+		" WHEN " + base + " IN ('money', 'smallmoney') THEN CONVERT(varchar(40), CAST(" + value + " AS money), 2)" +
+		" WHEN " + base + " = 'datetimeoffset' THEN '''' + CONVERT(varchar(40), CAST(" + value + " AS datetimeoffset), 121) + ''''" +
+		" WHEN " + base + " IN ('datetime', 'smalldatetime') THEN '''' + CONVERT(varchar(40), CAST(" + value + " AS datetime), 126) + ''''" +
+		" WHEN " + base + " IN ('date', 'time', 'datetime2') THEN '''' + CONVERT(varchar(40), CAST(" + value + " AS datetime2), 121) + ''''" +
+		" ELSE " + stringLiteral("CAST("+value+" AS nvarchar(max))") + " END"
+	return "N'CAST(CAST(' + " + inner + " + N' AS ' + " + base + " + " + size + " + N') AS sql_variant)'"
+}
+
+// plainKeys is how many keys are spelled as a list. The server compiles a long one badly, and a join well.
+const plainKeys = 200
+
+func (dialect) KeyIn(columns []string, rows [][]string) string {
+	equal := func(row []string) string {
+		terms := make([]string, len(columns))
+		for i, column := range columns {
+			terms[i] = column + " = " + row[i]
+		}
+		return strings.Join(terms, " AND ")
+	}
+	switch {
+	case len(rows) == 0:
+		return "1 = 0"
+	case len(rows) > plainKeys:
+		names := make([]string, len(columns))
+		for i := range names {
+			names[i] = "[" + keyColumn + strconv.Itoa(i) + "]"
+		}
+		return "EXISTS (SELECT 1 FROM (VALUES " + tuples(rows) + ") AS [drawbridge: keys] (" + strings.Join(names, ", ") + ") WHERE " + equal(names) + ")"
+	}
+	terms := make([]string, len(rows))
+	for i, row := range rows {
+		if terms[i] = row[0]; len(columns) > 1 {
+			terms[i] = equal(row)
+		}
+	}
+	if len(columns) == 1 {
+		return columns[0] + " IN (" + strings.Join(terms, ", ") + ")"
+	}
+	return "(" + strings.Join(terms, " OR ") + ")"
+}
+
+func tuples(rows [][]string) string {
+	spelled := make([]string, len(rows))
+	for i, row := range rows {
+		spelled[i] = "(" + strings.Join(row, ", ") + ")"
+	}
+	return strings.Join(spelled, ", ")
+}

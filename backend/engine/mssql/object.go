@@ -1,0 +1,256 @@
+package mssql
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mssql/tsql"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+)
+
+// bit reads a flag that the catalogue gives as a bit or as a number.
+type bit bool
+
+func (b *bit) UnmarshalJSON(text []byte) error {
+	*b = bit(!slices.Contains([]string{"0", "false", "null"}, string(text)))
+	return nil
+}
+
+type objectDocument struct {
+	Folds, Unseen bool
+	Object        []struct {
+		Schema, Name, Type string
+		Shipped            bit
+	}
+	Module []struct {
+		Definition             string
+		AnsiNulls, QuotedNames bit
+	}
+	Synonym []struct{ Target string }
+	Columns []struct {
+		Name, Base, Expression                                          string
+		Bytes, Digits, Scale                                            int
+		Nullable, Identity, Computed, Always, Sparse, ColumnSet, Hidden bit
+	}
+	Keys []struct {
+		Index int
+		Name  string
+	}
+	HistoryOf []struct{ Schema, Name string }
+}
+
+// entity is what a name means. With no object, it means nothing that the account can see.
+type entity struct {
+	exists     bool
+	object     policy.Object // without a Kind for a synonym, sequence or constraint
+	relation   *engine.Relation
+	definition *engine.Definition
+	source     string // the whole CREATE statement
+	synonymFor string
+	// unseen says that there may be such an object, hidden from the account.
+	unseen bool
+}
+
+func decodeEntity(document string) (*entity, error) {
+	var doc objectDocument
+	if err := json.Unmarshal([]byte(document), &doc); err != nil {
+		return nil, err
+	}
+	found := &entity{unseen: doc.Unseen, object: policy.Object{Case: caseRule(doc.Folds)}}
+	if len(doc.Object) == 0 {
+		return found, nil
+	}
+	head := doc.Object[0]
+	found.exists, found.object = true, newObject(kindOf(head.Type), head.Schema, head.Name, found.object.Case, bool(head.Shipped))
+	if len(doc.Module) > 0 {
+		found.source = doc.Module[0].Definition
+	}
+	switch found.object.Kind {
+	case policy.Table:
+		found.relation = doc.relation(found.object)
+	case policy.View:
+		found.definition = &engine.Definition{} // a rule on the system's schema is all that its views need
+		if !isSystemSchema(head.Schema) {
+			found.definition, _ = readModule(found.object, head.Type, found.source)
+		}
+		// Under other settings than ours, the same text means something else.
+		if found.definition.Inlinable {
+			module := doc.Module[0]
+			found.definition.Inlinable = bool(module.AnsiNulls) && (bool(module.QuotedNames) || !strings.Contains(found.source, `"`))
+		}
+		found.relation = doc.relation(found.object)
+		found.relation.Definition, found.relation.Key = found.definition, nil
+	case policy.Function, policy.Procedure, policy.Trigger:
+		found.definition, _ = readModule(found.object, head.Type, found.source)
+	default:
+		if len(doc.Synonym) > 0 {
+			found.synonymFor = doc.Synonym[0].Target
+		}
+	}
+	return found, nil
+}
+
+func caseRule(folds bool) policy.Case {
+	if folds {
+		return policy.CaseUnicode
+	}
+	return policy.CaseExact
+}
+
+// objectTypes lists, for SQL, the types in sys.objects that make up a kind.
+func objectTypes(kind policy.Kind) string {
+	switch kind {
+	case policy.Table:
+		return "'U', 'S', 'IT', 'ET'"
+	case policy.View:
+		return "'V'"
+	case policy.Function:
+		return "'FN', 'IF', 'TF', 'FS', 'FT', 'AF'"
+	case policy.Procedure:
+		return "'P', 'PC', 'X', 'RF'"
+	case policy.Trigger:
+		return "'TR', 'TA'"
+	default:
+		return ""
+	}
+}
+
+func kindOf(objectType string) policy.Kind {
+	for _, kind := range policy.Kinds {
+		if strings.Contains(objectTypes(kind), "'"+objectType+"'") {
+			return kind
+		}
+	}
+	return ""
+}
+
+func isSystemSchema(schema string) bool {
+	return strings.EqualFold(schema, "sys") || strings.EqualFold(schema, "INFORMATION_SCHEMA")
+}
+
+// newObject reserves what the server keeps among the user's objects too: change data capture copies rows there.
+func newObject(kind policy.Kind, schema, name string, rule policy.Case, shipped bool) policy.Object {
+	object := policy.Object{Kind: kind, Schema: schema, Name: name, Case: rule}
+	if isSystemSchema(schema) || shipped && schema == "cdc" {
+		object.Reserve = policy.SystemSchema
+	} else if shipped {
+		object.Reserve = policy.SystemObject
+	}
+	return object
+}
+
+func (doc *objectDocument) relation(object policy.Object) *engine.Relation {
+	relation := &engine.Relation{Object: object}
+	hasColumnSet := false
+	for _, c := range doc.Columns {
+		hasColumnSet = hasColumnSet || bool(c.ColumnSet)
+	}
+	for _, c := range doc.Columns {
+		maintained := bool(c.Always) || c.Base == "timestamp" || c.Base == "rowversion"
+		relation.Columns = append(relation.Columns, engine.Column{
+			Name: c.Name, Type: spellType(c.Base, c.Bytes, c.Digits, c.Scale), Class: classOf(c.Base),
+			Nullable: bool(c.Nullable), Identity: bool(c.Identity), Maintained: maintained,
+			// A column set shows the sparse columns in their place.
+			Generated: maintained || bool(c.Computed || c.ColumnSet), Expression: c.Expression,
+			Invisible: bool(c.Hidden) || hasColumnSet && bool(c.Sparse),
+		})
+	}
+	nullable := func(name string) bool {
+		column := relation.Column(name)
+		return column == nil || column.Nullable
+	}
+	var key []string
+	for i, part := range doc.Keys {
+		if key = append(key, part.Name); i+1 < len(doc.Keys) && doc.Keys[i+1].Index == part.Index {
+			continue
+		}
+		if !slices.ContainsFunc(key, nullable) {
+			relation.Key = key
+			break
+		}
+		key = nil
+	}
+	// A history table holds its temporal table's rows, so that table's denies and shields bind it too.
+	for _, current := range doc.HistoryOf {
+		relation.Ancestors = append(relation.Ancestors, newObject(policy.Table, current.Schema, current.Name, object.Case, false))
+	}
+	return relation
+}
+
+func spellType(base string, bytes, digits, scale int) string {
+	switch base {
+	case "nchar", "nvarchar", "char", "varchar", "binary", "varbinary":
+		if bytes < 0 {
+			return base + "(max)"
+		}
+		if base[0] == 'n' {
+			bytes /= 2
+		}
+		return fmt.Sprintf("%s(%d)", base, bytes)
+	case "decimal", "numeric":
+		return fmt.Sprintf("%s(%d,%d)", base, digits, scale)
+	case "time", "datetime2", "datetimeoffset":
+		return fmt.Sprintf("%s(%d)", base, scale)
+	case "timestamp":
+		return "rowversion"
+	}
+	return base
+}
+
+func baseType(sqlType string) string {
+	base, _, _ := strings.Cut(sqlType, "(")
+	return base
+}
+
+func classOf(base string) engine.Class {
+	switch base {
+	case "bit", "tinyint", "smallint", "int", "bigint", "decimal", "numeric", "money", "smallmoney", "float", "real":
+		return engine.NumberClass
+	case "char", "varchar", "text", "nchar", "nvarchar", "ntext", "sysname":
+		return engine.TextClass
+	case "date", "time", "smalldatetime", "datetime", "datetime2", "datetimeoffset":
+		return engine.TimeClass
+	case "uniqueidentifier":
+		return engine.UUIDClass
+	case "binary", "varbinary", "image", "timestamp", "rowversion":
+		return engine.BinaryClass
+	case "json":
+		return engine.JSONClass
+	}
+	return engine.OtherClass
+}
+
+// readModule reads stored code. The module is nil when the definition is unreadable.
+func readModule(object policy.Object, objectType, source string) (*engine.Definition, *tsql.Module) {
+	unreadable := &engine.Definition{Scope: moduleScope(object.Schema)}
+	if source == "" {
+		unreadable.Unreadable = "it is encrypted, or the account lacks VIEW DEFINITION"
+		if slices.Contains([]string{"FS", "FT", "AF", "PC", "TA", "X"}, objectType) {
+			unreadable.Unreadable = "it is compiled code, not T-SQL"
+		}
+		return unreadable, nil
+	}
+	module, err := tsql.ParseModule(source)
+	if err == nil {
+		return definitionOf(module, object.Schema, source), module
+	}
+	unreadable.Text, unreadable.Digest, unreadable.Unreadable = source, engine.Digest(source), "it has syntax that is not known"
+	if fault.Is(err, fault.Refused) {
+		unreadable.Unreadable = err.Error()
+	}
+	return unreadable, nil
+}
+
+func definitionOf(module *tsql.Module, schema, source string) *engine.Definition {
+	return &engine.Definition{
+		Text: module.Text, Names: module.Names, Scope: moduleScope(schema), Digest: engine.Digest(source),
+		Inlinable: module.Kind == policy.View && !module.HasWith, Columns: module.Columns,
+	}
+}
+
+// moduleScope is where the names in a module resolve, whoever calls it.
+func moduleScope(schema string) engine.Scope { return slices.Compact(engine.Scope{schema, "dbo"}) }

@@ -1,0 +1,158 @@
+package mssql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mssql/tsql"
+	"drawbridge/backend/fault"
+)
+
+const (
+	// The names of our own results, which a trigger's may come before.
+	affectedColumn = "drawbridge: affected rows"
+	keyColumn      = "drawbridge: key "
+	// countRows follows a write. The counts in the protocol would add those of its triggers.
+	countRows = "\n;SELECT ROWCOUNT_BIG() AS [" + affectedColumn + "];"
+	// maxValuesRows is the most rows that INSERT ... VALUES takes.
+	maxValuesRows = 1000
+)
+
+type transaction struct{ *session }
+
+func (p *pool) Write(ctx context.Context) (engine.Transaction, error) {
+	s, err := p.session(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.exec(ctx, "BEGIN TRANSACTION;"); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.writing = true
+	return transaction{s}, nil
+}
+
+func (t transaction) Exec(ctx context.Context, query engine.Query) (int64, error) {
+	statement, err := bind(query.SQL, query.Args, nil)
+	if err != nil {
+		return 0, err
+	}
+	if statement.defines = tsql.StartsModule(query.SQL); !statement.defines {
+		statement.sql += countRows
+	}
+	affected, _, err := t.write(ctx, statement)
+	if err == nil && statement.defines {
+		t.relied = nil
+		t.pool.facts.forget()
+	}
+	return affected, err
+}
+
+func (t transaction) write(ctx context.Context, statement statement) (affected int64, keys [][]string, err error) {
+	if !t.writing {
+		return 0, nil, errAborted()
+	}
+	var returned engine.Strings
+	err = t.run(ctx, statement, func(set *resultSet) error {
+		if set.named(affectedColumn) && set.next() {
+			affected, _ = set.values[0].(int64)
+		} else if set.named(keyColumn + "0") {
+			pour(set, &returned, 0)
+		}
+		return nil
+	})
+	return affected, returned.Rows, err
+}
+
+// TracksInsert holds for any table with a key, as OUTPUT gives what the server filled in.
+func (s *session) TracksInsert(table *engine.Relation, _ []string, _ bool) bool {
+	return len(table.Key) > 0
+}
+
+func (t transaction) Insert(ctx context.Context, insertion engine.Insertion) (int64, [][]string, error) {
+	table, source := insertion.Table, insertion.Source
+	names := strings.Join(engine.QuoteAll(t.pool, insertion.Columns), ", ")
+	var with string
+	var into []*engine.Column
+	switch {
+	case insertion.FromQuery:
+		with, source = tsql.SplitWith(source)
+	case source == "":
+		source = "DEFAULT VALUES"
+	default:
+		for _, name := range insertion.Columns {
+			column := table.Column(name)
+			if column == nil {
+				return 0, nil, fault.New(fault.Invalid, "%s has no column %q", table.Object, name)
+			}
+			into = append(into, column)
+		}
+		if len(insertion.Args) > maxValuesRows*len(into) {
+			source = "SELECT * FROM (" + source + ") AS [rows] (" + names + ")"
+		}
+	}
+	if names != "" {
+		names = " (" + names + ")"
+	}
+	declare, output, report := t.keyOutput(table)
+	sql := declare + with + "INSERT INTO " + engine.Qualified(t.pool, table.Object) + names + output + " " + source + countRows + report
+	statement, err := bind(sql, insertion.Args, into)
+	if err != nil {
+		return 0, nil, err
+	}
+	return t.write(ctx, statement)
+}
+
+// keyOutput spells what returns the keys of new rows. They go through a table variable, because a table with
+// triggers takes no plain OUTPUT.
+func (t transaction) keyOutput(table *engine.Relation) (declare, output, report string) {
+	if len(table.Key) == 0 {
+		return "", "", ""
+	}
+	var columns, inserted, literals []string
+	for i, name := range table.Key {
+		column, held := *table.Column(name), "k"+strconv.Itoa(i)
+		inserted = append(inserted, "inserted."+tsql.Quote(name))
+		literals = append(literals, fmt.Sprintf("%s AS [%s%d]", t.pool.Literal(column, held), keyColumn, i))
+		columns = append(columns, held+" "+holder(column))
+	}
+	return "DECLARE @keys TABLE (" + strings.Join(columns, ", ") + ");\n",
+		" OUTPUT " + strings.Join(inserted, ", ") + " INTO @keys",
+		"\nSELECT " + strings.Join(literals, ", ") + " FROM @keys;"
+}
+
+func (t transaction) Restore(ctx context.Context, table *engine.Relation, columns []string, rows [][]string) error {
+	target := engine.Qualified(t.pool, table.Object)
+	before, after := "", ""
+	if slices.ContainsFunc(table.Columns, func(c engine.Column) bool { return c.Identity && slices.Contains(columns, c.Name) }) {
+		before, after = "SET IDENTITY_INSERT "+target+" ON;\n", "\nSET IDENTITY_INSERT "+target+" OFF;"
+	}
+	for chunk := range slices.Chunk(rows, maxValuesRows) {
+		sql := "INSERT INTO " + target + " (" + strings.Join(engine.QuoteAll(t.pool, columns), ", ") + ") VALUES " + tuples(chunk) + ";"
+		if _, _, err := t.write(ctx, statement{sql: before + sql + after}); err != nil {
+			t.discard() // it may still have IDENTITY_INSERT on
+			return err
+		}
+	}
+	return nil
+}
+
+func (t transaction) Commit(ctx context.Context) error {
+	if !t.writing {
+		return errAborted()
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := t.exec(ctx, "COMMIT TRANSACTION;")
+	if t.writing = false; err == nil || fault.Is(err, fault.Database) {
+		return err
+	}
+	return fault.New(fault.Unknown, "the connection broke during the commit, so the write may or may not have happened").
+		WithHint("Read the rows to find out. Do not send the write again before that.").WithCause(err)
+}

@@ -1,0 +1,160 @@
+package testdb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	mssql "github.com/microsoft/go-mssqldb"
+	"github.com/microsoft/go-mssqldb/batch"
+
+	"drawbridge/backend/engine"
+)
+
+// MSSQL gives a fresh database on the server that DMCP_TEST_MSSQL_URL names, as sqlserver://user:password@host:port.
+// The account must be able to create databases and logins. Without that variable, the test is skipped: SQL Server
+// cannot be installed from a distribution's packages. Scripts may part their batches with GO.
+func MSSQL(t testing.TB) *Database {
+	t.Helper()
+	address := os.Getenv("DMCP_TEST_MSSQL_URL")
+	if address == "" {
+		t.Skip("DMCP_TEST_MSSQL_URL names no SQL Server")
+	}
+	server, err := url.Parse(address)
+	if err != nil {
+		t.Fatal("DMCP_TEST_MSSQL_URL is not a URL")
+	}
+	server.Scheme = "sqlserver"
+	a := &mssqlAdmin{server: *server, name: mssqlName("test")}
+	master, err := a.open("master")
+	if err == nil {
+		_, err = master.Exec("CREATE DATABASE " + a.name)
+	}
+	if err == nil {
+		a.db, err = a.open(a.name)
+	}
+	if err != nil {
+		t.Fatalf("make a database on SQL Server: %v", err)
+	}
+	// The server outlives the tests. Failures are left unreported, as they say nothing of the product.
+	atExit(func() {
+		_ = a.db.Close()
+		if _, err := master.Exec("DROP DATABASE " + a.name); err != nil {
+			_, _ = master.Exec(fmt.Sprintf("ALTER DATABASE %[1]s SET SINGLE_USER WITH ROLLBACK IMMEDIATE; DROP DATABASE %[1]s", a.name))
+		}
+		for _, login := range a.logins {
+			_, _ = master.Exec("DROP LOGIN " + login)
+		}
+		_ = master.Close()
+	})
+	secret, _ := server.User.Password()
+	return a.database(server.User.Username(), secret)
+}
+
+// mssqlName is unique among test processes too, which share the server.
+func mssqlName(what string) string {
+	return uniqueName(fmt.Sprintf("drawbridge_%s_%d", what, os.Getpid()))
+}
+
+type mssqlAdmin struct {
+	server url.URL
+	name   string
+	db     *sql.DB
+	logins []string
+}
+
+func (a *mssqlAdmin) open(database string) (*sql.DB, error) {
+	address, query := a.server, a.server.Query()
+	query.Set("database", database)
+	address.RawQuery = query.Encode()
+	connector, err := mssql.NewConnector(address.String())
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(connector)
+	db.SetConnMaxIdleTime(time.Second)
+	return db, nil
+}
+
+func (a *mssqlAdmin) database(user, secret string) *Database {
+	port, _ := strconv.Atoi(a.server.Port())
+	address := url.URL{Scheme: "sqlserver", User: url.User(user), Host: a.server.Host, Path: a.server.Path, RawQuery: "database=" + a.name}
+	return &Database{
+		Engine: "mssql", URL: address.String(), Password: secret, Schema: "dbo", admin: a,
+		Config: engine.Config{
+			Host: a.server.Hostname(), Port: port, Instance: strings.Trim(a.server.Path, "/"), Database: a.name, User: user,
+			Password: func(context.Context) (string, error) { return secret, nil },
+			Timeout:  30 * time.Second,
+		},
+	}
+}
+
+func (a *mssqlAdmin) exec(script string) error {
+	ctx := context.Background()
+	conn, err := a.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	for _, part := range batch.Split(script, "GO") {
+		if strings.TrimSpace(part) == "" {
+			continue
+		}
+		if _, err := conn.ExecContext(ctx, strings.TrimSpace(part)); err != nil {
+			return fmt.Errorf("%w\nin the batch: %.200s", err, part)
+		}
+	}
+	return nil
+}
+
+func (a *mssqlAdmin) rows(query string) ([][]string, error) {
+	rows, err := a.db.Query(query)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	types, err := rows.ColumnTypes()
+	if err != nil {
+		return nil, err
+	}
+	var all [][]string
+	for rows.Next() {
+		cells, targets := make([]sql.NullString, len(types)), make([]any, len(types))
+		for i := range cells {
+			targets[i] = &cells[i]
+		}
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		row := make([]string, len(cells))
+		for i, cell := range cells {
+			if row[i] = cell.String; !cell.Valid {
+				row[i] = "NULL"
+			}
+		}
+		all = append(all, row)
+	}
+	return all, rows.Err()
+}
+
+func (a *mssqlAdmin) narrow(grants []string) (*Database, error) {
+	const secret = "N4rrow:" + password // with what a password policy asks for
+	login := mssqlName("narrow")
+	a.logins = append(a.logins, login)
+	script := fmt.Sprintf("CREATE LOGIN %[1]s WITH PASSWORD = '%[2]s'\nGO\nCREATE USER %[1]s FOR LOGIN %[1]s\n", login, secret)
+	for _, grant := range grants {
+		script += "GO\nGRANT " + grant + " TO " + login + "\n"
+	}
+	return a.database(login, secret), a.exec(script)
+}
+
+func (a *mssqlAdmin) restart() error {
+	return errors.New("a server that the tests did not start is not theirs to restart")
+}
