@@ -2,6 +2,7 @@ package link
 
 import (
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mssql"
 	"drawbridge/backend/engine/mysql"
 	"drawbridge/backend/engine/sqlite"
 )
@@ -12,5 +13,6 @@ func opener(name string) engine.Opener {
 		// One line for each engine, by the name in store.Connection.Engine.
 		"sqlite": sqlite.Open,
 		"mysql":  mysql.Open,
+		"mssql":  mssql.Open,
 	}[name]
 }
