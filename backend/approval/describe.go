@@ -60,7 +60,7 @@ func (r *Request) summarise(p *page) {
 		p.field("Cascade", fmt.Sprintf("%s: %s, %s", cascade.Table, cascade.Effect, countRows(cascade.Rows)))
 	}
 	for _, reason := range r.Reasons {
-		p.field("Why ask", reason.String())
+		p.field("Reason", reason.String())
 	}
 	for _, reason := range r.NoUndo {
 		p.field("Undo", "CANNOT be undone: "+reason.String())

@@ -45,7 +45,7 @@ Client      "editor", as stdio
 Connection  shop (production)
 Action      update-rows, 140 rows
 Cascade     main.offers: set null, 1 row
-Why ask     it has no where
+Reason      it has no where
 Undo        CANNOT be undone: offers has no key
 Time left   `
 	if got := priceRise().Describe(80); !strings.HasPrefix(got, want) {

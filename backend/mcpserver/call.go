@@ -82,10 +82,12 @@ func (r *request) startWaiting() *approvalWait {
 			case <-ctx.Done():
 				return
 			}
-			if token := r.Params.Meta.ProgressToken; token != nil {
+			if token := r.Params.Meta.ProgressToken; token != nil && isID(token) {
 				_ = r.send(outgoing{Method: "notifications/progress", Params: object{
 					"progressToken": token, "progress": step, "message": "Waiting for a person to approve this write",
 				}}.line())
+			} else if stream, overHTTP := r.out.(*response); overHTTP {
+				_ = stream.write() // an open stream is kept alive through proxies
 			}
 		}
 	})

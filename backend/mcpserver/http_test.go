@@ -327,7 +327,8 @@ func TestAddressesAndTLS(t *testing.T) {
 	sample.Close()
 	file := filepath.Join(t.TempDir(), "both.pem")
 	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(sample.TLS.Certificates[0].PrivateKey))})
-	must(0, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sample.Certificate().Raw}), key...), 0o600))
+	both := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sample.Certificate().Raw})) + string(key)
+	must(0, os.WriteFile(file, []byte("\uFEFF"+strings.ReplaceAll(both, "\n", "\r\n")), 0o600)) // as Notepad saves it
 	c := s.caller(s.listen(mcpserver.HTTPOptions{CertFile: file, KeyFile: file}), store.Token{Name: "a"})
 	roots := x509.NewCertPool()
 	roots.AddCert(sample.Certificate())

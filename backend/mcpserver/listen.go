@@ -11,10 +11,14 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"drawbridge/backend/fault"
 )
@@ -145,14 +149,24 @@ func (h *HTTP) loadCertificate() error {
 	if certFile == "" || keyFile == "" {
 		return fault.New(fault.Invalid, "TLS needs both a certificate and its key")
 	}
-	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
-	if err != nil {
+	certificate, certErr := readText(certFile)
+	key, keyErr := readText(keyFile)
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err = cmp.Or(certErr, keyErr, err); err != nil {
 		return fault.New(fault.Invalid, "cannot use the certificate %s with the key %s: %v", certFile, keyFile, err).
-			WithHint("Both must be PEM files in plain UTF-8, with no byte order mark, and the key must have no passphrase.")
+			WithHint("Both must be PEM files, and the key must have no passphrase.")
 	}
 	h.certificate = pair.Leaf
 	h.web.TLSConfig = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	return nil
+}
+
+func readText(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
+	return content, err
 }
 
 // baseURL prefers a name that the certificate holds to an address that it does not.

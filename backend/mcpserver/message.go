@@ -15,6 +15,7 @@ const (
 	methodInitialize = "initialize"
 	methodCall       = "tools/call"
 	methodList       = "tools/list"
+	methodListen     = "subscriptions/listen"
 	methodCancelled  = "notifications/cancelled"
 )
 

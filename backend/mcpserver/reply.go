@@ -74,28 +74,35 @@ func succeedWithText(out outlet, id json.RawMessage, text []byte, more string) {
 	}
 }
 
-// appendEscaped appends UTF-8 text as the inside of a JSON string. A reply has a quote every few bytes, which
-// suits a plain loop over room made beforehand better than copying the runs between them.
+// appendEscaped appends UTF-8 text as the inside of a JSON string.
 func appendEscaped(line, text []byte) []byte {
-	const stride, widest, digits = 4096, len(`\u0000`), "0123456789abcdef"
+	const stride, widest = 4096, len(`\u0000`)
 	for chunk := range slices.Chunk(text, stride) {
 		line = slices.Grow(line, len(chunk)*widest)
-		n, room := len(line), line[:cap(line)]
-		for _, c := range chunk {
-			switch {
-			case c == '"' || c == '\\':
-				room[n], room[n+1] = '\\', c
-				n += 2
-			case c >= ' ':
-				room[n] = c
-				n++
-			default:
-				n += copy(room[n:], []byte{'\\', 'u', '0', '0', digits[c>>4], digits[c&15]})
-			}
-		}
-		line = room[:n]
+		line = line[:len(line)+escape(line[len(line):cap(line)], chunk)]
 	}
 	return line
+}
+
+var backslashes = [256]uint8{'"': 1, '\\': 1}
+
+// escape writes a backslash before every byte, and keeps it only where it is needed: a reply has a quote every
+// few bytes, at places that no branch predictor can guess.
+func escape(room, text []byte) (n int) {
+	const digits = "0123456789abcdef"
+	for _, c := range text {
+		if c < ' ' {
+			n += copy(room[n:], `\u00`)
+			room[n], room[n+1] = digits[c>>4], digits[c&15]
+			n += 2
+			continue
+		}
+		room[n] = '\\'
+		n += int(backslashes[c])
+		room[n] = c
+		n++
+	}
+	return n
 }
 
 // batchOutlet gathers the responses to a batch.

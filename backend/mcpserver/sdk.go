@@ -78,13 +78,18 @@ func (s *session) askSDK(ctx context.Context, m *message) (json.RawMessage, *jso
 	}
 	defer link.waiting.Delete(request.ID)
 	link.pass(request)
+	var leaving <-chan struct{}
+	if m.Method == methodListen { // it never ends by itself, so it is not worth lingering for
+		leaving = s.leaving
+	}
 	select {
 	case response := <-responses:
 		return response.Result, asProblem(response.Error)
 	case <-ctx.Done():
-		link.pass(&jsonrpc.Request{Method: methodCancelled, Params: encode(object{"requestId": m.ID})})
-		return nil, problemf(jsonrpc.CodeInternalError, "the session has ended")
+	case <-leaving:
 	}
+	link.pass(&jsonrpc.Request{Method: methodCancelled, Params: encode(object{"requestId": m.ID})})
+	return nil, problemf(jsonrpc.CodeInternalError, "the session has ended")
 }
 
 // asProblem gives a code to the SDK's plain errors, which all concern the order of the handshake.
