@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,7 +35,7 @@ var statementLimits = sqltext.Limits{Bytes: 1 << 30, Tokens: 1 << 26, Depth: 1 <
 func (s *session) bind(query engine.Query) (sql, secret string, err error) {
 	var edits []sqltext.Edit
 	size := len(query.SQL)
-	if len(query.Args) > 0 || query.MaxRows > 0 && containsFold(query.SQL, "limit") {
+	if len(query.Args) > 0 || query.MaxRows > 0 {
 		tokens, err := s.engine.syntax.Scan(query.SQL, statementLimits)
 		if err != nil {
 			return "", "", err
@@ -57,7 +58,9 @@ func (s *session) bind(query engine.Query) (sql, secret string, err error) {
 			args, size = args[1:], size+len(literal)+1
 			edits = append(edits, sqltext.Edit{Span: t.Span, With: " " + literal + " "})
 		}
-		edits = lowerLimit(tokens, edits, query.MaxRows)
+		if query.MaxRows > 0 && query.Explain == engine.NoPlan {
+			edits = capRows(withoutSemicolon(tokens), edits, query.MaxRows)
+		}
 	}
 	if size >= s.server.maxPacket {
 		return "", "", errTooLarge(s.server.maxPacket)
@@ -65,29 +68,58 @@ func (s *session) bind(query engine.Query) (sql, secret string, err error) {
 	return sqltext.Splice(query.SQL, sqltext.Whole(query.SQL), edits), secret, nil
 }
 
-// lowerLimit brings a statement's own final LIMIT, which overrides sql_select_limit, down to the cap.
-func lowerLimit(tokens sqltext.Tokens, edits []sqltext.Edit, maxRows int) []sqltext.Edit {
-	count := len(tokens) - 1
-	if tokens.At(count).Is(";") {
-		count--
+func withoutSemicolon(tokens sqltext.Tokens) sqltext.Tokens {
+	if tokens.At(len(tokens) - 1).Is(";") {
+		return tokens[:len(tokens)-1]
 	}
-	limit := count - 1
-	if tokens.At(limit).Is("offset") {
-		count, limit = count-2, limit-2
-	} else if tokens.At(limit).Is(",") {
-		limit -= 2
-	}
-	if maxRows == 0 || !tokens.At(limit).Is("limit") || tokens.At(limit-1).Is(".") {
+	return tokens
+}
+
+// capRows gives a query a LIMIT, or lowers its own. It leaves alone a shape that it is not sure of, whose
+// rows the session then stops by dropping the connection. sql_select_limit would not do: a query's own LIMIT
+// overrides it, and MariaDB applies it to the cursors of stored functions, which changes their results.
+func capRows(tokens sqltext.Tokens, edits []sqltext.Edit, maxRows int) []sqltext.Edit {
+	if !tokens.At(0).IsAny("select", "with", "table", "(") {
 		return edits
 	}
-	at := len(edits)
-	for i, edit := range edits {
-		if edit.Span == tokens[count].Span {
-			at = i
+	if n := len(tokens); tokens.At(n-2).Is("for") && tokens.At(n-1).Is("update") {
+		tokens = tokens[:n-2]
+	}
+	depth, isBare := 0, false // a LIMIT after a query that is all in parentheses could replace its own
+	for i, t := range tokens {
+		switch {
+		case t.Is("("):
+			depth++
+		case t.Is(")"):
+			depth--
+		case depth > 0 || tokens.At(i-1).Is(".") && tokens.At(i-1).End == t.Start:
+		case t.Is("limit"):
+			return lowerLimit(tokens[i+1:], edits, maxRows)
+		case t.IsAny("fetch", "update", "delete", "lock"), t.Is("offset") && tokens.At(i+2).IsAny("row", "rows"):
+			return edits
+		case t.IsAny("select", "table", "union", "except", "intersect"):
+			isBare = true
 		}
 	}
-	if at == len(edits) {
-		edits = append(edits, sqltext.Edit{Span: tokens[count].Span, With: tokens[count].Text})
+	if !isBare {
+		return edits
+	}
+	end := tokens[len(tokens)-1].End
+	return append(edits, sqltext.Edit{Span: sqltext.Span{Start: end, End: end}, With: " LIMIT " + strconv.Itoa(maxRows)})
+}
+
+// lowerLimit takes the tokens after LIMIT.
+func lowerLimit(clause sqltext.Tokens, edits []sqltext.Edit, maxRows int) []sqltext.Edit {
+	if len(clause) != 1 && len(clause) != 3 {
+		return edits
+	}
+	count := clause[0]
+	if clause.At(1).Is(",") {
+		count = clause[2]
+	}
+	at := slices.IndexFunc(edits, func(edit sqltext.Edit) bool { return edit.Span == count.Span })
+	if at < 0 {
+		at, edits = len(edits), append(edits, sqltext.Edit{Span: count.Span, With: count.Text})
 	}
 	if own, err := strconv.ParseUint(strings.TrimSpace(edits[at].With), 10, 64); err == nil && own > uint64(maxRows) {
 		edits[at].With = " " + strconv.Itoa(maxRows) + " "

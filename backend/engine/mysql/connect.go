@@ -43,14 +43,13 @@ type server struct {
 // isMySQL is false before the first connection too.
 func (s *server) isMySQL() bool { return s.version != "" && !s.mariaDB }
 
-// conn is one connection, with the session's settings that change from call to call.
+// conn is one connection.
 type conn struct {
 	wire
-	owner       driver.Conn
-	server      *server
-	id          string
-	selectLimit int
-	hasSecret   bool
+	owner     driver.Conn
+	server    *server
+	id        string
+	hasSecret bool
 }
 
 func (e *Engine) connect(ctx context.Context) (*conn, error) {
@@ -152,7 +151,8 @@ func (l *handshakeLink) Write(packet []byte) (int, error) {
 // setUp learns what the server is, and pins the session.
 func (e *Engine) setUp(c *conn) error {
 	answers, err := c.ask("SET NAMES utf8mb4", `SELECT CONNECTION_ID(), @@version, @@lower_case_table_names, DATABASE(), CURRENT_USER(),
-		@@session.sql_mode, @@max_allowed_packet, @@hostname, @@port, @@collation_connection, @@collation_database LIMIT 1`)
+		@@session.sql_mode, @@max_allowed_packet, @@hostname, @@port, @@collation_connection, @@collation_database
+		/*M! , @@binlog_format */ LIMIT 1`)
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,13 @@ func (e *Engine) setUp(c *conn) error {
 	s.maxPacket, _ = strconv.Atoi(value(6))
 	c.id, c.server = value(0), s
 	e.recognize(s)
-	if answers, err = c.ask(e.settings(s), "SET SESSION TRANSACTION READ ONLY"); err != nil {
+	// MySQL answers information_schema from the transaction's snapshot, which must not be an old one. MariaDB
+	// does not, and cannot log statements at that level.
+	isolation := "READ COMMITTED"
+	if value(11) == "STATEMENT" {
+		isolation = "REPEATABLE READ"
+	}
+	if answers, err = c.ask(e.settings(s), "SET SESSION TRANSACTION READ ONLY, ISOLATION LEVEL "+isolation); err != nil {
 		return err
 	}
 	return firstFailure(answers...)
@@ -197,7 +203,7 @@ func (e *Engine) settings(s *server) string {
 	}
 	return fmt.Sprintf(`SET NAMES utf8mb4 COLLATE %s, sql_mode = '%s', autocommit = 0, completion_type = 0, sql_select_limit = %s,
 		sql_safe_updates = 0, sql_auto_is_null = 0, sql_quote_show_create = 1, foreign_key_checks = 1, unique_checks = 1,
-		group_concat_max_len = GREATEST(@@group_concat_max_len, 16777216), lock_wait_timeout = %d, innodb_lock_wait_timeout = %[4]d, %s`,
+		group_concat_max_len = 16777216, lock_wait_timeout = %d, innodb_lock_wait_timeout = %[4]d, %s`,
 		s.collation, s.mode, noLimit, seconds, timeout)
 }
 

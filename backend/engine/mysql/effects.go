@@ -15,9 +15,9 @@ func foreignKeyQuestions(ofColumns, ofRules string) []string {
 	const order = " ORDER BY BINARY CONSTRAINT_SCHEMA, BINARY TABLE_NAME, BINARY CONSTRAINT_NAME"
 	return []string{
 		`SELECT CONSTRAINT_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME
-			FROM information_schema.KEY_COLUMN_USAGE` + ofColumns + " AND REFERENCED_TABLE_NAME IS NOT NULL" + order + ", ORDINAL_POSITION" + allRows,
+			FROM information_schema.KEY_COLUMN_USAGE` + ofColumns + " AND REFERENCED_TABLE_NAME IS NOT NULL" + order + ", ORDINAL_POSITION",
 		`SELECT CONSTRAINT_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE
-			FROM information_schema.REFERENTIAL_CONSTRAINTS` + ofRules + order + allRows,
+			FROM information_schema.REFERENTIAL_CONSTRAINTS` + ofRules + order,
 	}
 }
 
@@ -80,7 +80,7 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 	}
 	questions := slices.Concat(referencesQuestions(table), referrersQuestions(table), []string{
 		"SELECT TRIGGER_SCHEMA, TRIGGER_NAME, EVENT_MANIPULATION FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = " +
-			quoteString(table.Schema) + " AND EVENT_OBJECT_TABLE = " + quoteString(table.Name) + " ORDER BY ACTION_TIMING DESC, ACTION_ORDER, TRIGGER_NAME" + allRows,
+			quoteString(table.Schema) + " AND EVENT_OBJECT_TABLE = " + quoteString(table.Name) + " ORDER BY ACTION_TIMING DESC, ACTION_ORDER, TRIGGER_NAME",
 		"SHOW GRANTS",
 	})
 	answers, err := s.must(ctx, questions...)

@@ -52,7 +52,7 @@ func (s *session) Objects(ctx context.Context, kind policy.Kind, system []string
 	case policy.Role, policy.User, policy.Group:
 		return s.principalEntries(ctx, kind)
 	}
-	answers, err := s.must(ctx, sql+allRows)
+	answers, err := s.must(ctx, sql)
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +73,9 @@ func (s *session) entries(kind policy.Kind, rows [][]string) []engine.Entry {
 func (s *session) routines(ctx context.Context, kind policy.Kind, system []string) ([]engine.Entry, error) {
 	ofKind := " AND ROUTINE_TYPE = '" + strings.ToUpper(string(kind)) + "'"
 	answers, err := s.must(ctx,
-		"SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_COMMENT, DTD_IDENTIFIER FROM information_schema.ROUTINES"+outsideSystem("ROUTINE_SCHEMA", system)+ofKind+allRows,
+		"SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_COMMENT, DTD_IDENTIFIER FROM information_schema.ROUTINES"+outsideSystem("ROUTINE_SCHEMA", system)+ofKind,
 		"SELECT SPECIFIC_SCHEMA, SPECIFIC_NAME, PARAMETER_MODE, PARAMETER_NAME, DTD_IDENTIFIER FROM information_schema.PARAMETERS"+
-			outsideSystem("SPECIFIC_SCHEMA", system)+ofKind+" AND ORDINAL_POSITION > 0 ORDER BY ORDINAL_POSITION"+allRows)
+			outsideSystem("SPECIFIC_SCHEMA", system)+ofKind+" AND ORDINAL_POSITION > 0 ORDER BY ORDINAL_POSITION")
 	if err != nil {
 		return nil, err
 	}
@@ -112,14 +112,14 @@ func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) ([]en
 				objects = append(objects, entry.Object)
 			}
 		}
-		questions = []string{columns + outsideSystem("TABLE_SCHEMA", nil) + " AND LOCATE(LOWER(" + quoteString(filter.Fragment) + "), LOWER(COLUMN_NAME))" + allRows}
+		questions = []string{columns + outsideSystem("TABLE_SCHEMA", nil) + " AND LOCATE(LOWER(" + quoteString(filter.Fragment) + "), LOWER(COLUMN_NAME))"}
 	} else {
 		names := map[string][]string{}
 		for _, o := range objects {
 			names[o.Schema] = append(names[o.Schema], quoteString(o.Name))
 		}
 		for schema, tables := range names {
-			questions = append(questions, columns+" WHERE TABLE_SCHEMA = "+quoteString(schema)+" AND TABLE_NAME IN ("+strings.Join(tables, ", ")+")"+allRows)
+			questions = append(questions, columns+" WHERE TABLE_SCHEMA = "+quoteString(schema)+" AND TABLE_NAME IN ("+strings.Join(tables, ", ")+")")
 		}
 	}
 	answers, err := s.must(ctx, questions...)
@@ -153,9 +153,9 @@ func (s *session) Describe(ctx context.Context, relation *engine.Relation) (*eng
 		indexPart = "COALESCE(COLUMN_NAME, EXPRESSION)"
 	}
 	answers, err := s.must(ctx, append(referencesQuestions(relation.Object),
-		"SELECT TABLE_COMMENT, TABLE_ROWS FROM information_schema.TABLES"+where+" AND TABLE_TYPE <> 'VIEW'"+allRows,
-		"SELECT COLUMN_NAME, "+defaultValue+", COLUMN_COMMENT FROM information_schema.COLUMNS"+where+allRows,
-		"SELECT INDEX_NAME, NON_UNIQUE, "+indexPart+" FROM information_schema.STATISTICS"+where+" ORDER BY INDEX_NAME, SEQ_IN_INDEX"+allRows)...)
+		"SELECT TABLE_COMMENT, TABLE_ROWS FROM information_schema.TABLES"+where+" AND TABLE_TYPE <> 'VIEW'",
+		"SELECT COLUMN_NAME, "+defaultValue+", COLUMN_COMMENT FROM information_schema.COLUMNS"+where,
+		"SELECT INDEX_NAME, NON_UNIQUE, "+indexPart+" FROM information_schema.STATISTICS"+where+" ORDER BY INDEX_NAME, SEQ_IN_INDEX")...)
 	if err != nil {
 		return nil, err
 	}

@@ -29,11 +29,10 @@ func (m sqlMode) has(part string) bool { return slices.Contains(strings.Split(st
 // token is a token as the server's lexer cuts it.
 type token struct {
 	sqltext.Token
-	dotted  bool   // it touches a dot, which makes any word a name
-	table   bool   // it starts the name of a table or CTE
-	cteBody bool   // it is the parenthesis that opens one
-	mate    int    // the index of an opening parenthesis's closing one
-	plain   string // what the grammar is shown in its place, when not empty
+	dotted bool   // it touches a dot, which makes any word a name
+	table  bool   // it starts the name of a table or CTE
+	mate   int    // the index of an opening parenthesis's closing one
+	plain  string // what the grammar is shown in its place, when not empty
 }
 
 func (t token) Is(text string) bool { return !t.dotted && t.Token.Is(text) }

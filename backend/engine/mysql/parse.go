@@ -200,8 +200,6 @@ func (r *reader) startsWith(i int) bool {
 
 // with reads a WITH clause. A CTE sees those before it; under RECURSIVE also itself, and on MariaDB those after.
 func (r *reader) with(i int, outer cteScope) (int, cteScope) {
-	// From a CTE's body, MariaDB may not look past a WITH in a subquery, and then finds the table of that name.
-	seesOuter := r.server.isMySQL() || r.at(i-1).cteBody
 	recursive := r.at(i + 1).Is("recursive")
 	if recursive {
 		i++
@@ -217,7 +215,6 @@ func (r *reader) with(i int, outer cteScope) (int, cteScope) {
 			return r.unexpected(i), outer
 		}
 		r.respell(name, name+1, plainName)
-		r.tokens[i+1].cteBody = true
 		all.names, bodies = append(all.names, r.at(name).Name()), append(bodies, i+1)
 		if i = r.after(i + 1); r.at(i).Is("cycle") {
 			cycle := i
@@ -236,7 +233,8 @@ func (r *reader) with(i int, outer cteScope) (int, cteScope) {
 	}
 	for n, body := range bodies {
 		visible := all
-		if !seesOuter {
+		// From a CTE's body, MariaDB does not always look as far as an outer WITH, and then reads the table.
+		if !r.server.isMySQL() {
 			visible.certain = len(outer.names)
 		}
 		switch {
@@ -246,6 +244,10 @@ func (r *reader) with(i int, outer cteScope) (int, cteScope) {
 			visible.names = all.names[:len(outer.names)+n+1]
 		}
 		r.walk(body+1, r.at(body).mate, visible, inExpression)
+	}
+	// MySQL forgets this clause when another leads the query in parentheses that follows it.
+	if r.at(i).Is("(") && r.at(r.skipAny(i, "(")).Is("with") {
+		all.certain = len(all.names)
 	}
 	return i, all
 }
@@ -280,8 +282,14 @@ func (r *reader) walk(i, end int, ctes cteScope, in position) {
 	if in == inTables {
 		i = r.table(i, ctes)
 	}
+	var plain, compound bool // whether SELECT, and whether UNION or its kin, has stood outside parentheses
 	for i < end && r.err == nil {
-		switch t := r.at(i); {
+		t := r.at(i)
+		plain, compound = plain || t.Is("select"), compound || t.IsAny("union", "except", "intersect")
+		if t.Is("order") && (compound || !plain && in == inExpression) && !r.server.isMySQL() {
+			ctes.certain = len(ctes.names) // MariaDB can lose sight of them in the ORDER BY of such a query
+		}
+		switch {
 		case t.Is("("):
 			r.walk(i+1, t.mate, ctes, inExpression)
 			i = t.mate + 1

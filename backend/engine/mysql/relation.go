@@ -10,9 +10,6 @@ import (
 	"drawbridge/backend/sqltext"
 )
 
-// allRows ends each query of the catalogue, as the session's sql_select_limit may be a client's cap.
-const allRows = " LIMIT " + noLimit
-
 // inTable names one table with constants, which spares MariaDB from opening any other.
 func inTable(schema, table string) string {
 	return " WHERE TABLE_SCHEMA = " + quoteString(schema) + " AND TABLE_NAME = " + quoteString(table)
@@ -29,16 +26,19 @@ const (
 )
 
 func relationQuestions(name engine.Name) []string {
+	if strings.EqualFold(name.Schema, "information_schema") { // its names have no case, except to MySQL's own listings
+		name = engine.Name{Schema: "information_schema", Object: strings.ToUpper(name.Object)}
+	}
 	show, where := "SHOW CREATE TABLE "+quote(name.Schema)+"."+quote(name.Object), inTable(name.Schema, name.Object)
 	return []string{
 		shownBefore: show,
 		tableRow: `SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE,
-			(SELECT e.TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE) FROM information_schema.TABLES t` + where + allRows,
+			(SELECT e.TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE) FROM information_schema.TABLES t` + where,
 		columnRows: `SELECT COLUMN_NAME, COLUMN_TYPE, DATA_TYPE, IS_NULLABLE, EXTRA, GENERATION_EXPRESSION
-			FROM information_schema.COLUMNS` + where + " ORDER BY ORDINAL_POSITION" + allRows,
+			FROM information_schema.COLUMNS` + where + " ORDER BY ORDINAL_POSITION",
 		uniqueRows: "SELECT INDEX_NAME, COLUMN_NAME FROM information_schema.STATISTICS" + where +
-			" AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX" + allRows,
-		viewRow:    "SELECT VIEW_DEFINITION FROM information_schema.VIEWS" + where + allRows,
+			" AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX",
+		viewRow:    "SELECT VIEW_DEFINITION FROM information_schema.VIEWS" + where,
 		shownAfter: show,
 	}
 }

@@ -239,7 +239,7 @@ func (r *result) readCell(column *resultColumn, maxCell int) (cell engine.Cell, 
 		return cell, err
 	}
 	switch raw := r.data[start:]; {
-	case column.wireType == typeBit && (r.binary || column.flags&binaryFlag == 0) && len(raw) <= 8:
+	case column.wireType == typeBit && column.flags&binaryFlag == 0 && len(raw) <= 8: // with the flag, MariaDB has sent digits
 		var bits uint64
 		for _, b := range raw {
 			bits = bits<<8 | uint64(b)

@@ -23,7 +23,7 @@ func routineQuestions(key cacheKey) []string {
 	return []string{
 		"SHOW CREATE " + kind + " " + quote(key.name.Schema) + "." + quote(key.name.Object),
 		"SELECT ROUTINE_SCHEMA, ROUTINE_NAME, DATA_TYPE FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = " + quoteString(key.name.Schema) +
-			" AND ROUTINE_NAME = " + quoteString(key.name.Object) + " AND ROUTINE_TYPE = '" + kind + "'" + allRows,
+			" AND ROUTINE_NAME = " + quoteString(key.name.Object) + " AND ROUTINE_TYPE = '" + kind + "'",
 	}
 }
 

@@ -54,7 +54,7 @@ func (s *session) principals(ctx context.Context) ([]principal, error) {
 	if s.server.mariaDB {
 		accounts, edges = "SELECT User, Host, is_role = 'Y' FROM mysql.user", "SELECT Role, '', User, Host FROM mysql.roles_mapping"
 	}
-	answers, err := s.must(ctx, accounts+" ORDER BY 1, 2"+allRows, edges+" ORDER BY 3, 4"+allRows)
+	answers, err := s.must(ctx, accounts+" ORDER BY 1, 2", edges+" ORDER BY 3, 4")
 	if fault.Is(err, fault.Database) {
 		return nil, fault.New(fault.Refused, "the database account may not list users and roles").
 			WithHint("Ask the operator to grant it SELECT on the mysql database.").WithCause(err)
@@ -118,7 +118,7 @@ func (s *session) Security(ctx context.Context, change engine.SecurityChange) (s
 		ends[i] = all[found].account
 	}
 	role, member := ends[0], ends[1]
-	own, err := s.must(ctx, "SELECT ROLE_NAME FROM information_schema.APPLICABLE_ROLES"+allRows)
+	own, err := s.must(ctx, "SELECT ROLE_NAME FROM information_schema.APPLICABLE_ROLES")
 	if err != nil {
 		return "", err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
@@ -134,13 +133,6 @@ func (s *session) Query(ctx context.Context, query engine.Query, sink engine.Sin
 	// The text protocol rounds a FLOAT to six digits; a prepared statement, for one more round trip, does not.
 	prepare := query.Explain == engine.NoPlan && !s.writing && (s.mayBeFloat || containsFold(query.SQL, "float"))
 	return s.exchange(ctx, func(c *conn) error {
-		if c.selectLimit != query.MaxRows {
-			limit := noLimit
-			if c.selectLimit = query.MaxRows; query.MaxRows > 0 {
-				limit = strconv.Itoa(query.MaxRows)
-			}
-			c.post("SET sql_select_limit = " + limit)
-		}
 		c.holdSecret(secret)
 		rows, err := s.start(c, sql, prepare)
 		return s.deliver(ctx, c, rows, err, query, sink)

@@ -40,7 +40,6 @@ func (t *transaction) Close() {
 	if c := t.conn; c != nil && !c.isBusy() {
 		ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
 		defer cancel()
-		c.selectLimit = 0
 		// Waiting for these shows that the locks are gone, and that no read can follow on a writable session.
 		if _, err := t.must(ctx, "ROLLBACK", t.engine.settings(t.server), "SET SESSION TRANSACTION READ ONLY"); err != nil {
 			c.broken = true
@@ -63,10 +62,6 @@ func (t *transaction) write(ctx context.Context, mode sqlMode, secret string, st
 		if mode != t.mode {
 			t.mode = mode
 			c.post("SET sql_mode = '" + string(mode) + "'")
-		}
-		if c.selectLimit != 0 { // on MySQL it would also cut INSERT ... SELECT
-			c.selectLimit = 0
-			c.post("SET sql_select_limit = " + noLimit)
 		}
 		c.holdSecret(secret)
 		queueFacts(c, before)
@@ -154,7 +149,12 @@ func (t *transaction) Insert(ctx context.Context, insertion engine.Insertion) (i
 	if source == "" {
 		source = "VALUES ()"
 	} else if insertion.FromQuery {
-		source = "(" + source + "\n)" // so that nothing in it is read as part of the INSERT
+		tokens, err := t.engine.syntax.Scan(source, statementLimits)
+		if err != nil {
+			return 0, nil, err
+		}
+		tokens = withoutSemicolon(tokens)
+		source = source[:tokens.At(len(tokens)-1).End]
 	}
 	sql, secret, err := t.bind(engine.Query{SQL: t.insertInto(table, insertion.Columns) + source, Args: insertion.Args})
 	if err != nil {
@@ -195,7 +195,7 @@ func (t *transaction) insertAndFind(ctx context.Context, insertion engine.Insert
 	keys, generated := givenKeys(table, insertion.Columns, rows)
 	find := func(keys [][]string) string {
 		return "SELECT " + t.keyLiterals(table) + " FROM " + engine.Qualified(t.engine, table.Object) +
-			" WHERE " + t.engine.KeyIn(engine.QuoteAll(t.engine, table.Key), keys) + allRows
+			" WHERE " + t.engine.KeyIn(engine.QuoteAll(t.engine, table.Key), keys)
 	}
 	given := slices.DeleteFunc(slices.Clone(keys), func(key []string) bool { return slices.Contains(key, "") })
 	statements := []string{find(given), "SELECT @@auto_increment_increment LIMIT 1", sql}
