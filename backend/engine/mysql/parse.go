@@ -199,12 +199,13 @@ func (r *reader) startsWith(i int) bool {
 }
 
 // with reads a WITH clause. A CTE sees those before it; under RECURSIVE also itself, and on MariaDB those after.
+// Under a second WITH, both servers lose sight of the first in many shapes of query, and then read the table.
 func (r *reader) with(i int, outer cteScope) (int, cteScope) {
 	recursive := r.at(i + 1).Is("recursive")
 	if recursive {
 		i++
 	}
-	all := cteScope{names: slices.Clip(outer.names), certain: outer.certain}
+	all := cteScope{names: slices.Clip(outer.names), certain: len(outer.names)}
 	var bodies []int
 	for more := true; more; more = r.at(i).Is(",") {
 		name := i + 1
@@ -233,10 +234,6 @@ func (r *reader) with(i int, outer cteScope) (int, cteScope) {
 	}
 	for n, body := range bodies {
 		visible := all
-		// From a CTE's body, MariaDB does not always look as far as an outer WITH, and then reads the table.
-		if !r.server.isMySQL() {
-			visible.certain = len(outer.names)
-		}
 		switch {
 		case !recursive:
 			visible.names = all.names[:len(outer.names)+n]
