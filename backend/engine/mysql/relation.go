@@ -76,7 +76,8 @@ func (s *session) loadRelation(questions []string, answers []answer) (*entry, er
 	case r.Object.Kind == policy.View:
 		r.Definition = s.engine.readView(r, answers[viewRow].cell(0, 0), created)
 		e.source = engine.Source{Text: r.Definition.Text, Digest: r.Definition.Digest}
-		if shown.failure == nil && containsFold(created, "with ") { // SHOW CREATE prints a CTE and a table alike
+		// SHOW CREATE prints a CTE and a table alike. Nor does it lock: the view may have changed and changed back.
+		if shown.failure == nil && (containsFold(created, "with ") || !showsQuery(created, answers[viewRow].cell(0, 0), r.Object.Schema)) {
 			relyOn(viewRow)
 		}
 	case storage == "MRG_MYISAM":
@@ -89,6 +90,12 @@ func (s *session) loadRelation(questions []string, answers []answer) (*entry, er
 	}
 	r.NonTransactional = r.Object.Kind == policy.Table && table.cell(0, 4) != "YES"
 	return e, nil
+}
+
+// showsQuery reports whether a CREATE VIEW ends in that query. It may leave out the view's own schema.
+func showsQuery(created, query, schema string) bool {
+	own := quote(schema) + "."
+	return strings.HasSuffix(strings.ReplaceAll(created, own, ""), " AS "+strings.ReplaceAll(query, own, ""))
 }
 
 // relationKind takes a sequence, and a view that the server itself computes, for a table.
