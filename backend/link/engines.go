@@ -4,6 +4,7 @@ import (
 	"drawbridge/backend/engine"
 	"drawbridge/backend/engine/mssql"
 	"drawbridge/backend/engine/mysql"
+	"drawbridge/backend/engine/postgres"
 	"drawbridge/backend/engine/sqlite"
 )
 
@@ -11,8 +12,9 @@ import (
 func opener(name string) engine.Opener {
 	return map[string]engine.Opener{
 		// One line for each engine, by the name in store.Connection.Engine.
-		"sqlite": sqlite.Open,
-		"mysql":  mysql.Open,
-		"mssql":  mssql.Open,
+		"sqlite":   sqlite.Open,
+		"mysql":    mysql.Open,
+		"postgres": postgres.Open,
+		"mssql":    mssql.Open,
 	}[name]
 }

@@ -1,0 +1,182 @@
+package postgres
+
+import (
+	"encoding/json"
+	"math"
+	"strconv"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/sqltext"
+)
+
+// bound is a statement with its values, each typed as its literal would be.
+type bound struct {
+	sql     string
+	types   []uint32 // zero lets the server infer one, as it does for a quoted literal
+	values  [][]byte
+	formats []int16
+}
+
+func bind(sql string, args []engine.Value) (*bound, error) {
+	b := &bound{sql: sql}
+	untyped := false
+	for _, arg := range args {
+		switch value := arg.(type) {
+		case nil:
+			b.add(0, nil)
+		case string:
+			b.add(0, []byte(value))
+		case engine.JSON:
+			b.add(0, []byte(value))
+		case bool:
+			b.add(boolType, strconv.AppendBool(nil, value))
+		case int64:
+			if math.MinInt32 <= value && value <= math.MaxInt32 {
+				b.add(int4Type, strconv.AppendInt(nil, value, 10))
+			} else {
+				b.add(int8Type, strconv.AppendInt(nil, value, 10))
+			}
+		case engine.Decimal:
+			b.add(numericType, []byte(value))
+		case []byte:
+			b.add(byteaType, append([]byte{}, value...))
+			b.formats[len(b.formats)-1] = 1
+		default:
+			return nil, fault.New(fault.Invalid, "a value of type %T cannot be bound", arg)
+		}
+		untyped = untyped || b.types[len(b.types)-1] == 0
+	}
+	if untyped {
+		return b, b.settle(args)
+	}
+	return b, nil
+}
+
+func (b *bound) add(typ oid, value []byte) {
+	b.types, b.values, b.formats = append(b.types, uint32(typ)), append(b.values, value), append(b.formats, 0)
+}
+
+// takesAnyType lists functions whose arguments give the server no type to infer.
+const takesAnyType = "concat concat_ws format count num_nulls num_nonnulls row pg_typeof json_build_object " +
+	"json_build_array jsonb_build_object jsonb_build_array json_object_agg jsonb_object_agg json_array json_object"
+
+// settle deals with the places where the server takes a quoted literal as text, but rejects an untyped
+// parameter. Each gets a typed copy, so that "$1 IS NULL OR day > $1" still compares dates. A JSON array in
+// ANY or ALL becomes an array.
+func (b *bound) settle(args []engine.Value) error {
+	tokens, err := syntax.Scan(b.sql, sqltext.Limits{Bytes: math.MaxInt, Tokens: math.MaxInt, Depth: math.MaxInt})
+	if err != nil {
+		return err
+	}
+	var (
+		edits    []sqltext.Edit
+		callers  = []string{""} // the word before each open bracket
+		copies   = map[int]int{}
+		inferred = make([]bool, len(args))
+	)
+	for i, token := range tokens {
+		if token.IsAny("(", "[") {
+			callers = append(callers, strings.ToLower(tokens.At(i-1).Name()))
+		} else if token.IsAny(")", "]") && len(callers) > 1 {
+			callers = callers[:len(callers)-1]
+		}
+		if token.Class != sqltext.Variable {
+			continue
+		}
+		n, _ := strconv.Atoi(token.Text[1:])
+		if n--; n < 0 || n >= len(args) || b.types[n] != 0 {
+			continue
+		}
+		before, caller := tokens.At(i-1), callers[len(callers)-1]
+		whole := before.IsAny("(", ",") && tokens.At(i+1).IsAny(")", ",")
+		tested := testsForNull(tokens, i+1) && (before.Class != sqltext.Symbol || before.IsAny("(", ",")) ||
+			before.Is("(") && tokens.At(i+1).Is(")") && testsForNull(tokens, i+2) && tokens.At(i-2).IsAny("(", ",", "select", "where", "and", "or", "not", "when")
+		if !tested && (!whole || !wordIn(takesAnyType, caller)) {
+			inferred[n] = true
+			if list, ok := args[n].(engine.JSON); ok && whole && wordIn("any all some", caller) {
+				b.values[n] = []byte(arrayLiteral(list))
+			}
+			continue
+		}
+		if copies[n] == 0 {
+			typ := textType
+			if _, ok := args[n].(engine.JSON); ok {
+				typ = jsonType
+			}
+			b.add(typ, b.values[n])
+			copies[n] = len(b.values)
+		}
+		edits = append(edits, sqltext.Edit{Span: token.Span, With: syntax.Placeholder(copies[n])})
+	}
+	for n := range args {
+		if b.types[n] == 0 && !inferred[n] {
+			b.types[n] = uint32(textType)
+		}
+	}
+	b.sql = sqltext.Splice(b.sql, sqltext.Whole(b.sql), edits)
+	return nil
+}
+
+func testsForNull(tokens sqltext.Tokens, at int) bool {
+	if tokens.At(at).Is("is") {
+		return tokens.At(at+1).Is("null") || tokens.At(at+1).Is("not") && tokens.At(at+2).Is("null")
+	}
+	return tokens.At(at).IsAny("isnull", "notnull")
+}
+
+// typeAsText gives a type to the parameter that the server's message says it could not infer one for.
+func (b *bound) typeAsText(message string) bool {
+	_, after, _ := strings.Cut(message, "$")
+	n, _ := strconv.Atoi(after[:len(after)-len(strings.TrimLeft(after, "0123456789"))])
+	if n < 1 || n > len(b.types) || b.types[n-1] != 0 {
+		return false
+	}
+	b.types[n-1] = uint32(textType)
+	return true
+}
+
+// arrayLiteral spells a JSON array as PostgreSQL's. Anything else stays as it is.
+func arrayLiteral(list engine.JSON) string {
+	var items []json.RawMessage
+	if json.Unmarshal([]byte(list), &items) != nil {
+		return string(list)
+	}
+	spelled := make([]string, len(items))
+	for i, item := range items {
+		text := string(item)
+		switch item[0] {
+		case 'n':
+			spelled[i] = "NULL"
+		case '[':
+			spelled[i] = arrayLiteral(engine.JSON(item))
+		default:
+			_ = json.Unmarshal(item, &text) // unquotes a string, and leaves the text of anything else
+			spelled[i] = string(appendElement(nil, text))
+		}
+	}
+	return "{" + strings.Join(spelled, ",") + "}"
+}
+
+func textArray(items []string) []byte {
+	array := append(make([]byte, 0, 16*len(items)+2), '{')
+	for i, item := range items {
+		if i > 0 {
+			array = append(array, ',')
+		}
+		array = appendElement(array, item)
+	}
+	return append(array, '}')
+}
+
+func appendElement(array []byte, item string) []byte {
+	array = append(array, '"')
+	for i := range len(item) {
+		if item[i] == '"' || item[i] == '\\' {
+			array = append(array, '\\')
+		}
+		array = append(array, item[i])
+	}
+	return append(array, '"')
+}

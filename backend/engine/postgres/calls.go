@@ -1,0 +1,301 @@
+package postgres
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/sqltext"
+)
+
+// callDetail is what the catalogue needs to know of a call beyond its name.
+type callDetail struct {
+	// arguments is nil when nothing is known of them.
+	arguments []argument
+	// exact is the routine that stored code is bound to.
+	exact oid
+	// onRow says that an attribute is that of a row, and qualifier is its alias.
+	onRow     bool
+	qualifier string
+	// shown says that the result goes straight to the client, or to text.
+	shown bool
+	// stored says that the database's administrator wrote a cast.
+	stored bool
+	// mention stands in for a cast's name: values of this type occur in the text.
+	mention oid
+}
+
+// everyType is the mention of code that may be handed values of any type.
+const everyType = ^oid(0)
+
+// argument is what is certain about an expression's type. The zero value is a typed expression.
+type argument struct {
+	typ oid
+	// untyped says that it may be a quoted literal, NULL or a parameter, which take on any type.
+	untyped bool
+	literal bool // it is quoted, or NULL
+	// column is of one of the tables, if any has it.
+	column, qualifier string
+	tables            []fromTable
+}
+
+var anything = argument{untyped: true}
+
+func nameOf(parts []*ast.Node) (name engine.Name) {
+	for _, part := range parts {
+		name.Schema, name.Object = name.Object, part.GetString_().GetSval()
+	}
+	return name
+}
+
+func (w *walker) call(kind engine.CallKind, name engine.Name, arity int, detail *callDetail) {
+	w.names.Calls = append(w.names.Calls, engine.CallRef{Kind: kind, Name: name, Arity: arity, Detail: detail})
+}
+
+func (w *walker) mention(typ oid) {
+	w.call(engine.CastCall, engine.Name{Object: "record"}, 1, &callDetail{mention: typ})
+}
+
+func (w *walker) operatorNamed(name string, operands ...argument) {
+	w.call(engine.OperatorCall, engine.Name{Object: name}, len(operands), &callDetail{arguments: operands})
+}
+
+// expression records what a node may call, and reports whether it has also visited the node's children.
+func (w *walker) expression(node any) bool {
+	switch n := node.(type) {
+	case *ast.ColumnRef:
+		w.columnRef(n)
+		return true
+	case *ast.ResTarget:
+		// A star here lists columns, and anywhere else makes a row.
+		if fields := n.Val.GetColumnRef().GetFields(); len(fields) > 0 && fields[len(fields)-1].GetAStar() != nil {
+			w.columnRefs++
+			return true
+		}
+	case *ast.FuncCall:
+		w.function(engine.FunctionCall, n)
+		return true
+	case *ast.A_Expr:
+		w.operation(n)
+	case *ast.SubLink:
+		if n.OperName != nil {
+			w.operator(n.OperName, w.operand(n.Testexpr), argument{})
+		} else if n.Testexpr != nil {
+			w.operatorNamed("=", w.operand(n.Testexpr), argument{})
+		}
+	case *ast.SortBy:
+		if n.UseOp != nil {
+			w.operator(n.UseOp, argument{}, argument{})
+		}
+	case *ast.CaseExpr:
+		if n.Arg != nil {
+			w.operatorNamed("=", argument{}, anything)
+		}
+	case *ast.A_Indirection:
+		for _, part := range n.Indirection {
+			if field := part.GetString_(); field != nil {
+				w.call(engine.AttributeCall, engine.Name{Object: field.Sval}, 1, &callDetail{})
+			}
+		}
+	case *ast.TypeCast:
+		if target := nameOf(n.TypeName.Names); target.Object == "text" && n.TypeName.ArrayBounds == nil {
+			w.show(n.Arg)
+		}
+	case *ast.TypeName:
+		w.typeName(n)
+	case *ast.RowExpr:
+		w.rows = true
+	}
+	return false
+}
+
+func (w *walker) typeName(n *ast.TypeName) {
+	names := n.Names
+	if n.PctType {
+		names = names[:len(names)-1] // the table's row type carries that of its column
+	}
+	w.call(engine.CastCall, nameOf(names), 1, &callDetail{stored: w.stored})
+}
+
+func (w *walker) show(node *ast.Node) {
+	if call := node.GetFuncCall(); call != nil && nameOf(call.Funcname).Object == "pg_typeof" {
+		if w.shown == nil {
+			w.shown = map[*ast.FuncCall]bool{}
+		}
+		w.shown[call] = true
+	}
+}
+
+func (w *walker) columnRef(n *ast.ColumnRef) {
+	w.columnRefs++
+	name := nameOf(n.Fields)
+	if w.bareNames = append(w.bareNames, name.Object); name.Object == "" {
+		w.rows = true
+	}
+	key := [2]string{name.Schema, name.Object}
+	if name.Schema == "" || name.Object == "" || w.attributes[key] {
+		return
+	}
+	if w.attributes == nil {
+		w.attributes = map[[2]string]bool{}
+	}
+	w.attributes[key] = true
+	w.call(engine.AttributeCall, engine.Name{Object: name.Object}, 1, &callDetail{qualifier: name.Schema})
+}
+
+func (w *walker) function(kind engine.CallKind, n *ast.FuncCall) {
+	name := nameOf(n.Funcname)
+	detail, arity := &callDetail{shown: w.shown[n] || w.stored, stored: w.stored}, len(n.Args)
+	for _, arg := range n.Args {
+		detail.arguments = append(detail.arguments, w.argument(arg))
+	}
+	if n.FuncVariadic || slices.ContainsFunc(n.Args, func(arg *ast.Node) bool { return arg.GetNamedArgExpr() != nil }) {
+		detail.arguments = nil
+	}
+	if n.AggWithinGroup || kind == engine.ProcedureCall {
+		detail.arguments, arity = nil, -1
+	}
+	if name == (engine.Name{Object: "unnest"}) && arity > 1 {
+		detail.arguments, arity = nil, -1 // in FROM, the server makes one call of each argument
+	}
+	if name.Object == "set_config" && w.body {
+		w.setting(n.Args)
+	}
+	w.call(kind, name, arity, detail)
+	w.fields(reflect.ValueOf(n).Elem(), &n.Funcname)
+}
+
+// setting fails unless the first argument names a setting that leaves the rest of the code meaning the same.
+func (w *walker) setting(args []*ast.Node) {
+	var name string
+	if len(args) > 0 {
+		value := args[0]
+		if cast := value.GetTypeCast(); cast != nil && nameOf(cast.TypeName.Names).Object == "text" {
+			value = cast.Arg
+		}
+		name = value.GetAConst().GetSval().GetSval()
+	}
+	w.set(name)
+}
+
+func (w *walker) set(name string) {
+	if name == "" || wordIn("search_path role session_authorization standard_conforming_strings", strings.ToLower(name)) {
+		w.fail(changesPath)
+	}
+}
+
+func (w *walker) operator(name []*ast.Node, operands ...argument) {
+	w.call(engine.OperatorCall, nameOf(name), len(operands), &callDetail{arguments: operands})
+}
+
+func (w *walker) operation(n *ast.A_Expr) {
+	if n.Lexpr == nil {
+		w.operator(n.Name, w.operand(n.Rexpr))
+		return
+	}
+	left := w.operand(n.Lexpr)
+	switch n.Kind { //nolint:exhaustive // the others are named by their operator
+	case ast.A_Expr_Kind_AEXPR_BETWEEN, ast.A_Expr_Kind_AEXPR_BETWEEN_SYM:
+		w.operatorNamed(">=", left, anything)
+		w.operatorNamed("<=", left, anything)
+	case ast.A_Expr_Kind_AEXPR_NOT_BETWEEN, ast.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
+		w.operatorNamed("<", left, anything)
+		w.operatorNamed(">", left, anything)
+	case ast.A_Expr_Kind_AEXPR_IN, ast.A_Expr_Kind_AEXPR_OP_ANY, ast.A_Expr_Kind_AEXPR_OP_ALL:
+		w.operator(n.Name, left, anything)
+	default:
+		w.operator(n.Name, left, w.operand(n.Rexpr))
+	}
+}
+
+// operand is argument, but rows are compared field by field.
+func (w *walker) operand(node *ast.Node) argument {
+	if node.GetRowExpr() != nil {
+		return anything
+	}
+	return w.argument(node)
+}
+
+func (w *walker) argument(node *ast.Node) argument {
+	switch n := node.GetNode().(type) {
+	case *ast.Node_AConst:
+		switch value := n.AConst.Val.(type) {
+		case *ast.A_Const_Ival:
+			return argument{typ: int4Type}
+		case *ast.A_Const_Boolval:
+			return argument{typ: boolType}
+		case *ast.A_Const_Fval:
+			if _, err := strconv.ParseFloat(value.Fval.Fval, 64); err == nil && strings.Contains(value.Fval.Fval, ".") {
+				return argument{typ: numericType}
+			}
+			return argument{}
+		case *ast.A_Const_Bsval:
+			return argument{}
+		}
+		return argument{untyped: true, literal: true}
+	case *ast.Node_ParamRef, *ast.Node_CollateClause:
+		return anything
+	case *ast.Node_TypeCast:
+		if name := nameOf(n.TypeCast.TypeName.Names); name.Object == "unknown" {
+			return anything
+		} else if n.TypeCast.TypeName.ArrayBounds == nil {
+			return argument{typ: plainType(name)}
+		}
+	case *ast.Node_ColumnRef:
+		if name := nameOf(n.ColumnRef.Fields); len(n.ColumnRef.Fields) <= 2 {
+			return w.column(name.Schema, name.Object)
+		}
+	}
+	return argument{}
+}
+
+func (w *walker) column(qualifier, name string) argument {
+	if w.from == nil || w.variables || name == "" || qualifier == "" && w.from.opaque && w.from.merged {
+		return argument{}
+	}
+	return argument{column: name, qualifier: qualifier, tables: w.from.tables}
+}
+
+// plainType knows the commonest built-in types by name. The catalogue trusts it only where pg_catalog is first
+// in the search path.
+func plainType(name engine.Name) oid {
+	if name.Schema != "" && name.Schema != systemSchema {
+		return 0
+	}
+	return map[string]oid{
+		"text": textType, "varchar": varcharType, "int4": int4Type, "int8": int8Type, "numeric": numericType,
+		"float8": float8Type, "date": dateType, "bool": boolType,
+	}[name.Object]
+}
+
+// newerKeywords records words that are syntax to the parser, and the names of functions to older servers.
+func (w *walker) newerKeywords() {
+	const keywords = "json json_array json_arrayagg json_exists json_object json_objectagg json_query json_scalar " +
+		"json_serialize json_table json_value merge_action normalize"
+	for i, token := range w.tokens {
+		if token.Class != sqltext.Word || !w.tokens.At(i+1).Is("(") || w.tokens.At(i-1).Is(".") {
+			continue
+		}
+		if word := strings.ToLower(token.Text); wordIn(keywords, word) {
+			w.call(engine.AttributeCall, engine.Name{Object: word}, -1, &callDetail{})
+		}
+	}
+}
+
+// finish settles what depends on the whole text.
+func (w *walker) finish() engine.Names {
+	for _, call := range w.names.Calls {
+		if detail, _ := call.Detail.(*callDetail); detail.qualifier != "" {
+			kind := w.ranges[detail.qualifier]
+			detail.onRow = kind&scalarRange == 0 && (kind != 0 || w.variables) && !w.unnamedScalars
+		}
+	}
+	if w.rows || w.unnamedScalars || slices.ContainsFunc(w.bareNames, func(name string) bool { return w.ranges[name] != 0 }) {
+		w.mention(recordType)
+	}
+	return w.names
+}

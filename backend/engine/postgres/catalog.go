@@ -1,0 +1,245 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
+)
+
+const systemSchema = "pg_catalog"
+
+func objectIn(kind policy.Kind, schema, name string) policy.Object {
+	object := policy.Object{Kind: kind, Schema: schema, Name: name}
+	if schema == "information_schema" || strings.HasPrefix(schema, "pg_") {
+		object.Reserve = policy.SystemSchema
+	}
+	return object
+}
+
+type relationName struct{ Schema, Name, Kind string }
+
+func (n relationName) object() policy.Object {
+	if n.Kind == "v" || n.Kind == "m" {
+		return objectIn(policy.View, n.Schema, n.Name)
+	}
+	return objectIn(policy.Table, n.Schema, n.Name)
+}
+
+func objects(names []relationName) (list []policy.Object) {
+	for _, name := range names {
+		list = append(list, name.object())
+	}
+	return list
+}
+
+type relationRow struct {
+	OID, RowType       oid
+	Kind               string
+	Temporary, Related bool
+	Returns            bool // the account can read the rows that it inserts
+	Columns            []columnRow
+	Uniques            [][]int // the primary key first
+
+	built *engine.Relation
+}
+
+type columnRow struct {
+	Number                        int
+	Name, Type, Expression        string
+	TypeOID, Base                 oid
+	Nullable, Identity, Generated bool
+}
+
+type familyRow struct{ Ancestors, Descendants []relationName }
+
+type viewRow struct {
+	Text  string
+	Bound []routineName
+}
+
+// readable leaves out indexes, sequences, composite types and other sessions' tables.
+func (r *relationRow) readable() bool { return wordIn("r p f t v m", r.Kind) && !r.Temporary }
+
+func (r *relationRow) isView() bool { return r.Kind == "v" || r.Kind == "m" }
+
+// details are the further facts that a relation is made from.
+func (r *relationRow) details() []factKey {
+	switch {
+	case r.isView() && !r.OID.builtin():
+		return []factKey{keyOf(viewFact, r.OID)}
+	case r.Related && r.readable():
+		return []factKey{keyOf(familyFact, r.OID)}
+	}
+	return nil
+}
+
+// first returns the first fact that a name has in the schemas.
+func first[T any](ctx context.Context, s *session, keys []factKey) (*T, factKey, error) {
+	for _, key := range keys {
+		if found, err := use[T](ctx, s, key); found != nil || err != nil {
+			return found, key, err
+		}
+	}
+	return nil, factKey{}, nil
+}
+
+func (s *session) relation(ctx context.Context, row *relationRow, key factKey) (*engine.Relation, error) {
+	var (
+		view   *viewRow
+		family = &familyRow{}
+		err    error
+	)
+	for _, detail := range row.details() {
+		if detail.kind == viewFact {
+			view, err = use[viewRow](ctx, s, detail)
+		} else {
+			family, err = use[familyRow](ctx, s, detail)
+		}
+	}
+	if err != nil || row.built != nil {
+		return row.built, err
+	}
+	relation := &engine.Relation{
+		Object:    relationName{key.schema, key.name, row.Kind}.object(),
+		Ancestors: objects(family.Ancestors), Descendants: objects(family.Descendants),
+		Inherited:        row.Kind != "p" && len(family.Descendants) > 0,
+		NonTransactional: row.Kind == "f",
+	}
+	for _, column := range row.Columns {
+		class := column.TypeOID.class()
+		if column.Base != 0 {
+			class = column.Base.class()
+		}
+		relation.Columns = append(relation.Columns, engine.Column{
+			Name: column.Name, Type: column.Type, Class: class, Nullable: column.Nullable, Identity: column.Identity,
+			Generated: column.Generated, Expression: column.Expression,
+		})
+	}
+	if !relation.Inherited { // a parent's unique index does not hold across its children
+		relation.Key = row.key()
+	}
+	switch {
+	case row.isView() && row.OID.builtin():
+		// A rule that names the server's own view is all that it needs.
+		relation.Definition = &engine.Definition{Digest: engine.Digest(relation.Object.String())}
+	case row.isView() && view == nil:
+		return nil, s.stale()
+	case row.isView():
+		relation.Definition = viewDefinition(view)
+		relation.Definition.Inlinable = row.Kind == "v"
+		for _, column := range row.Columns {
+			relation.Definition.Columns = append(relation.Definition.Columns, column.Name)
+		}
+	}
+	row.built = relation
+	return relation, nil
+}
+
+func (r *relationRow) key() []string {
+	for _, numbers := range r.Uniques {
+		var names []string
+		for _, number := range numbers {
+			if i := slices.IndexFunc(r.Columns, func(c columnRow) bool { return c.Number == number && !c.Nullable }); i >= 0 {
+				names = append(names, r.Columns[i].Name)
+			}
+		}
+		if len(names) == len(numbers) {
+			return names
+		}
+	}
+	return nil
+}
+
+// rowOf finds the fact behind a relation that this session has resolved.
+func (s *session) rowOf(ctx context.Context, relation *engine.Relation) (*relationRow, error) {
+	row, err := use[relationRow](ctx, s, factKey{relationFact, relation.Object.Schema, relation.Object.Name})
+	if row == nil && err == nil {
+		return nil, s.stale()
+	}
+	return row, err
+}
+
+func (s *session) TracksInsert(table *engine.Relation, _ []string, _ bool) bool {
+	known := s.used[factKey{relationFact, table.Object.Schema, table.Object.Name}]
+	if known == nil || len(table.Key) == 0 {
+		return false
+	}
+	row, _ := known.value.(*relationRow)
+	return row != nil && row.Returns
+}
+
+func (s *session) NewObject(ctx context.Context, kind policy.Kind, name engine.Name) (policy.Object, error) {
+	if name.Object == "" || len(name.Object) > maxName || len(name.Schema) > maxName {
+		return policy.Object{}, fault.New(fault.Invalid, "a name must be 1 to %d bytes long", maxName)
+	}
+	if !kind.InSchema() {
+		return policy.Object{Kind: kind, Name: name.Object}, nil
+	}
+	if name.Schema == "" {
+		server, err := s.Server(ctx)
+		if name.Schema = server.Schema; err != nil {
+			return policy.Object{}, err
+		}
+	}
+	if name.Schema == "" {
+		return policy.Object{}, fault.New(fault.Invalid, "the connection has no default schema").WithHint("Name the schema.")
+	}
+	return objectIn(kind, name.Schema, name.Object), nil
+}
+
+type foreignKeyRow struct {
+	Name, OnDelete, OnUpdate    string
+	Child, Parent               relationName
+	ChildColumns, ParentColumns []string
+}
+
+func foreignKeysOf(rows []foreignKeyRow) (keys []engine.ForeignKey) {
+	reactions := map[string]engine.Reaction{"c": engine.Cascade, "n": engine.SetNull, "d": engine.SetDefault}
+	for _, row := range rows {
+		keys = append(keys, engine.ForeignKey{
+			Name: row.Name, Child: row.Child.object(), Parent: row.Parent.object(), ChildColumns: row.ChildColumns,
+			ParentColumns: row.ParentColumns, OnDelete: reactions[row.OnDelete], OnUpdate: reactions[row.OnUpdate],
+		})
+	}
+	return keys
+}
+
+type effectsRow struct {
+	Referrers, References []foreignKeyRow
+	Triggers              []triggerRow
+
+	built *engine.Effects
+}
+
+func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engine.Effects, error) {
+	table, err := s.rowOf(ctx, relation)
+	if err != nil {
+		return nil, err
+	}
+	own, err := s.place(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	row, err := use[effectsRow](ctx, s, keyOf(effectsFact, table.OID))
+	if err != nil {
+		return nil, err
+	}
+	if row.built == nil {
+		row.built = &engine.Effects{Referrers: foreignKeysOf(row.Referrers), References: foreignKeysOf(row.References)}
+		seen := map[string]bool{}
+		for _, trigger := range row.Triggers {
+			// Each partition has a copy of its parent's triggers.
+			before, after, _ := strings.Cut(trigger.Text, " ON ")
+			_, after, found := strings.Cut(after, " FOR EACH ")
+			if shape := before + after; !found || table.Kind != "p" || !seen[shape] {
+				seen[shape] = true
+				row.built.Triggers = append(row.built.Triggers, trigger.read(own))
+			}
+		}
+	}
+	return row.built, nil
+}

@@ -1,0 +1,120 @@
+package postgres
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/sqltext"
+)
+
+var syntax = &sqltext.Syntax{
+	NameQuotes: `"`, StringQuotes: "'", DollarQuotes: true, NestedComments: true, LineEnds: "\n\r", Variables: "$",
+	Placeholder: func(n int) string { return "$" + strconv.Itoa(n) },
+	Standin:     "$1",
+}
+
+// maxName is the length in bytes at which the server cuts a name short.
+const maxName = 63
+
+type dialect struct{}
+
+func (dialect) Syntax() *sqltext.Syntax { return syntax }
+
+func (dialect) Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func (d dialect) Mask(style policy.Style, column engine.Column, key string) string {
+	name := d.Quote(column.Name)
+	text := "pg_catalog.concat(" + name + ")" // unlike a cast, this runs no user's code
+	if column.Class == engine.TextClass {
+		text = name + "::pg_catalog.text"
+	}
+	masked := "'***'::pg_catalog.text"
+	switch style {
+	case policy.Last4:
+		masked = "CASE WHEN pg_catalog.length(" + text + ") OPERATOR(pg_catalog.>) 4 THEN pg_catalog.concat('***', pg_catalog.right(" +
+			text + ", 4)) ELSE '***' END"
+	case policy.Hash:
+		masked = "pg_catalog.left(pg_catalog.encode(pg_catalog.sha256(pg_catalog.convert_to(pg_catalog.concat(CAST(" + key +
+			" AS pg_catalog.text), " + text + "), 'UTF8')), 'hex'), 16)"
+	case policy.Redact:
+	}
+	// IS NULL would look inside a composite value.
+	return "CASE WHEN " + name + " IS DISTINCT FROM NULL THEN " + masked + " END"
+}
+
+func (dialect) Fence(query string) string { return "SELECT * FROM (" + query + ") AS fenced OFFSET 0" }
+
+func (d dialect) Rename(query string, columns []string) string {
+	if len(columns) == 0 {
+		return query
+	}
+	return "SELECT * FROM (" + query + ") AS renamed (" + strings.Join(engine.QuoteAll(d, columns), ", ") + ")"
+}
+
+func (dialect) Literal(column engine.Column, value string) string {
+	// A cast to a type with a length would cut a value short, where an assignment fails.
+	typ := column.Type
+	switch {
+	case column.Class == engine.TextClass:
+		typ = "pg_catalog.text"
+	case strings.HasPrefix(typ, "character"):
+		typ = "pg_catalog.text[]"
+	case strings.HasPrefix(typ, "bit(") || strings.HasPrefix(typ, "bit varying("):
+		typ = "pg_catalog.varbit" + typ[strings.IndexByte(typ, ')')+1:]
+	}
+	return "pg_catalog.format('%L', CAST((" + value + ") AS " + typ + "))"
+}
+
+// KeyIn groups the rows by their first value, and the groups into chunks that a hashed IN tells apart. A list
+// of row values would overflow the server's stack, and a flat OR would take quadratic time.
+func (d dialect) KeyIn(columns []string, rows [][]string) string {
+	const chunkSize = 200
+	if len(rows) == 0 {
+		return "false"
+	}
+	var firsts []string
+	groups := map[string][][]string{}
+	for _, row := range rows {
+		if groups[row[0]] == nil {
+			firsts = append(firsts, row[0])
+		}
+		groups[row[0]] = append(groups[row[0]], row[1:])
+	}
+	in := func(values []string) string { return columns[0] + " IN (" + strings.Join(values, ", ") + ")" }
+	if len(columns) == 1 {
+		return in(firsts)
+	}
+	var chunks []string
+	for chunk := range slices.Chunk(firsts, chunkSize) {
+		arms := make([]string, len(chunk))
+		for i, first := range chunk {
+			arms[i] = columns[0] + " = " + first + " AND " + d.KeyIn(columns[1:], groups[first])
+		}
+		if len(chunk) == 1 {
+			chunks = append(chunks, arms[0])
+		} else {
+			chunks = append(chunks, in(chunk)+" AND ("+strings.Join(arms, " OR ")+") IS TRUE")
+		}
+	}
+	return "(" + strings.Join(chunks, " OR ") + ")"
+}
+
+func (dialect) Lock() (hint, clause string) { return "", "FOR UPDATE" }
+
+func (dialect) UpdateVerb() string { return "UPDATE" }
+
+// MaxArgs leaves room below the protocol's 65,535 for the copies that bind makes.
+func (dialect) MaxArgs() int { return 60_000 }
+
+// wordIn reports whether a list that spaces separate has the word.
+func wordIn(list, word string) bool {
+	for candidate := range strings.SplitSeq(list, " ") {
+		if candidate == word {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,285 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+)
+
+// The cache is a set of facts, each the answer to one question about the catalogue, with a stamp that changes
+// when the answer does. A stamp is taken before its answer is read, so a change between the two shows as
+// staleness. Each connection has its own cache, which therefore never outlives a server.
+
+const maxFacts = 20_000
+
+type factKey struct {
+	kind         factKind
+	schema, name string
+}
+
+func keyOf(kind factKind, id oid) factKey {
+	return factKey{kind: kind, name: strconv.FormatUint(uint64(id), 10)}
+}
+
+type fact struct {
+	stamp string
+	epoch uint64 // when the stamp was last found to hold
+	json  string // empty for "no such object"
+	value any    // json, once it has been decoded
+}
+
+// stale forgets everything, on every connection.
+func (s *session) stale() error {
+	clear(s.conn.facts)
+	s.conn.generation = s.pool.generation.Add(1)
+	return engine.ErrStale
+}
+
+func (c *conn) observe(snapshot string) {
+	if snapshot != c.snapshot || snapshot == "" {
+		c.snapshot = snapshot
+		c.epoch++
+	}
+}
+
+// pinPath keeps users' functions and operators out of our queries, and makes the server qualify every name
+// that it prints.
+var pinPath = statement{"drawbridge_path", "SET LOCAL search_path = pg_catalog, pg_temp"}
+
+// load puts the facts in the cache, in one round trip if any is missing.
+func (s *session) load(ctx context.Context, keys ...factKey) error {
+	var missing []factKey
+	var seen map[factKey]bool
+	for _, key := range keys {
+		if s.used[key] != nil || s.conn.facts[key] != nil || seen[key] {
+			continue
+		}
+		if seen == nil {
+			seen = map[factKey]bool{}
+		}
+		seen[key], missing = true, append(missing, key)
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	facts, err := s.fetch(ctx, missing...)
+	for i, fact := range facts {
+		s.conn.facts[missing[i]] = fact
+	}
+	return err
+}
+
+// fetch reads facts from the server, whatever the cache holds.
+func (s *session) fetch(ctx context.Context, keys ...factKey) ([]*fact, error) {
+	facts := make([]*fact, len(keys))
+	for i := range facts {
+		facts[i] = &fact{}
+	}
+	var stamps engine.Strings
+	err := s.aside(ctx, func(b *batch) {
+		stamp, args := stampStatement(keys)
+		b.run(stamp, &stamps, append(args, nil, nil)...)
+		readAnswers(b, keys, facts, func(i int) bool { return !keys[i].kind.queries().rare })
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(stamps.Rows) != len(keys) {
+		return nil, s.failure(errBadRow)
+	}
+	s.conn.observe(stamps.Rows[0][0])
+	for i, row := range stamps.Rows {
+		facts[i].stamp, facts[i].epoch = row[1], s.conn.epoch
+		if keys[i].kind.queries().answer == "" {
+			facts[i].json = row[1]
+		}
+	}
+	pending := func(i int) bool { return keys[i].kind.queries().rare && facts[i].stamp != "" }
+	for i := range keys {
+		if pending(i) {
+			if err := s.aside(ctx, func(b *batch) { readAnswers(b, keys, facts, pending) }); err != nil {
+				return nil, err
+			}
+			break
+		}
+	}
+	return facts, nil
+}
+
+func readAnswers(b *batch, keys []factKey, facts []*fact, wanted func(int) bool) {
+	pinned := false
+	for kind := range factKinds {
+		var schemas, names []string
+		into := &answers{}
+		for i, key := range keys {
+			if key.kind == kind && kind.queries().answer != "" && wanted(i) {
+				schemas, names, into.facts = append(schemas, key.schema), append(names, key.name), append(into.facts, facts[i])
+			}
+		}
+		if len(names) == 0 {
+			continue
+		}
+		if !pinned {
+			b.run(pinPath, nil)
+			pinned = true
+		}
+		b.run(statement{
+			fmt.Sprint("drawbridge_answer_", kind),
+			"SELECT (" + kind.queries().answer + ") FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) AS k (schema, name)",
+		}, into, textArray(schemas), textArray(names))
+	}
+}
+
+// answers is the sink that fills facts, one for each row.
+type answers struct{ facts []*fact }
+
+func (*answers) Columns([]string) {}
+
+func (a *answers) Row(cells []engine.Cell) bool {
+	a.facts[0].json, a.facts = string(cells[0].Bytes), a.facts[1:]
+	return true
+}
+
+// use returns a fact, and has the session's checks cover it. It is nil for "no such object".
+func use[T any](ctx context.Context, s *session, key factKey) (*T, error) {
+	f := s.used[key]
+	if f == nil {
+		if f = s.conn.facts[key]; f == nil {
+			if err := s.load(ctx, key); err != nil {
+				return nil, err
+			}
+			f = s.conn.facts[key]
+		}
+		s.used[key] = f
+	}
+	return decode[T](f)
+}
+
+func decode[T any](f *fact) (*T, error) {
+	if f.json != "" {
+		value := new(T)
+		if err := json.Unmarshal([]byte(f.json), value); err != nil {
+			return nil, fault.From(err)
+		}
+		f.value, f.json = value, ""
+	}
+	value, _ := f.value.(*T)
+	return value, nil
+}
+
+// UnmarshalJSON reads a number, which the server puts in quotes.
+func (o *oid) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return nil
+	}
+	number, err := strconv.ParseUint(strings.Trim(string(text), `"`), 10, 32)
+	*o = oid(number)
+	return err
+}
+
+// check is the sink of a statement that fails unless the facts that a session has used still hold.
+type check struct {
+	session  *session
+	ran      bool
+	snapshot string
+}
+
+// check adds the statement. While the server's snapshot is the one at which all the facts last held, nothing
+// has committed, and it looks at no catalogue.
+func (s *session) check(b *batch) *check {
+	c := &check{session: s}
+	if len(s.used) == 0 {
+		return c
+	}
+	keys, stamps := make([]factKey, 0, len(s.used)), make([]string, 0, len(s.used))
+	snapshot := b.conn.snapshot
+	for key, fact := range s.used {
+		keys, stamps = append(keys, key), append(stamps, fact.stamp)
+		if fact.epoch != b.conn.epoch {
+			snapshot = ""
+		}
+	}
+	stamp, args := stampStatement(keys)
+	var held []byte
+	if snapshot != "" {
+		held = []byte(snapshot)
+	}
+	b.run(stamp, c, append(args, textArray(stamps), held)...).role = checking
+	return c
+}
+
+func (*check) Columns([]string) {}
+
+func (c *check) Row(cells []engine.Cell) bool {
+	if !c.ran {
+		c.ran, c.snapshot = true, string(cells[0].Bytes)
+	}
+	return true
+}
+
+func (c *check) passed() {
+	if !c.ran {
+		return
+	}
+	c.session.conn.observe(c.snapshot)
+	for _, fact := range c.session.used {
+		fact.epoch = c.session.conn.epoch
+	}
+}
+
+// stampTemplate gives the snapshot and a stamp for each key. It gives nothing if the snapshot is $5, and fails
+// if a stamp is not the one in $4: plain SQL has no way to raise an error but a bad cast. A standby's snapshot
+// does not list the transactions in progress, so it proves nothing. The arrays are in subqueries to hide their
+// sizes from the planner, which then settles on one plan.
+const stampTemplate = `SELECT snapshot, stamp,
+  (CASE WHEN stamp <> expected THEN 'the catalogue has changed, and Drawbridge will read it again' END)::@int4
+FROM (
+  SELECT (SELECT ` + snapshotText + `) AS snapshot, k.expected, coalesce(CASE %s END, '') AS stamp
+  FROM ROWS FROM (@unnest((SELECT $1::@text[])), @unnest((SELECT $2::@text[])), @unnest((SELECT $3::@text[])),
+    @unnest((SELECT $4::@text[]))) AS k (kind, schema, name, expected)
+  WHERE (SELECT coalesce(` + snapshotText + ` <> $5::@text, true))
+  OFFSET 0) AS stamps`
+
+const snapshotText = `CASE WHEN NOT @pg_is_in_recovery() THEN @concat(@txid_current_snapshot(), @current_schemas(true)) END`
+
+// qualifier spells out the schema of everything in a stamp's SQL, which runs under the session's search path.
+var qualifier = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer("@", "pg_catalog.", " = ", " OPERATOR(pg_catalog.=) ", " <> ", " OPERATOR(pg_catalog.<>) ",
+		" >= ", " OPERATOR(pg_catalog.>=) ")
+})
+
+var stampStatements sync.Map // by the set of kinds
+
+// stampStatement returns a statement that has a branch for just these kinds, as each costs time to start even
+// when it is not taken, and the statement's first three arguments.
+func stampStatement(keys []factKey) (statement, [][]byte) {
+	var set uint
+	columns := make([]string, 3*len(keys))
+	for i, key := range keys {
+		set |= 1 << key.kind
+		columns[i], columns[len(keys)+i], columns[2*len(keys)+i] = strconv.Itoa(int(key.kind)), key.schema, key.name
+	}
+	args := make([][]byte, 0, 5)
+	for column := range slices.Chunk(columns, len(keys)) {
+		args = append(args, textArray(column))
+	}
+	if known, ok := stampStatements.Load(set); ok {
+		return known.(statement), args
+	}
+	var branches strings.Builder
+	for kind := range factKinds {
+		if set&(1<<kind) != 0 {
+			fmt.Fprintf(&branches, "WHEN k.kind = '%d' THEN (%s)::@text\n", kind, kind.queries().stamp)
+		}
+	}
+	made := statement{fmt.Sprint("drawbridge_stamp_", set), qualifier().Replace(fmt.Sprintf(stampTemplate, branches.String()))}
+	stampStatements.Store(set, made)
+	return made, args
+}

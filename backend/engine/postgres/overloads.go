@@ -1,0 +1,188 @@
+package postgres
+
+import (
+	"slices"
+
+	"drawbridge/backend/engine"
+)
+
+// Each rule here drops an overload only when the server cannot choose it. In doubt, it counts.
+
+// carriersRow describes a type without its domains and arrays.
+type carriersRow struct {
+	Core           oid
+	Array          bool
+	Kind, Category string
+	// Carriers are the types whose values can hold or stand in for one of Core.
+	Carriers []oid
+}
+
+func (r *resolver) overloads(named []*routineRow, call engine.CallRef) []*routineRow {
+	detail := detailOf(call)
+	keep := func(rows []*routineRow, test func(*routineRow) bool) []*routineRow {
+		return slices.DeleteFunc(slices.Clone(rows), func(row *routineRow) bool { return !test(row) })
+	}
+	if detail.exact != 0 {
+		return keep(named, func(row *routineRow) bool { return row.OID == detail.exact })
+	}
+	candidates := keep(named, func(row *routineRow) bool {
+		return (row.Kind == "p") == (call.Kind == engine.ProcedureCall) && row.takes(call.Arity) &&
+			(!detail.onRow || r.takesRow(row.parameter(0)))
+	})
+	if len(candidates) == 0 && call.Kind != engine.AttributeCall && call.Arity != 1 {
+		return named // the server will say what is wrong, to a client that may know of them
+	}
+	allowed := func(row *routineRow) bool { return row.verdict() == engine.AllowedBuiltin }
+	if len(candidates) < 2 || detail.arguments == nil || len(keep(candidates, allowed)) == len(candidates) {
+		return candidates
+	}
+	exact := r.matchesBuiltin(candidates, detail.arguments)
+	fitting := keep(candidates, func(row *routineRow) bool {
+		parameters := make([]oid, len(detail.arguments))
+		for i := range parameters {
+			parameters[i] = row.parameter(i)
+		}
+		return allowed(row) || r.accepts(parameters, detail.arguments) &&
+			(!exact || row.OID.builtin() || r.takesMask(parameters, detail.arguments))
+	})
+	if len(fitting) == 0 {
+		return candidates
+	}
+	return fitting
+}
+
+func (h *routineHead) takes(arity int) bool {
+	return arity < 0 || arity >= len(h.Parameters)-h.Defaults && (arity <= len(h.Parameters) || h.Variadic != 0)
+}
+
+func (h *routineHead) parameter(i int) oid {
+	if h.Variadic != 0 && i >= len(h.Parameters)-1 {
+		return h.Variadic
+	}
+	return h.Parameters[i]
+}
+
+func (r *resolver) takesRow(parameter oid) bool {
+	polymorphic := []oid{recordType, 2276, 2283, 2776, 5077, 5079} // "any", anyelement, anynonarray and the anycompatible pair
+	if slices.Contains(polymorphic, parameter) || slices.ContainsFunc(r.casts, func(c castRow) bool {
+		return c.Context == "i" && c.Target == parameter && !c.Source.builtin() && r.shape(c.Source).Kind == "c"
+	}) {
+		return true
+	}
+	return !parameter.builtin() && r.shape(parameter).Kind == "c"
+}
+
+func (r *resolver) shape(typ oid) carriersRow { return get[carriersRow](r, keyOf(carriersFact, typ)) }
+
+// occurs reports whether the text can have a value of the type, other than by an implicit cast or from a literal.
+func (r *resolver) occurs(typ oid) bool {
+	if typ.builtin() || r.present[typ] || r.present[everyType] {
+		return true
+	}
+	shape := r.shape(typ)
+	return shape.Core.builtin() || shape.Kind == "m" || shape.Kind == "c" && r.present[recordType] ||
+		slices.ContainsFunc(shape.Carriers, func(carrier oid) bool { return r.present[carrier] })
+}
+
+// namesPartOf reports whether the text casts to an array, domain or composite that may be made of the type.
+func (r *resolver) namesPartOf(typ oid) bool {
+	for named := range r.named {
+		if named.class() != engine.OtherClass || named == boolType {
+			continue
+		}
+		if shape := r.shape(named); shape.Core == typ || shape.Kind == "c" {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *resolver) accepts(parameters []oid, arguments []argument) bool {
+	for i, argument := range arguments {
+		if argument.untyped {
+			continue
+		}
+		// A mask turns a column into text.
+		if typ := r.typeOf(argument); !r.coerces(typ, parameters[i]) && (argument.column == "" || typ == 0 || !r.coerces(textType, parameters[i])) {
+			return false
+		}
+	}
+	return true
+}
+
+// coerces reports whether the server may pass a value of one type, zero if it is not known, for another.
+func (r *resolver) coerces(from, to oid) bool {
+	core, array := to, false
+	if !to.builtin() {
+		shape := r.shape(to)
+		core, array = shape.Core, shape.Array
+	}
+	if slices.ContainsFunc(r.casts, func(c castRow) bool {
+		return c.Context == "i" && c.Target == core && (c.Source == from || from.family() == 0 && r.occurs(c.Source))
+	}) {
+		return true
+	}
+	if from.family() == 0 {
+		return r.occurs(to)
+	}
+	return !array && core.builtin() && (core.family() == 0 || core.family() == from.family())
+}
+
+// family is shared by built-in types that the server has implicit casts between. It is zero for the rarer ones.
+func (o oid) family() int {
+	if o == boolType {
+		return -1
+	}
+	return int(o.class())
+}
+
+// typeOf is zero when the argument's type is not certain.
+func (r *resolver) typeOf(a argument) (typ oid) {
+	if len(r.schemas) == 0 || r.schemas[0] != systemSchema {
+		return 0
+	}
+	for _, table := range a.tables {
+		row := r.tables[table.name]
+		if row == nil || a.qualifier != "" && a.qualifier != table.alias {
+			continue
+		}
+		if i := slices.IndexFunc(row.Columns, func(c columnRow) bool { return c.Name == a.column }); i >= 0 {
+			if typ != 0 && typ != row.Columns[i].TypeOID {
+				return 0
+			}
+			typ = row.Columns[i].TypeOID
+		}
+	}
+	return max(typ, a.typ)
+}
+
+// matchesBuiltin reports whether a built-in takes exactly these types, and so wins over every other overload.
+func (r *resolver) matchesBuiltin(candidates []*routineRow, arguments []argument) bool {
+	types := make([]oid, len(arguments))
+	for i, argument := range arguments {
+		types[i] = r.typeOf(argument)
+	}
+	return len(types) > 0 && slices.ContainsFunc(candidates, func(row *routineRow) bool {
+		return row.OID.builtin() && row.Variadic == 0 && slices.Equal(row.Parameters, types)
+	})
+}
+
+// takesMask reports whether masking a column could turn a call from its exact match to these parameters.
+func (r *resolver) takesMask(parameters []oid, arguments []argument) bool {
+	for i, argument := range arguments {
+		if argument.column != "" && r.typeOf(argument) != textType && r.coerces(textType, parameters[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// comparesText reports whether the server's operator for text wins over one for a user's type, as it does
+// between two literals, which are taken as strings where they can be.
+func (r *resolver) comparesText(call engine.CallRef, operands []oid) bool {
+	if call.Name.Schema != "" || len(operands) != 2 || !wordIn("= <> < <= > >= ~~ !~~ ~~* !~~* ||", call.Name.Object) ||
+		slices.ContainsFunc(detailOf(call).arguments, func(a argument) bool { return !a.literal }) {
+		return false
+	}
+	return slices.ContainsFunc(operands, func(typ oid) bool { return !typ.builtin() && r.shape(typ).Category != "S" })
+}
