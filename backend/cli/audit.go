@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -256,18 +255,14 @@ func newAuditExportCommand(a *app) *cobra.Command {
 			format = audit.CSV
 		}
 		format = cmp.Or(audit.Format(*name), format)
-		if *output != "" {
+		if namesFile(*output) {
 			exported, err := adm.SaveLog(cmd.Context(), *output, format, *filter)
 			if err == nil {
 				say(cmd, "Wrote %s to %s.", counted(exported, "record"), *output)
 			}
 			return err
 		}
-		to := cmd.OutOrStdout()
-		if isTerminal(os.Stdout) { // a file or a pipe gets the exact text
-			to = printable.Writer(to)
-		}
-		_, err := adm.Audit.Export(cmd.Context(), to, format, *filter)
+		_, err := adm.Audit.Export(cmd.Context(), exportOut(cmd), format, *filter)
 		return err
 	})
 	return cmd

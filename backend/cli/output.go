@@ -150,6 +150,17 @@ func clip(text string, room int) string {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
+// exportOut is standard output. A file or a pipe gets an export's exact text, and a terminal a harmless one.
+func exportOut(cmd *cobra.Command) io.Writer {
+	if isTerminal(os.Stdout) {
+		return printable.Writer(cmd.OutOrStdout())
+	}
+	return cmd.OutOrStdout()
+}
+
+// namesFile reports whether --output means something other than standard output.
+func namesFile(output string) bool { return output != "" && output != "-" }
+
 // confirm asks before a step that cannot be taken back, unless --yes was given. It fails on any answer but yes.
 func confirm(cmd *cobra.Command, yes bool, question string) error {
 	if yes {

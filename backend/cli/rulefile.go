@@ -26,8 +26,8 @@ func newRuleExportCommand(a *app) *cobra.Command {
 				_, err := to.Write(text)
 				return err
 			}
-			if output == "" {
-				return write(cmd.OutOrStdout())
+			if !namesFile(output) {
+				return write(exportOut(cmd))
 			}
 			return adm.SaveFile(output, write)
 		}),
