@@ -23,7 +23,11 @@ func listen(string) (net.Listener, string, error) {
 	}
 	sid := user.User.Sid.String()
 	address := pipePrefix + rand.Text()
-	listener, err := winio.ListenPipe(address, &winio.PipeConfig{SecurityDescriptor: "O:" + sid + "D:P(A;;GA;;;" + sid + ")"})
+	listener, err := winio.ListenPipe(address, &winio.PipeConfig{
+		SecurityDescriptor: "O:" + sid + "D:P(A;;GA;;;" + sid + ")",
+		// With no buffers, each write would wait for its reader.
+		InputBufferSize: 4096, OutputBufferSize: 4096,
+	})
 	return listener, address, err
 }
 
