@@ -44,7 +44,7 @@ func MSSQL(t testing.TB) *Database {
 		t.Fatalf("make a database on SQL Server: %v", err)
 	}
 	// The server outlives the tests. Failures are left unreported, as they say nothing of the product.
-	atExit(func() {
+	t.Cleanup(func() {
 		_ = a.db.Close()
 		if _, err := master.Exec("DROP DATABASE " + a.name); err != nil {
 			_, _ = master.Exec(fmt.Sprintf("ALTER DATABASE %[1]s SET SINGLE_USER WITH ROLLBACK IMMEDIATE; DROP DATABASE %[1]s", a.name))
@@ -78,9 +78,7 @@ func (a *mssqlAdmin) open(database string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(connector)
-	db.SetConnMaxIdleTime(time.Second)
-	return db, nil
+	return sql.OpenDB(connector), nil
 }
 
 func (a *mssqlAdmin) database(user, secret string) *Database {

@@ -52,7 +52,8 @@ func (dialect) Mask(style policy.Style, column engine.Column, key string) string
 		// LEN alone would not count spaces at the end.
 		masked = fmt.Sprintf("CASE WHEN LEN(%[1]s + N'.') > 5 THEN N'***' + CAST(RIGHT(%[1]s, 4) AS nvarchar(8)) ELSE N'***' END", text)
 	case policy.Hash:
-		masked = fmt.Sprintf("LOWER(CONVERT(varchar(16), SUBSTRING(HASHBYTES('SHA2_256', CAST(%s AS nvarchar(max)) + %s), 1, 8), 2))", key, text)
+		digest := fmt.Sprintf("CAST(HASHBYTES('SHA2_256', CAST(%s AS nvarchar(max)) + %s) AS binary(16))", key, text)
+		masked = "LOWER(RIGHT(REPLACE(CAST(CAST(" + digest + " AS uniqueidentifier) AS varchar(36)), '-', ''), 16))"
 	case policy.Redact:
 	}
 	return "CASE WHEN " + name + " IS NOT NULL THEN " + masked + " END"
@@ -68,15 +69,16 @@ func asText(column engine.Column, value string) string {
 	case column.Class == engine.TimeClass:
 		value = "CONVERT(varchar(40), " + value + ", 121)"
 	case base == "money", base == "smallmoney":
-		value = "CONVERT(varchar(40), " + value + ", 2)"
+		value = "CAST(" + value + " AS decimal(19,4))"
 	case base == "float", base == "real":
-		value = "CONVERT(varchar(40), CAST(" + value + " AS float), 3)"
+		value = "LTRIM(RTRIM(CONVERT(varchar(40), CAST(" + value + " AS float), 3)))"
 	}
 	return "CAST(" + value + " AS nvarchar(max))"
 }
 
+// hexOf gives NULL on a server that ignores the style, as Babelfish does: the bytes themselves must never pass for SQL.
 func hexOf(value string) string {
-	return "CONVERT(varchar(max), CAST(" + value + " AS varbinary(max)), 1)"
+	return "CASE WHEN CONVERT(varchar(4), 0x41, 1) = '0x41' THEN CONVERT(varchar(max), CAST(" + value + " AS varbinary(max)), 1) END"
 }
 
 // holder is a type to which a column's values convert without loss.

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 )
 
 // question is a script that describes part of the catalogue as JSON in @doc, and its two arguments. The server
-// hashes the answer, so it can itself tell whether a cached one still holds, without trusting any timestamp.
+// hashes the answer, so it can itself tell whether a cached one still holds.
 type question struct{ script, name, other string }
 
 // fact is the answer to a question. Whoever asks first decodes it.
@@ -25,7 +27,11 @@ type fact struct {
 	err   error
 }
 
-const maxFacts = 10_000
+const (
+	maxFacts    = 10_000
+	settleTries = 3
+	settleTime  = 10 * time.Millisecond
+)
 
 type facts struct {
 	mutex sync.Mutex
@@ -87,6 +93,20 @@ func (s *session) load(ctx context.Context, questions ...question) error {
 		return nil
 	}
 	waiting := slices.Collect(maps.Keys(wanted))
+	for range settleTries {
+		if err := s.fetch(ctx, waiting); err != nil {
+			return err
+		}
+		if waiting = slices.DeleteFunc(waiting, func(q question) bool { return s.relied[q] != nil }); len(waiting) == 0 {
+			return nil
+		}
+		time.Sleep(settleTime)
+	}
+	return engine.ErrStale
+}
+
+// fetch asks the server, and keeps the answers that are settled.
+func (s *session) fetch(ctx context.Context, waiting []question) error {
 	var batch strings.Builder
 	for _, q := range waiting {
 		batch.WriteString(q.call("SELECT @doc, HASHBYTES('SHA2_256', @doc);", "", ""))
@@ -96,8 +116,11 @@ func (s *session) load(ctx context.Context, questions ...question) error {
 			answer := &fact{}
 			answer.document, _ = set.values[0].(string)
 			answer.hash, _ = set.values[1].([]byte)
-			s.pool.facts.put(waiting[0], answer)
-			s.relied[waiting[0]], waiting = answer, waiting[1:]
+			if !strings.Contains(answer.document, unsettled) {
+				s.pool.facts.put(waiting[0], answer)
+				s.relied[waiting[0]] = answer
+			}
+			waiting = waiting[1:]
 		}
 		return nil
 	})

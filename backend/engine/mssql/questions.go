@@ -8,8 +8,16 @@ const (
 )
 
 // typeColumns say how a column c is typed. An alias type gives its base, as only that can be named in CAST.
-const typeColumns = `TYPE_NAME(CASE WHEN c.system_type_id IN (165, 240) AND c.user_type_id < 257 OR c.system_type_id = 240
-		THEN c.user_type_id ELSE c.system_type_id END) AS base, c.max_length AS bytes, c.precision AS digits, c.scale`
+// The type 240 stands for all CLR types.
+const typeColumns = `TYPE_NAME(CASE WHEN c.user_type_id < 256 OR c.system_type_id = 240 THEN c.user_type_id ELSE c.system_type_id END) AS base,
+	c.max_length AS bytes, c.precision AS digits, c.scale`
+
+// objectColumns make an object o that was changed and changed back differ from what it was. That holds only once
+// the clock has ticked past its last change, so until then the answer says that it is unsettled.
+const objectColumns = `o.is_ms_shipped AS shipped, o.object_id AS id, o.modify_date AS modified,
+	CASE WHEN o.modify_date BETWEEN DATEADD(millisecond, -7, GETDATE()) AND GETDATE() THEN 1 END AS unsettled`
+
+const unsettled = `"unsettled":1`
 
 // objectScript describes what @name means to the server. OBJECT_ID knows the collation, the default schema and
 // the compatibility views. For a name in a module, @other is the schema whose objects the account must see.
@@ -18,29 +26,36 @@ SET @doc = N'{"folds":' + CASE WHEN SCHEMA_ID(N'DBO') IS NULL THEN N'false' ELSE
 IF @id IS NULL AND @other <> N'' AND ISNULL(HAS_PERMS_BY_NAME(@other, 'SCHEMA', 'VIEW DEFINITION'), 0) = 0
 	SET @doc = @doc + N',"unseen":true';
 IF @id IS NOT NULL BEGIN
-SET @doc = @doc + N',"object":';
-` + openPart + `SELECT SCHEMA_NAME(o.schema_id) AS [schema], o.name, RTRIM(o.type) AS type, o.is_ms_shipped AS shipped
-	FROM sys.all_objects AS o WHERE o.object_id = @id` + closePart + `
-SET @doc = @doc + N',"module":';
-` + openPart + `SELECT m.definition, m.uses_ansi_nulls AS ansinulls, m.uses_quoted_identifier AS quotednames
-	FROM sys.sql_modules AS m WHERE m.object_id = @id` + closePart + `
-SET @doc = @doc + N',"synonym":';
-` + openPart + `SELECT y.base_object_name AS target FROM sys.synonyms AS y WHERE y.object_id = @id` + closePart + `
-SET @doc = @doc + N',"columns":';
-` + openPart + `SELECT c.name, ` + typeColumns + `, c.is_nullable AS nullable, c.is_identity AS [identity],
-		c.is_computed AS computed, c.generated_always_type AS always, c.is_sparse AS sparse, c.is_column_set AS columnset,
-		COLUMNPROPERTY(c.object_id, c.name, 'IsHidden') AS hidden, e.definition AS expression
-	FROM sys.all_columns AS c
-	LEFT JOIN sys.computed_columns AS e ON e.object_id = @id AND e.column_id = c.column_id
-	WHERE c.object_id = @id ORDER BY c.column_id` + closePart + `
-SET @doc = @doc + N',"keys":';
-` + openPart + `SELECT i.index_id AS [index], COL_NAME(@id, k.column_id) AS name
-	FROM sys.indexes AS i JOIN sys.index_columns AS k ON k.object_id = @id AND k.index_id = i.index_id
-	WHERE i.object_id = @id AND i.is_unique = 1 AND i.has_filter = 0 AND i.is_disabled = 0 AND i.is_hypothetical = 0 AND k.key_ordinal > 0
-	ORDER BY i.is_primary_key DESC, i.index_id, k.key_ordinal` + closePart + `
-SET @doc = @doc + N',"historyof":';
-` + openPart + `SELECT SCHEMA_NAME(t.schema_id) AS [schema], t.name FROM sys.tables AS t
-	WHERE OBJECTPROPERTY(@id, 'TableTemporalType') = 1 AND t.history_table_id = @id` + closePart + `
+	SET @doc = @doc + N',"columns":';
+	` + openPart + `SELECT c.name, ` + typeColumns + `, c.is_nullable AS nullable, c.is_identity AS [identity],
+			c.is_computed AS computed, c.generated_always_type AS always, c.is_sparse AS sparse, c.is_column_set AS columnset,
+			COLUMNPROPERTY(c.object_id, c.name, 'IsHidden') AS hidden, e.definition AS expression
+		FROM sys.all_columns AS c
+		LEFT JOIN sys.computed_columns AS e ON e.object_id = @id AND e.column_id = c.column_id
+		WHERE c.object_id = @id ORDER BY c.column_id` + closePart + `
+	SET @part = (SELECT SCHEMA_NAME(o.schema_id) AS [schema], o.name, 'U' AS type, ` + objectColumns + `
+		FROM sys.tables AS o WHERE o.object_id = @id FOR JSON PATH);
+	IF @part IS NOT NULL BEGIN
+		SET @doc = @doc + N',"object":' + @part + N',"keys":';
+		` + openPart + `SELECT i.index_id AS [index], COL_NAME(@id, k.column_id) AS name
+			FROM sys.indexes AS i JOIN sys.index_columns AS k ON k.object_id = @id AND k.index_id = i.index_id
+			WHERE i.object_id = @id AND i.is_unique = 1 AND i.has_filter = 0 AND i.is_disabled = 0 AND i.is_hypothetical = 0
+				AND k.key_ordinal > 0
+			ORDER BY i.is_primary_key DESC, i.index_id, k.key_ordinal` + closePart + `
+		IF OBJECTPROPERTY(@id, 'TableTemporalType') = 1 BEGIN
+			SET @doc = @doc + N',"historyof":';
+			` + openPart + `SELECT SCHEMA_NAME(t.schema_id) AS [schema], t.name FROM sys.tables AS t WHERE t.history_table_id = @id` + closePart + `
+		END
+	END ELSE BEGIN
+		SET @doc = @doc + N',"object":';
+		` + openPart + `SELECT SCHEMA_NAME(o.schema_id) AS [schema], o.name, RTRIM(o.type) AS type, ` + objectColumns + `
+			FROM sys.all_objects AS o WHERE o.object_id = @id` + closePart + `
+		SET @doc = @doc + N',"module":';
+		` + openPart + `SELECT m.definition, m.uses_ansi_nulls AS ansinulls, m.uses_quoted_identifier AS quotednames
+			FROM sys.sql_modules AS m WHERE m.object_id = @id` + closePart + `
+		SET @doc = @doc + N',"synonym":';
+		` + openPart + `SELECT y.base_object_name AS target FROM sys.synonyms AS y WHERE y.object_id = @id` + closePart + `
+	END
 END
 SET @doc = @doc + N'}';`
 

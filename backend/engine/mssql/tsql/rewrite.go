@@ -41,7 +41,7 @@ func Cap(sql string, rows int) (capped string, ok bool) {
 	if !tokens[at].is("TOP") {
 		return sql[:tokens[at].Start] + " TOP (" + limit + ") " + sql[tokens[at].Start:], true
 	}
-	own := tokens[at+1]
+	own := tokens[min(at+1, len(tokens)-1)]
 	if own.partner == at+3 {
 		own = tokens[at+2]
 	}
