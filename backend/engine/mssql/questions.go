@@ -23,8 +23,9 @@ const unsettled = `"unsettled":1`
 // the compatibility views. For a name in a module, @other is the schema whose objects the account must see.
 const objectScript = `DECLARE @id int = OBJECT_ID(@name);
 SET @doc = N'{"folds":' + CASE WHEN SCHEMA_ID(N'DBO') IS NULL THEN N'false' ELSE N'true' END;
-IF @id IS NULL AND @other <> N'' AND ISNULL(HAS_PERMS_BY_NAME(@other, 'SCHEMA', 'VIEW DEFINITION'), 0) = 0
-	SET @doc = @doc + N',"unseen":true';
+IF @id IS NULL AND @other <> N''
+	SET @doc = @doc + CASE WHEN IS_MEMBER('db_owner') = 1 OR HAS_PERMS_BY_NAME(@other, 'SCHEMA', 'VIEW DEFINITION') = 1
+		THEN N'' ELSE N',"unseen":true' END;
 IF @id IS NOT NULL BEGIN
 	SET @doc = @doc + N',"columns":';
 	` + openPart + `SELECT c.name, ` + typeColumns + `, c.is_nullable AS nullable, c.is_identity AS [identity],

@@ -95,7 +95,7 @@ func (p *parser) parenthesised() {
 
 func (p *parser) pseudoColumn() {
 	if p.sees("$PARTITION") {
-		p.refuseRowset()
+		p.refuseOutside()
 	}
 	p.columnReads++
 	if !p.acceptOne("$ACTION", "$IDENTITY", "$ROWGUID", "$NODE_ID", "$EDGE_ID", "$FROM_ID", "$TO_ID", "IDENTITYCOL", "ROWGUIDCOL") {
@@ -127,7 +127,7 @@ func (p *parser) keywordPrimary() {
 	case p.inTrigger && p.accept("UPDATE"):
 		p.nameList()
 	case t.is("OPENQUERY", "OPENROWSET", "OPENDATASOURCE"):
-		p.refuseRowset()
+		p.refuseOutside()
 	default:
 		p.expected("an expression")
 	}
@@ -277,6 +277,9 @@ func (p *parser) bareCall(name token) {
 		}
 		p.expect(")")
 		return
+	case name.is("AI_GENERATE_EMBEDDINGS"):
+		p.at -= 2
+		p.refuseOutside()
 	case name.is("MATCH"):
 		p.graphPattern()
 		return

@@ -76,6 +76,9 @@ func (p *parser) tablePrimary(sources *[]source) {
 	switch t := p.token(); {
 	case t.query:
 		p.subquery()
+		p.accept("FOR", "PATH")
+	case p.accept("VECTOR_SEARCH", "("):
+		p.vectorSearch()
 	case p.accept("(", "VALUES"):
 		p.rows()
 		p.expect(")")
@@ -99,7 +102,7 @@ func (p *parser) tablePrimary(sources *[]source) {
 	case t.is("CONTAINSTABLE", "FREETEXTTABLE", "SEMANTICKEYPHRASETABLE", "SEMANTICSIMILARITYTABLE", "SEMANTICSIMILARITYDETAILSTABLE"):
 		p.searchTable()
 	case t.is("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML", "::"), t.is("CHANGETABLE", "PREDICT") && p.peek(1).is("("):
-		p.refuseRowset()
+		p.refuseOutside()
 	default:
 		parts := p.dottedName()
 		if !p.sees("(") || p.seesOldHints() || p.token().query && p.stored {
@@ -117,7 +120,7 @@ func (p *parser) tablePrimary(sources *[]source) {
 	*sources = append(*sources, source{exposed: alias, reach: reached})
 }
 
-func (p *parser) refuseRowset() {
+func (p *parser) refuseOutside() {
 	p.refuse(fault.New(fault.Refused, "%s reaches what no rule can cover, and is never allowed", p.token().key))
 }
 
@@ -272,12 +275,28 @@ func (p *parser) jsonColumn() {
 func (p *parser) searchTable() {
 	p.next()
 	p.expect("(")
-	first := p.token()
-	parts := p.dottedName()
-	// The server takes this for a table even where a CTE has the same name.
-	p.names.Relations = append(p.names.Relations, engine.RelationRef{Name: p.objectName(parts), Actions: policy.Select, Span: p.since(first)})
+	p.searchedTable()
 	p.expect(",")
 	p.searchArguments()
+}
+
+// searchedTable reads a name that the server takes for a table even where a CTE has it too.
+func (p *parser) searchedTable() {
+	first := p.token()
+	name := p.objectName(p.dottedName())
+	p.names.Relations = append(p.names.Relations, engine.RelationRef{Name: name, Actions: policy.Select, Span: p.since(first)})
+}
+
+func (p *parser) vectorSearch() {
+	p.expect("TABLE", "=")
+	p.searchedTable()
+	for p.tableAlias(); p.accept(","); p.expression() {
+		p.expectOne("COLUMN", "SIMILAR_TO", "METRIC", "TOP_N")
+		p.expect("=")
+	}
+	if p.expect(")"); p.accept("WITH", "(") {
+		p.expect("FORCE_ANN_ONLY", ")")
+	}
 }
 
 // searchArguments reads the columns and terms of a full-text search, and the closing parenthesis.

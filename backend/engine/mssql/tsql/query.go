@@ -59,26 +59,36 @@ func (p *parser) subquery() {
 }
 
 func (p *parser) queryRest() {
-	for p.accept("UNION", "ALL") || p.acceptOne("UNION", "EXCEPT", "INTERSECT") {
+	for p.acceptOne("UNION", "EXCEPT", "INTERSECT") {
+		p.accept("ALL")
 		p.queryTerm()
 	}
-	if p.orderBy() && p.accept("OFFSET") {
-		p.expression()
-		p.expectOne("ROW", "ROWS")
-		if p.sees("FETCH") && p.peek(1).is("FIRST", "NEXT") && !p.peek(2).is("FROM") {
-			p.at += 2
-			p.expression()
-			p.expectOne("ROW", "ROWS")
-			p.expect("ONLY")
-		}
+	if p.orderBy() {
+		p.paging()
 	}
 	switch {
 	case p.accept("FOR", "XML"), p.accept("FOR", "JSON"):
 		p.list(p.formatOption)
+	case p.accept("FOR", "READ", "ONLY"):
 	case p.sees("FOR", "BROWSE"):
 		p.refuse(fault.New(fault.Refused, "FOR BROWSE adds columns that the query does not name, and is never allowed"))
 	case p.sees("FOR", "UPDATE") && !p.stored:
 		p.refuseLock()
+	}
+}
+
+func (p *parser) paging() {
+	offset := p.accept("OFFSET")
+	if offset {
+		p.expression()
+		p.expectOne("ROW", "ROWS")
+	}
+	// In a body, FETCH NEXT FROM starts a statement.
+	if p.accept("FETCH", "APPROXIMATE") || p.accept("FETCH", "APPROX") || offset && !p.peek(2).is("FROM") && p.accept("FETCH") {
+		p.expectOne("FIRST", "NEXT")
+		p.expression()
+		p.expectOne("ROW", "ROWS")
+		p.expect("ONLY")
 	}
 }
 
@@ -148,7 +158,7 @@ func (p *parser) top() {
 		p.expected("a number, or an expression in parentheses")
 	}
 	p.accept("PERCENT")
-	p.accept("WITH", "TIES")
+	_ = p.accept("WITH", "TIES") || p.accept("WITH", "APPROXIMATE") || p.accept("WITH", "APPROX")
 }
 
 func (p *parser) selectItem() {

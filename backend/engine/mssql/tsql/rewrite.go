@@ -26,7 +26,7 @@ func Cap(sql string, rows int) (capped string, ok bool) {
 		switch t := tokens[i]; {
 		case t.is("SELECT") && at < 0:
 			at = i + 1
-		case t.is("SELECT", "UNION", "EXCEPT", "INTERSECT", "OFFSET", "PERCENT", "TIES", "INSERT", "UPDATE", "DELETE", "MERGE"),
+		case t.is("SELECT", "UNION", "EXCEPT", "INTERSECT", "OFFSET", "FETCH", "PERCENT", "TIES", "INSERT", "UPDATE", "DELETE", "MERGE"),
 			t.is("FOR") && tokens[i+1].is("XML", "JSON"):
 			return sql, false
 		}

@@ -61,7 +61,7 @@ func (p *parser) target() (to target) {
 	case first.class == variable:
 		p.tableVariable()
 	case first.is("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML"):
-		p.refuseRowset()
+		p.refuseOutside()
 	default:
 		to.parts = p.dottedName()
 		to.span = p.since(first)
