@@ -59,6 +59,10 @@ func TestEachStepIsNamed(t *testing.T) {
 			wantReport(t, with("", func(c *store.Connection) { c.Auth.Env = "NO_SUCH_PASSWORD" }), StepSignIn, "NO_SUCH_PASSWORD")
 			wantReport(t, with(db.Password, func(c *store.Connection) { c.Database = "absent" }), StepDatabase, "does not exist")
 
+			nameless := newPool(t).Test(t.Context(), with("wrong", func(c *store.Connection) { c.User = "" }), Secrets{})
+			if nameless.Failure == nil || !strings.Contains(nameless.Failure.Detail, systemUser()) {
+				t.Errorf("without a user: %+v", nameless.Failure)
+			}
 			unsaved := with("", func(*store.Connection) {})
 			if report := newPool(t).Test(t.Context(), unsaved, Secrets{Password: db.Password}); report.Failure != nil || report.Version == "" {
 				t.Errorf("with a given password: %+v, %+v", report, report.Failure)

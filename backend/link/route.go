@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net"
+	"os/user"
+	"strings"
 	"sync"
 	"time"
 
@@ -50,6 +52,9 @@ func (r *route) open(paths store.Paths) (engine.Engine, error) {
 		Integrated: c.Auth.Integrated, TLSOptional: TLSMode(c) == Prefer, Dial: r.dial,
 		Timeout: time.Duration(c.Limits.OrDefaults().TimeoutSeconds) * time.Second,
 	}
+	if c.User == "" && (c.Engine == Postgres || c.Engine == MySQL) {
+		config.User = systemUser() // as psql and mysql do
+	}
 	if !c.Auth.Integrated {
 		config.Password = r.password
 	} else if c.Engine == Postgres {
@@ -65,6 +70,15 @@ func (r *route) open(paths store.Paths) (engine.Engine, error) {
 		})
 	}
 	return open(config)
+}
+
+// systemUser is this process's user, without a Windows domain.
+func systemUser() string {
+	current, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	return current.Username[strings.LastIndexByte(current.Username, '\\')+1:]
 }
 
 func (r *route) close() {

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os/user"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,8 +34,8 @@ func hopsOf(settings *store.SSH) ([]hop, error) {
 		if text = strings.TrimPrefix(text, "ssh://"); strings.Contains(text, "@") {
 			at := strings.LastIndexByte(text, '@')
 			name, text = text[:at], text[at+1:]
-		} else if current, err := user.Current(); err == nil {
-			name = current.Username[strings.LastIndexByte(current.Username, '\\')+1:]
+		} else {
+			name = systemUser()
 		}
 		if host.setHostPort(text) != nil || !isHost(host.Host) || name == "" || strings.Contains(name, ":") {
 			return nil, fault.New(fault.Invalid, "an SSH host is written user@host or user@host:port, without a password")
@@ -154,6 +154,9 @@ func (l *sshLogin) knownAlgorithms(to hop) []string {
 	}
 	var algorithms []string
 	for _, known := range mismatch.Want {
+		if isAuthority(known) {
+			return nil // the library's own order, which starts with certificates
+		}
 		if kind := known.Key.Type(); kind == ssh.KeyAlgoRSA {
 			algorithms = append(algorithms, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
 		} else {
@@ -161,6 +164,12 @@ func (l *sshLogin) knownAlgorithms(to hop) []string {
 		}
 	}
 	return algorithms
+}
+
+func isAuthority(known knownhosts.KnownKey) bool {
+	content, _ := os.ReadFile(known.Filename)
+	lines := strings.Split(string(content), "\n")
+	return known.Line <= len(lines) && strings.HasPrefix(strings.TrimSpace(lines[known.Line-1]), "@cert-authority")
 }
 
 func (l *sshLogin) explain(at hop, cause error) error {

@@ -81,7 +81,7 @@ func TestTunnelFailuresAreNamed(t *testing.T) {
 	knownHostsIn(t, host+" "+otherKey)
 	wantReport(t, via(server.Target), StepTunnel, "posing")
 
-	knownHostsIn(t, server.KnownHost)
+	knownHostsIn(t, "# signed\n", server.KnownAuthority)
 	nowhere := via(server.Target)
 	nowhere.Port = closedPort(t)
 	wantReport(t, nowhere, StepPort, "cannot reach the database")

@@ -25,6 +25,8 @@ type SSHServer struct {
 	KeyFile, LockedKeyFile string
 	// KnownHost is a line for known_hosts. It has one of the server's two keys, and not the one that clients prefer.
 	KnownHost string
+	// KnownAuthority is a line for known_hosts that trusts the signer of the server's certificate.
+	KnownAuthority string
 }
 
 // passwordHash is password as crypt(3) keeps it.
@@ -50,6 +52,13 @@ func StartSSH(t testing.TB, sameKeyAs *SSHServer, settings string) *SSHServer {
 	ecKey, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	edFile, ecFile := server.writeKey(t, "host-ed25519", edKey), server.writeKey(t, "host-ecdsa", ecKey)
 	s.KnownHost = knownhosts.Line([]string{address}, publicKeyIn(t, edFile)) + "\n"
+
+	_, authorityKey, _ := ed25519.GenerateKey(rand.Reader)
+	authority, _ := ssh.NewSignerFromKey(authorityKey)
+	certificate := &ssh.Certificate{Key: publicKeyIn(t, ecFile), CertType: ssh.HostCert, ValidPrincipals: []string{"127.0.0.1"}, ValidBefore: ssh.CertTimeInfinity}
+	check(t, certificate.SignCert(rand.Reader, authority))
+	settings += "\nHostCertificate " + server.write(t, "host-certificate", string(ssh.MarshalAuthorizedKey(certificate)))
+	s.KnownAuthority = "@cert-authority " + knownhosts.Line([]string{address}, authority.PublicKey()) + "\n"
 
 	uid, gid := server.owner(t)
 	accounts := server.write(t, "passwd", fmt.Sprintf("tunnel:%s:%s:%s::%s:/bin/sh\n", passwordHash, uid, gid, server.dir))
