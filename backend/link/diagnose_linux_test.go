@@ -3,6 +3,7 @@ package link
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -156,6 +157,20 @@ func TestCertificatesSocketsAndKerberos(t *testing.T) {
 		wantReport(t, to("kerberized@localhost", integrated), "", "{sign-in kerberized}")
 		wantReport(t, to("kerberized@127.0.0.1", "authentication=integrated&krbspn=postgres/localhost"), "", "{sign-in kerberized}")
 		wantReport(t, to("kerberized@localhost", integrated+"&krbsrvname=other"), StepSignIn, "no ticket for the database")
+
+		// A Windows server differs in one byte: it asks for SSPI.
+		asWindows := listen(t, func(near net.Conn) {
+			far := must(net.Dial("tcp", fmt.Sprint("127.0.0.1:", server.Port)))
+			defer far.Close()
+			go func() { _, _ = io.Copy(far, near) }()
+			request := make([]byte, 9)
+			if _, err := io.ReadFull(far, request); err == nil {
+				_, _ = near.Write(append(request[:8], 9))
+				_, _ = io.Copy(near, far)
+			}
+		})
+		wantReport(t, connectionTo(t, "postgres://kerberized@"+asWindows+"/postgres?sslmode=disable&authentication=integrated&krbspn=postgres/localhost", ""),
+			"", "{sign-in kerberized}")
 
 		cut := filepath.Join(t.TempDir(), "tickets")
 		t.Setenv("KRB5CCNAME", cut)

@@ -181,7 +181,7 @@ func (l *sshLogin) explain(at hop, cause error) error {
 	switch isMismatch := errors.As(cause, &mismatch); {
 	case errors.Is(cause, context.Canceled):
 		return cause
-	case isMismatch && len(mismatch.Want) == 0:
+	case isMismatch && len(mismatch.Want) == 0, strings.Contains(cause.Error(), "no authorities for hostname"):
 		problem = fault.New(fault.Unavailable, "the SSH server is not in known_hosts").
 			WithHint("The operator can connect once with ssh, and accept the key after checking its fingerprint.")
 	case isMismatch, errors.As(cause, &revoked):

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// SecurePostgres is a PostgreSQL server of its own that takes only TLS over TCP, with a certificate for
+// SecurePostgres is a PostgreSQL server of its own that takes passwords only over TLS, with a certificate for
 // localhost alone. Its database is postgres. The account app signs in with Password, certified with CertFile,
 // and kerberized with a ticket.
 type SecurePostgres struct {
@@ -52,7 +52,7 @@ func StartSecurePostgres(t testing.TB) *SecurePostgres {
 		local all app scram-sha-256
 		hostssl all app 127.0.0.1/32 scram-sha-256
 		hostssl all certified 127.0.0.1/32 cert
-		hostssl all kerberized 127.0.0.1/32 gss include_realm=0
+		host all kerberized 127.0.0.1/32 gss include_realm=0
 	`)
 	argv := []string{"env", "KRB5_CONFIG=" + s.Kerberos.Config, "KRB5RCACHEDIR=" + server.dir,
 		filepath.Join(bin, "postgres"), "-D", data, "-p", strconv.Itoa(server.port), "-k", server.dir}

@@ -71,7 +71,7 @@ func (p *pool) driverConfig(ctx context.Context) (*pgconn.Config, error) {
 	config.KerberosSrvName, config.KerberosSpn = given.Options["krbsrvname"], given.Options["krbspn"]
 	config.RequireAuth = given.Options["require_auth"]
 	config.ChannelBinding = cmp.Or(given.Options["channel_binding"], config.ChannelBinding)
-	config.RuntimeParams = p.settings()
+	config.RuntimeParams, config.BuildFrontend = p.settings(), frontendWithSSPI
 
 	network, address := pgconn.NetworkAddress(config.Host, config.Port)
 	switch {
