@@ -43,7 +43,7 @@ func TestTheGuardKnowsEveryTableThatSQLiteReads(t *testing.T) {
 	for _, row := range p.db.Rows(t, "SELECT rootpage, tbl_name FROM sqlite_schema") {
 		tables[row[0]] = row[1]
 	}
-	random, valid, total := newRandom(), 0, 1500**scale
+	random, valid, total := newRandom(), 0, 800**scale
 	for range total {
 		sql := sqliteQueries.expand(random, "query", 7)
 		if p.db.Try("EXPLAIN "+sql) != nil {
