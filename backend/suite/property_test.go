@@ -68,10 +68,10 @@ func TestShieldedDataChangesNoReply(t *testing.T) {
 			return statements, texts, answered
 		}
 		statements, first, answered := replies()
-		p.db.Exec(t, `DELETE FROM members WHERE branch = 2;
-			UPDATE members SET pin = CASE id WHEN 1 THEN '7' END, card = CASE id WHEN 1 THEN 'other' ELSE '1' END;
-			UPDATE members SET email = '1' WHERE id = 1;
-			INSERT INTO members VALUES (4, '1', 'c', 'c', NULL, 0), (7, NULL, NULL, '', '', NULL)`)
+		// The rows are written again in their order: an UPDATE would move them, and change which raises an error first.
+		p.db.Exec(t, `DELETE FROM members;
+			INSERT INTO members VALUES (1, 'north one', '1', '7', 'other', 1), (2, 'north two', NULL, NULL, '1', 1),
+				(4, '1', 'c', 'c', NULL, 0), (7, NULL, NULL, '', '', NULL)`)
 		_, second, _ := replies()
 		for i, sql := range statements {
 			if first[i] != second[i] || containsFolded(first[i], "canary") && !containsFolded(sql, "canary") {
