@@ -140,6 +140,9 @@ func (s *session) lookUp(ctx context.Context, keys []cacheKey) error {
 		return err
 	}
 	if i := slices.IndexFunc(answers, func(a answer) bool { return a.failure.isPassing() }); i >= 0 {
+		if answers[i].failure.is(erDeadlock) { // with DDL, and the transaction is rolled back
+			return engine.ErrStale
+		}
 		return answers[i].failure.fault()
 	}
 	for i, key := range missing {

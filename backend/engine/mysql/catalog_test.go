@@ -1,8 +1,13 @@
 package mysql
 
 import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
+	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
@@ -196,6 +201,23 @@ func TestNoRowLeavesAStatementThatRacedDDL(t *testing.T) {
 	}
 }
 
+func TestADefinitionIsLockedWhileItIsRead(t *testing.T) {
+	f := newFixture(t, "CREATE VIEW v AS SELECT 1 AS n")
+	const redefine = "SET lock_wait_timeout = 1; CREATE OR REPLACE VIEW v AS SELECT 2 AS n"
+	s, questions := f.read().(*session), relationQuestions(engine.Name{Schema: f.db.Schema, Object: "v"})
+	_, err := s.ask(t.Context(), questions[:unlock]...)
+	must(t, err)
+	same(t, f.db.Try(redefine) != nil, true)
+	_, err = s.must(t.Context(), questions[unlock])
+	must(t, err)
+	f.db.Exec(t, redefine)
+
+	same(t, f.relation(s, "v") != nil, true)
+	_, err = pageOf(t, s, engine.Query{SQL: "SELECT n FROM v"})
+	must(t, err)
+	same(t, f.db.Try(redefine) != nil, true)
+}
+
 func TestNarrowAccount(t *testing.T) {
 	owner := newFixture(t, threeTables+`CREATE VIEW v AS SELECT id FROM c; CREATE FUNCTION f() RETURNS int RETURN 1;
 		CREATE TRIGGER tidy BEFORE INSERT ON a FOR EACH ROW SET NEW.n = 1`)
@@ -230,10 +252,31 @@ func TestNarrowAccount(t *testing.T) {
 		resolved.Relations[1].Definition.Unreadable, resolved.Calls[0].Routines[0].Definition.Unreadable}, []any{0, false, engine.Cascade, "", "", ""})
 }
 
+// serverCertificate lends the database the certificate of Go's test servers, in a file that its user can read.
+func serverCertificate(t *testing.T) (pemFile string, trust *tls.Config) {
+	lender := httptest.NewTLSServer(nil)
+	defer lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	file, err := os.CreateTemp("", "drawbridge-*.pem")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.Remove(file.Name())) })
+	must(t, errors.Join(pem.Encode(file, &pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
+		pem.Encode(file, &pem.Block{Type: "PRIVATE KEY", Bytes: key}), file.Chmod(0o644), file.Close()))
+	trust = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"}
+	trust.RootCAs.AddCert(lender.Certificate())
+	return file.Name(), trust
+}
+
 func TestUnusualServer(t *testing.T) {
-	db := testdb.MySQLWith(t, "--lower-case-table-names=1", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES")
+	pemFile, trust := serverCertificate(t)
+	db := testdb.MySQLWith(t, "--lower-case-table-names=1", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES", "--ssl-cert="+pemFile, "--ssl-key="+pemFile)
 	db.Exec(t, `CREATE TABLE "Mixed" (s text); CREATE VIEW v AS SELECT s || '\' AS s FROM Mixed; SET GLOBAL init_connect = 'SET NAMES gbk'`)
-	f := fixtureOn(t, db.Narrow(t, "SELECT, SHOW VIEW ON "+db.Schema+".*"))
+	narrow := db.Narrow(t, "SELECT, SHOW VIEW ON "+db.Schema+".*")
+	db.Exec(t, "ALTER USER "+narrow.Config.User+" REQUIRE SSL")
+	narrow.Config.TLS = trust
+	f := fixtureOn(t, narrow)
+	same(t, f.rows("SELECT json_array(1)"), "[[[1]]]")
 	same(t, f.rows(`SELECT "text", 'it\'s', ?, 1 || 0`, `縗\'`), `[["text","it's","縗\\'",1]]`)
 	s := f.read()
 	same(t, f.relation(s, strings.ToUpper(db.Schema)+".MIXED").Object, db.Schema+".mixed")

@@ -78,23 +78,17 @@ func (*dialect) KeyIn(columns []string, rows [][]string) string {
 	if len(rows) == 0 {
 		return "FALSE"
 	}
+	tuple := func(parts []string) string {
+		if len(parts) == 1 {
+			return parts[0]
+		}
+		return "(" + strings.Join(parts, ", ") + ")"
+	}
 	list := make([]string, len(rows))
 	for i, row := range rows {
-		list[i] = row[0]
-		if len(columns) == 1 {
-			continue
-		}
-		// MariaDB uses no index for a list of rows in UPDATE and DELETE.
-		equalities := make([]string, len(row))
-		for n, literal := range row {
-			equalities[n] = columns[n] + " = " + literal
-		}
-		list[i] = strings.Join(equalities, " AND ")
+		list[i] = tuple(row)
 	}
-	if len(columns) == 1 {
-		return columns[0] + " IN (" + strings.Join(list, ", ") + ")"
-	}
-	return "(" + strings.Join(list, " OR ") + ")"
+	return tuple(columns) + " IN (" + strings.Join(list, ", ") + ")"
 }
 
 func (*dialect) Lock() (hint, clause string) { return "", " FOR UPDATE" }

@@ -193,8 +193,8 @@ func (e *Engine) setUp(c *conn) error {
 	return firstFailure(answers...)
 }
 
-// settings pins all that changes how a statement is read or what it does. Without autocommit, the server keeps
-// the definitions that a statement used locked until the rollback.
+// settings pins all that changes how a statement is read or what it does. With autocommit off, nothing commits
+// even after a deadlock has ended the transaction.
 func (e *Engine) settings(s *server) string {
 	seconds := max(int(math.Ceil(e.config.Timeout.Seconds())), 1)
 	timeout := fmt.Sprintf("max_execution_time = %d", max(e.config.Timeout.Milliseconds(), 1))

@@ -17,6 +17,7 @@ const (
 	erUnknownSystemTable = 1109
 	erNoSuchTable        = 1146
 	erLockWaitTimeout    = 1205
+	erDeadlock           = 1213
 	erNoSuchRoutine      = 1305
 	erInterrupted        = 1317
 	erNoSuchTrigger      = 1360
@@ -46,7 +47,7 @@ func (e *serverError) endsConnection() bool {
 
 // isPassing holds for errors that say nothing of the catalogue: limits of time, memory and locks.
 func (e *serverError) isPassing() bool {
-	return e.is(erLockWaitTimeout, erInterrupted, erMariaDBTimeout, erMySQLTimeout, 1037, 1038, 1041, 1114, 1213, 1226)
+	return e.is(erLockWaitTimeout, erInterrupted, erMariaDBTimeout, erMySQLTimeout, 1037, 1038, 1041, 1114, erDeadlock, 1226)
 }
 
 func (e *serverError) fault() *fault.Error {

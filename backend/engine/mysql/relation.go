@@ -17,20 +17,29 @@ func inTable(schema, table string) string {
 
 // The questions about a relation.
 const (
-	shownBefore = iota
+	savepoint = iota
+	lock
+	shownBefore
 	tableRow
 	columnRows
 	uniqueRows
 	viewRow
 	shownAfter
+	unlock
 )
 
+// relationQuestions holds the definition locked while it asks, or two changes in a row could pair one's
+// fingerprint with the other's text. The locking statement fails before it evaluates anything, and keeps its
+// lock. An account that may not read the table gets no lock, hence the second SHOW CREATE.
 func relationQuestions(name engine.Name) []string {
 	if strings.EqualFold(name.Schema, "information_schema") { // its names have no case, except to MySQL's own listings
 		name = engine.Name{Schema: "information_schema", Object: strings.ToUpper(name.Object)}
 	}
-	show, where := "SHOW CREATE TABLE "+quote(name.Schema)+"."+quote(name.Object), inTable(name.Schema, name.Object)
+	table := quote(name.Schema) + "." + quote(name.Object)
+	show, where := "SHOW CREATE TABLE "+table, inTable(name.Schema, name.Object)
 	return []string{
+		savepoint:   "SAVEPOINT catalogue",
+		lock:        "SELECT absent.absent FROM " + table + " AS present",
 		shownBefore: show,
 		tableRow: `SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE,
 			(SELECT e.TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE) FROM information_schema.TABLES t` + where,
@@ -40,12 +49,13 @@ func relationQuestions(name engine.Name) []string {
 			" AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX",
 		viewRow:    "SELECT VIEW_DEFINITION FROM information_schema.VIEWS" + where,
 		shownAfter: show,
+		unlock:     "ROLLBACK TO SAVEPOINT catalogue",
 	}
 }
 
 func (s *session) loadRelation(questions []string, answers []answer) (*entry, error) {
 	shown, table := answers[shownBefore], answers[tableRow]
-	if shown.digest() != answers[shownAfter].digest() {
+	if shown.digest() != answers[shownAfter].digest() || answers[lock].failure.is(erNoSuchTable) && shown.failure == nil {
 		return nil, engine.ErrStale
 	}
 	e := &entry{}

@@ -18,6 +18,7 @@ type session struct {
 	server *server
 	// unproven says that the connection is from the pool and has not answered yet, so another can take its place.
 	unproven bool
+	begun    bool
 	writing  bool
 	closed   bool
 
@@ -42,9 +43,14 @@ func (s *session) exchange(ctx context.Context, use func(*conn) error) (err erro
 		}
 	}
 	c := s.conn
+	if !s.begun && !s.writing {
+		// Only in an explicit transaction does MariaDB keep its locks on functions, and on views of no InnoDB table.
+		c.post("START TRANSACTION READ ONLY")
+	}
 	stop := c.watch(ctx)
 	err = use(c)
 	stop()
+	s.begun = err == nil && !c.broken && !c.isBusy() // some errors end the transaction
 	retry := s.unproven && c.broken && ctx.Err() == nil
 	s.unproven = false
 	switch {

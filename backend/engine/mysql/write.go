@@ -15,7 +15,7 @@ import (
 type transaction struct {
 	*session
 	mode sqlMode // the session's just now
-	// How many of the facts and effects were checked under the locks of a write.
+	// How many of the facts and effects a write has checked already.
 	factsChecked, effectsChecked int
 }
 
@@ -56,7 +56,7 @@ func (t *transaction) write(ctx context.Context, mode sqlMode, secret string, st
 	before := t.facts[t.factsChecked:]
 	var after []fact
 	if !isDDL(statements[0]) { // which makes its own "no such object" untrue, and cannot be rolled back
-		after = slices.Concat(before, t.effects[t.effectsChecked:])
+		after = slices.Concat(t.facts, t.effects[t.effectsChecked:])
 	}
 	err = t.exchange(ctx, func(c *conn) (err error) {
 		if mode != t.mode {
