@@ -40,9 +40,9 @@ func (s *session) Server(ctx context.Context) (engine.Server, error) {
 	return engine.Server{Product: "PostgreSQL", Version: s.conn.version(), Database: row[0], Schema: row[1], User: row[2]}, nil
 }
 
-// listed keeps users' own objects, and everything in the schemas of $1.
+// listed keeps users' own objects, and the server's in the schemas of $1.
 func listed(catalogue, row string) string {
-	return `(n.nspname = ANY ($1::text[]) OR n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND NOT EXISTS
+	return `((n.nspname = ANY ($1::text[]) OR n.nspname !~ '^pg_' AND n.nspname <> 'information_schema') AND NOT EXISTS
   (SELECT FROM pg_depend d WHERE d.classid = '` + catalogue + `'::regclass AND d.objid = ` + row + `.oid AND d.deptype = 'e'))`
 }
 

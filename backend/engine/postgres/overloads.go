@@ -29,7 +29,7 @@ func (r *resolver) overloads(named []*routineRow, call engine.CallRef) []*routin
 		return (row.Kind == "p") == (call.Kind == engine.ProcedureCall) && row.takes(call.Arity) &&
 			(!detail.onRow || r.takesRow(row.parameter(0)))
 	})
-	if len(candidates) == 0 && call.Kind != engine.AttributeCall && call.Arity != 1 {
+	if len(candidates) == 0 && call.Kind != engine.AttributeCall && !r.isCast(call) {
 		return named // the server will say what is wrong, to a client that may know of them
 	}
 	allowed := func(row *routineRow) bool { return row.verdict() == engine.AllowedBuiltin }
@@ -49,6 +49,15 @@ func (r *resolver) overloads(named []*routineRow, call engine.CallRef) []*routin
 		return candidates
 	}
 	return fitting
+}
+
+// isCast reports whether a call that no function answers is a cast, as uuid(x) and (x).uuid are.
+func (r *resolver) isCast(call engine.CallRef) bool {
+	if call.Arity != 1 || detailOf(call).onRow {
+		return false
+	}
+	_, found := r.cast(call)
+	return found
 }
 
 func (h *routineHead) takes(arity int) bool {

@@ -95,6 +95,10 @@ func (r *blockReader) statement() {
 			r.at++ // its label
 		}
 	case r.take("if", "elsif", "elseif", "when"):
+		for r.peek(0).Is("sqlstate") && r.peek(1).Class == sqltext.String || r.peek(1).Is("or") && r.peek(2).Is("sqlstate") && r.peek(0).Class == sqltext.Word {
+			r.at += 2 // an exception's conditions
+			r.take("or")
+		}
 		r.values(r.through("then"))
 	case r.take("case"):
 		r.values(r.until("when"))
@@ -180,6 +184,7 @@ func (r *blockReader) declarations() {
 					r.at++
 					r.variableType(",", ")")
 				}
+				r.take(")")
 			}
 			r.through("for", "is")
 			r.query(";")
@@ -233,7 +238,9 @@ func (r *blockReader) loop() {
 		}
 		r.values(r.text[r.words[start].Start : word.Start+dots])
 		r.at = i
-		r.until("by", "loop")
+		if r.until("by", "loop"); r.err != nil {
+			return
+		}
 		if r.values(r.text[word.Start+dots+len("..") : r.peek(0).Start]); r.take("by") {
 			r.values(r.until("loop"))
 		}

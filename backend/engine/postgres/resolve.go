@@ -152,6 +152,15 @@ func (r *resolver) note(types ...oid) {
 	}
 }
 
+// takes notes the parameters that an implicit cast can supply with a value of a new type.
+func (r *resolver) takes(parameters []oid) {
+	for _, cast := range r.casts {
+		if cast.Context == "i" && cast.Routine != nil && slices.Contains(parameters, cast.Target) && cast.Routine.verdict() != engine.AllowedBuiltin {
+			r.note(cast.Target)
+		}
+	}
+}
+
 func (r *resolver) callees(call engine.CallRef) engine.Callees {
 	switch call.Kind {
 	case engine.CastCall:
@@ -221,15 +230,14 @@ func (r *resolver) functions(call engine.CallRef) (callees engine.Callees) {
 		}
 		callees.Builtin = stricter(callees.Builtin, verdict)
 		r.note(row.Results...)
+		r.takes(row.Parameters)
 		if verdict == engine.NotBuiltin {
 			r.note(row.Parameters...)
 			callees.Routines = append(callees.Routines, r.routine(row))
 		}
 	}
-	if len(candidates) == 0 && call.Arity == 1 && !detail.onRow {
-		if cast, found := r.cast(call); found { // uuid(x) and (x).uuid are casts
-			return cast
-		}
+	if len(candidates) == 0 && r.isCast(call) {
+		callees, _ = r.cast(call)
 	}
 	return callees
 }
@@ -261,6 +269,7 @@ func (r *resolver) count(head *routineHead, callees *engine.Callees) {
 	verdict := head.verdict()
 	callees.Builtin = stricter(callees.Builtin, verdict)
 	r.note(head.Results...)
+	r.takes(head.Parameters)
 	if verdict == engine.NotBuiltin {
 		callees.Routines = append(callees.Routines, r.functions(boundCall(head.routineName)).Routines...)
 	}

@@ -149,7 +149,7 @@ func (s *session) execute(ctx context.Context, query engine.Query, sink engine.S
 	if err != nil {
 		return "", err
 	}
-	work := step{sink: sink, maxCell: query.MaxCell, role: working}
+	work := step{sink: sink, maxCell: query.MaxCell, role: working, patient: s.writes}
 	for {
 		var before *check
 		tag, err = s.exchange(ctx, func(b *batch) { before = s.pipeline(b, bound, query.MaxRows, work) })

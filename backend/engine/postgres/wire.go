@@ -73,6 +73,7 @@ type step struct {
 	sink     engine.Sink
 	maxCell  int
 	role     stepRole
+	patient  bool // it reads to the end of unwanted rows, as giving up the connection would end a transaction
 }
 
 type stepRole uint8
@@ -203,8 +204,10 @@ func (c *conn) receive(b *batch) error {
 					break
 				}
 				var more bool
-				if more, err = c.rows.read(c.in, size, &steps[0]); err == nil && !more && drain == nil {
-					steps[0].sink, drained = nil, 0
+				if more, err = c.rows.read(c.in, size, &steps[0]); err != nil || more {
+					break
+				}
+				if steps[0].sink, drained = nil, 0; !steps[0].patient {
 					drain = time.AfterFunc(drainTime, func() { _ = c.socket.Close() })
 					defer drain.Stop()
 				}
