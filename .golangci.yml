@@ -11,7 +11,6 @@ linters:
     - depguard
     - durationcheck
     - errorlint
-    - exhaustive
     - gocheckcompilerdirectives
     - gochecknoinits
     - nilnesserr
@@ -92,9 +91,8 @@ linters:
     errcheck:
       exclude-functions:
         - (*database/sql.Tx).Rollback # deferred, and of no effect after a commit
-    exhaustive:
-      default-signifies-exhaustive: true
     nolintlint:
+      allow-unused: true
       require-explanation: true
       require-specific: true
     reassign:
@@ -110,6 +108,8 @@ linters:
         - name: time-equal
         - name: unreachable-code
         - name: waitgroup-by-value
+    staticcheck:
+      checks: [all, "-QF*", -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022] # the defaults, less optional rewrites
   exclusions:
     presets: [std-error-handling] # Close, Flush, Remove and printing
     paths: [frontend/node_modules]
