@@ -113,6 +113,8 @@ linters:
   exclusions:
     presets: [std-error-handling] # Close, Flush, Remove and printing
     paths: [frontend/node_modules]
+    rules:
+      - {linters: [errcheck], source: '^\s*<-'} # waiting on a channel of errors; staticcheck forbids "_ = <-"
 
 formatters:
   enable: [gofmt]
