@@ -54,6 +54,9 @@ type App struct {
 	inbox  *approval.Inbox
 	sample *sampleData     // nil unless the switch is on
 	server *mcpserver.HTTP // nil unless it was started
+
+	lastShown *store.Snapshot
+	revision  int
 }
 
 // newApp does no I/O. Stores that cannot be opened are then a message in the window, and not a window that never comes.

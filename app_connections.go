@@ -11,6 +11,8 @@ import (
 
 // Overview is what every page needs of the stores.
 type Overview struct {
+	// Revision differs after any change, so that the page reloads once however often it hears of one.
+	Revision      int               `json:"revision"`
 	Connections   []ConnectionEntry `json:"connections"`
 	Roles         []string          `json:"roles"`
 	Kinds         []KindActions     `json:"kinds"`
@@ -44,6 +46,7 @@ func (a *App) Overview() (Overview, error) {
 		rules[snapshot.Rules[i].Connection]++
 	}
 	return Overview{
+		Revision: a.revisionOf(snapshot),
 		Connections: each(snapshot.Connections, func(c store.Connection) ConnectionEntry {
 			return ConnectionEntry{Connection: c, Address: admin.Address(&c), Rules: rules[c.Name]}
 		}),
@@ -52,6 +55,16 @@ func (a *App) Overview() (Overview, error) {
 		}),
 		Roles: snapshot.Roles(), DefaultLimits: store.DefaultLimits, Paths: a.paths, Sample: a.currentSample() != nil,
 	}, nil
+}
+
+func (a *App) revisionOf(snapshot *store.Snapshot) int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if snapshot != a.lastShown {
+		a.lastShown = snapshot
+		a.revision++
+	}
+	return a.revision
 }
 
 func (a *App) snapshot() (*store.Snapshot, error) {

@@ -8,7 +8,7 @@ import { Task } from './task.svelte';
 class Workspace {
   readonly overview = new Task<main.Overview>();
   /** These grow with each change. Reading one in an effect makes the effect follow it. */
-  storeChanges = $state(0);
+  readonly storeChanges = $derived(this.overview.value?.revision);
   logChanges = $state(0);
 
   readonly connections = $derived(this.overview.value?.connections ?? []);
@@ -24,7 +24,7 @@ class Workspace {
   }
 
   async refresh(): Promise<void> {
-    if (await this.overview.run(Overview)) this.storeChanges++;
+    await this.overview.run(Overview);
   }
 
   find(name: string): main.ConnectionEntry | undefined {

@@ -20,7 +20,7 @@
   const deleted = watched(() => withStores(DeletedConnections));
   const tabs = $derived<[string, string][]>([
     ...workspace.connections.map(({ connection: { name } }): [string, string] => [name, name]),
-    ...(deleted.value ?? []).map((name): [string, string] => [name, name]),
+    ...(deleted.value ?? []).filter((name) => !workspace.find(name)).map((name): [string, string] => [name, name]),
     [system, t('logs.system')],
   ]);
   let chosen = $state(navigation.connection);

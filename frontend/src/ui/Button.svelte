@@ -30,10 +30,10 @@
 <style>
   button {
     display: inline-flex;
-    flex: none;
     align-items: center;
     justify-content: center;
     gap: 6px;
+    min-width: 28px;
     max-width: 100%;
     height: 28px;
     padding: 0 11px;
@@ -49,6 +49,7 @@
     opacity: 0.45;
   }
   .compact {
+    flex: none;
     width: 28px;
     padding: 0;
   }

@@ -9,13 +9,15 @@
     copy?: boolean;
     /** Shows every line, so that nothing can hide below a scroll bar of its own. */
     whole?: boolean;
+    /** Keeps the lines as they are, and scrolls sideways. */
+    unwrapped?: boolean;
   }
-  let { label, text, copy = true, whole = false }: Props = $props();
+  let { label, text, copy = true, whole = false, unwrapped = false }: Props = $props();
 </script>
 
 <div class="code">
-  <Scroller {label} class="grow" style={whole ? '' : 'max-height: 260px; overflow: auto'}>
-    <pre>{visible(text)}</pre>
+  <Scroller {label} class="grow" style={whole ? '' : 'max-height: 32vh; overflow: auto'}>
+    <pre class={{ unwrapped }}>{visible(text)}</pre>
   </Scroller>
   {#if copy}<span><CopyButton {text} /></span>{/if}
 </div>
@@ -33,6 +35,9 @@
     white-space: pre-wrap;
     overflow-wrap: anywhere;
     tab-size: 4;
+  }
+  .unwrapped {
+    white-space: pre;
   }
   span {
     padding: 3px;

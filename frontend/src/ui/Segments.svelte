@@ -7,6 +7,7 @@
 <!-- The values get a prefix, because the library takes an empty one for no choice. -->
 <RadioGroup.Root
   class="segments"
+  loop={false}
   orientation="horizontal"
   aria-label={label}
   bind:value={() => `=${value}`, (chosen) => (value = chosen.slice(1) as Value)}
@@ -34,7 +35,7 @@
   }
   :global(.segments > [data-state='checked']) {
     color: var(--text);
-    background: var(--page);
+    background: var(--chosen);
     box-shadow: 0 0 0 1px var(--edge);
   }
 </style>

@@ -27,7 +27,7 @@
   {/if}
 {:else}
   <Switch label={t('ssh.use')} hint={t('ssh.useHint')} bind:checked={form.tunnelled} />
-  {#if form.tunnelled}
+  <fieldset class="stack" disabled={!form.tunnelled}>
     <div class="columns">
       <TextField label={t('ssh.target')} mono placeholder={examples.target} bind:value={form.ssh.target} />
       <TextField label={t('ssh.jumps')} mono bind:value={form.jumps} />
@@ -35,5 +35,5 @@
     <FileField label={t('ssh.key')} hint={t('ssh.keyHint')} bind:value={form.ssh.key_file} />
     <CredentialFields credential={form.sshCredential} label={t('ssh.password')} />
     <FileField label={t('ssh.knownHosts')} bind:value={form.ssh.known_hosts} />
-  {/if}
+  </fieldset>
 {/if}

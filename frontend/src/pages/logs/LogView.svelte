@@ -27,6 +27,7 @@
   const spelled = $derived(JSON.stringify(filter.query));
   const query = $derived(JSON.parse(spelled) as main.LogQuery);
   const feed = $derived(new LogFeed(query, LogRecords, (added) => void tick().then(() => grid?.keepPlace(added))));
+  $effect(() => feed.close.bind(feed));
   $effect(() => {
     void workspace.logChanges;
     void feed.newer();

@@ -9,6 +9,7 @@ export class LogFeed {
   problem = $state.raw<main.Problem>();
   loaded = $state(false);
   #more = false;
+  #closed = false;
   #searchedThrough = 0;
   #waiting = { newer: false, older: false };
   #queue = Promise.resolve();
@@ -43,12 +44,18 @@ export class LogFeed {
     });
   }
 
+  /** Drops what still waits. The backend runs one search at a time, so it would cancel that of the next feed. */
+  close(): void {
+    this.#closed = true;
+  }
+
   // One request at a time, and one of each kind waiting: a busy log must not pile them up.
   #enqueue(kind: 'newer' | 'older', load: () => Promise<void>): Promise<void> {
     if (this.#waiting[kind]) return this.#queue;
     this.#waiting[kind] = true;
     return (this.#queue = this.#queue.then(async () => {
       this.#waiting[kind] = false;
+      if (this.#closed) return;
       try {
         await load();
         this.problem = undefined;

@@ -14,23 +14,25 @@
   import type { main } from '../../wailsjs/go/models';
   import EffectBadge from './EffectBadge.svelte';
   import type { Explorer } from './explorer.svelte';
-  import RuleDialog from './RuleDialog.svelte';
   import { ruleLines, type RuleLine } from './rules';
   import { changeRules } from './saving';
 
-  let { explorer }: { explorer: Explorer } = $props();
+  let { explorer, onedit }: { explorer: Explorer; onedit: (rule: main.Rule | 'new' | undefined) => void } = $props();
   const saved = watched(() => withStores(() => Rules(explorer.connection)));
   let search = $state('');
   let selectedKey = $state('');
-  let editing = $state.raw<main.Rule | 'new'>();
   let removing = $state.raw<RuleLine>();
 
   const lines = $derived(saved.value ? ruleLines(saved.value, workspace.kinds, search) : []);
   const selected = $derived(lines.find((line) => line.key === selectedKey));
-  const detailOf = ({ rule, shield }: RuleLine) =>
-    rule?.actions.map((action) => term('action', action)).join(', ') ??
-    shield?.predicate ??
-    term('style', shield?.style ?? '');
+
+  function detailOf({ rule, shield }: RuleLine): string {
+    if (!rule) return shield?.predicate ?? term('style', shield?.style ?? '');
+    const possible = workspace.kinds.find((kind) => kind.type === rule.type)?.actions.length ?? 0;
+    // Trust is always spelled out where it is given.
+    const complete = possible > 1 && rule.actions.length === possible && !(rule.effect === 'allow' && rule.actions.includes('trust'));
+    return complete ? t('rule.allActions') : rule.actions.map((action) => term('action', action)).join(', ');
+  }
 </script>
 
 <div class="bar">
@@ -40,7 +42,7 @@
     icon={Pencil}
     compact
     disabled={!selected?.rule}
-    onclick={() => (editing = selected?.rule)}
+    onclick={() => onedit(selected?.rule)}
   />
   <Button
     label={t('common.remove')}
@@ -49,7 +51,7 @@
     disabled={!selected?.id}
     onclick={() => (removing = selected)}
   />
-  <Button label={t('rules.add')} icon={Plus} look="primary" onclick={() => (editing = 'new')} />
+  <Button label={t('rules.add')} icon={Plus} look="primary" onclick={() => onedit('new')} />
 </div>
 <Loaded task={saved}>
   {#if lines.length > 0}
@@ -57,7 +59,7 @@
       label={t('permissions.rules')}
       items={lines}
       columns={[
-        { name: 'effect', label: t('rule.effect'), flex: '0 0 88px' },
+        { name: 'effect', label: t('rule.effect'), flex: '0 0 96px' },
         { name: 'target', label: t('rule.objects'), flex: '5' },
         { name: 'detail', label: t('rule.actions'), flex: '4' },
         { name: 'role', label: t('common.role'), flex: '2', from: workspace.roles.length > 0 ? 0 : 620 },
@@ -66,7 +68,7 @@
       caption={({ heading }) => heading && (heading === 'shield' ? t('rules.shields') : term('kinds', heading))}
       isSelected={(line) => line.key === selectedKey}
       onselect={(line) => (selectedKey = line.key)}
-      onopen={(line) => (editing = line.rule)}
+      onopen={(line) => onedit(line.rule)}
       ondelete={(line) => (removing = line.id ? line : undefined)}
     >
       {#snippet cell(line, column)}
@@ -86,9 +88,6 @@
   {/if}
 </Loaded>
 
-{#if editing}
-  <RuleDialog {explorer} saved={editing === 'new' ? undefined : editing} onclose={() => (editing = undefined)} />
-{/if}
 {#if removing}
   {const line = $derived(removing)}
   <ActionDialog

@@ -104,7 +104,7 @@
   .name {
     flex: 1 0 auto;
     max-width: max-content;
-    width: 35%;
+    width: 30%;
     margin-right: auto;
   }
   .name.mono {

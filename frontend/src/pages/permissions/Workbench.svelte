@@ -15,6 +15,7 @@
   import Checker from './Checker.svelte';
   import { Explorer } from './explorer.svelte';
   import Inspector from './Inspector.svelte';
+  import RuleDialog from './RuleDialog.svelte';
   import RuleTable from './RuleTable.svelte';
   import ScanDialog from './ScanDialog.svelte';
   import TreePane from './TreePane.svelte';
@@ -31,6 +32,7 @@
   const tabs = $derived<(typeof chosenTab)[]>(tall.current ? ['selection', 'check'] : ['rules', 'selection', 'check']);
   const tab = $derived(tabs.includes(chosenTab) ? chosenTab : 'selection');
   let sql = $state('');
+  let editing = $state.raw<main.Rule | 'new'>();
   let scanning = $state(false);
   const roles = $derived([...new Set([...workspace.roles, explorer.role])].filter(Boolean));
 </script>
@@ -66,16 +68,19 @@
         bind:value={() => tab, (chosen) => (chosenTab = chosen)}
         tabs={tabs.map((name) => [name, t(`permissions.${name}`)])}
       >
-        {#if tab === 'rules'}<RuleTable {explorer} />
+        {#if tab === 'rules'}<RuleTable {explorer} onedit={(rule) => (editing = rule)} />
         {:else if tab === 'selection'}<Inspector {explorer} />
         {:else}<Checker {explorer} bind:sql />{/if}
       </Tabs>
       {#if tall.current}<section class="rules pane" aria-label={t('permissions.rules')}>
-          <RuleTable {explorer} />
+          <RuleTable {explorer} onedit={(rule) => (editing = rule)} />
         </section>{/if}
     </div>
   </div>
 </Page>
+{#if editing}
+  <RuleDialog {explorer} saved={editing === 'new' ? undefined : editing} onclose={() => (editing = undefined)} />
+{/if}
 {#if scanning}<ScanDialog connection={name} role={explorer.role} onclose={() => (scanning = false)} />{/if}
 
 <style>

@@ -63,10 +63,12 @@
   <Loaded task={config}>
     {#snippet children({ file, snippet, needs })}
       <div class="row">
-        <code class="grow break">{file}</code>
+        <code class="clip" title={file}>{file}</code>
+        <CopyButton text={file} />
+        <span class="grow"></span>
         <CopyButton label={t('wizard.copy')} text={snippet} oncopy={() => preferences.change({ guideDone: true })} />
       </div>
-      <Code label={t('wizard.paste')} text={snippet} copy={false} />
+      <Code label={t('wizard.paste')} text={snippet} copy={false} unwrapped />
       {#if needs.length > 0}<Notice tone="wait" headline={t('wizard.needs', { names: needs.join(', ') })} />{/if}
     {/snippet}
   </Loaded>
