@@ -137,6 +137,9 @@
 <style>
   .who {
     gap: 4px 24px;
+  }
+  .who,
+  .who > div {
     align-items: baseline;
   }
   .summary {

@@ -51,6 +51,7 @@
   {/snippet}
   {#if workspace.current}
     {const current = $derived(workspace.current)}
+    <div class="pane list" style:--rows={workspace.connections.length}>
     <DataGrid
       label={t('page.connections')}
       items={workspace.connections}
@@ -75,6 +76,7 @@
         {:else}<Badge label={t('connections.noRules')} icon={Lock} tone="wait" />{/if}
       {/snippet}
     </DataGrid>
+    </div>
     {#key `${current.connection.id} ${current.connection.revision}`}
       <Summary
         entry={current}
@@ -116,3 +118,9 @@
     <p>{t('connections.removeText')}</p>
   </ActionDialog>
 {/if}
+
+<style>
+  .list {
+    flex: 0 1 max(180px, (var(--rows) + 2) * 30px);
+  }
+</style>

@@ -42,7 +42,9 @@
     border: 1px solid var(--edge);
     border-radius: var(--radius);
   }
-  button:focus-visible {
+  button:focus-visible,
+  button[data-autofocus]:focus {
+    outline: 2px solid var(--accent);
     outline-offset: 1px;
   }
   button:disabled {

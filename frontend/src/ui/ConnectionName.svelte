@@ -21,6 +21,9 @@
     max-width: 100%;
     vertical-align: top;
   }
+  strong {
+    align-self: baseline;
+  }
   .dot {
     flex: none;
     width: 9px;

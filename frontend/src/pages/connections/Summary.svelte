@@ -72,7 +72,7 @@
 <style>
   section {
     display: flex;
-    flex: 0 0 clamp(220px, 38%, 320px);
+    flex: 1 0 220px;
     flex-direction: column;
     min-height: 0;
     border-top: 1px solid var(--edge);

@@ -30,7 +30,8 @@
     if (!rule) return shield?.predicate ?? term('style', shield?.style ?? '');
     const possible = workspace.kinds.find((kind) => kind.type === rule.type)?.actions.length ?? 0;
     // Trust is always spelled out where it is given.
-    const complete = possible > 1 && rule.actions.length === possible && !(rule.effect === 'allow' && rule.actions.includes('trust'));
+    const complete =
+      possible > 1 && rule.actions.length === possible && !(rule.effect === 'allow' && rule.actions.includes('trust'));
     return complete ? t('rule.allActions') : rule.actions.map((action) => term('action', action)).join(', ');
   }
 </script>

@@ -213,6 +213,7 @@ export namespace main {
 	    first: string[];
 	}
 	export interface Overview {
+	    revision: number;
 	    connections: ConnectionEntry[];
 	    roles: string[];
 	    kinds: KindActions[];
