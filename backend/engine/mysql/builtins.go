@@ -30,7 +30,7 @@ var (
 
 	computes = nameSet(`
 		any some any_value cast coalesce convert decode_oracle default greatest grouping if ifnull isnull least match name_const
-		nullif nvl nvl2 rownum value
+		nullif nvl nvl2 row rownum value
 
 		abs acos asin atan atan2 ceil ceiling conv cos cot crc32 crc32c degrees exp floor ln log log10 log2 pi pow power radians
 		rand round sign sin sqrt tan trunc truncate bit_count to_number

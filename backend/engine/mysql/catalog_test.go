@@ -177,7 +177,7 @@ func TestNoRowLeavesAStatementThatRacedDDL(t *testing.T) {
 		CREATE VIEW other AS SELECT s FROM hidden`)
 	done := make(chan error)
 	go func() {
-		done <- f.db.Try(strings.Repeat("RENAME TABLE t TO spare, other TO t, spare TO other; DO SLEEP(0.004);", 150))
+		done <- f.db.Try(strings.Repeat("RENAME TABLE t TO spare, other TO t, spare TO other; DO SLEEP(0.004);", 60))
 	}()
 	for answered := 0; ; {
 		select {

@@ -15,12 +15,15 @@ const (
 	erUnknownDatabase    = 1049
 	erSyntax             = 1064
 	erUnknownSystemTable = 1109
+	erTableDenied        = 1142
 	erNoSuchTable        = 1146
 	erLockWaitTimeout    = 1205
 	erDeadlock           = 1213
+	erNotPreparable      = 1295
 	erNoSuchRoutine      = 1305
 	erInterrupted        = 1317
 	erNoSuchTrigger      = 1360
+	erTooManyPrepared    = 1461
 	erNativeArity        = 1582
 	erNativeArguments    = 1583
 	erStoredArguments    = 1584

@@ -305,7 +305,7 @@ func (r *reader) walk(i, end int, ctes cteScope, in position) {
 			i = r.bareMatch(i)
 		case t.Class == sqltext.Variable:
 			i = r.variable(i)
-		case t.isName() && r.at(i+1).Is("(") && !isSyntaxWord(t):
+		case t.isName() && r.at(i+1).Is("(") && !r.isSyntax(i):
 			i = r.call(i, ctes)
 		default:
 			r.clause(i, end)

@@ -23,6 +23,14 @@ func (r *reader) addCall(name engine.Name, how spelling) {
 	r.names.Calls = append(r.names.Calls, engine.CallRef{Kind: engine.FunctionCall, Name: name, Arity: -1, Detail: how})
 }
 
+// isSyntax reports whether the word before a parenthesis is part of the grammar. Some are so only in their own
+// place, and elsewhere can name a stored function.
+func (r *reader) isSyntax(i int) bool {
+	t, before := r.at(i), r.at(i-1)
+	return isSyntaxWord(t) || t.Is("of") && before.Is("member") || t.Is("escape") && before.Class == sqltext.String ||
+		t.Is("over") && before.IsAny(")", "nulls", "first", "last") || t.IsAny("rollup", "cube") && before.Is("by") && r.at(i-2).Is("group") && r.server.isMySQL()
+}
+
 // call reads a name that has a parenthesis after it, with its arguments.
 func (r *reader) call(i int, ctes cteScope) int {
 	t, open := r.at(i), r.at(i+1)
@@ -35,8 +43,11 @@ func (r *reader) call(i int, ctes cteScope) int {
 		name.Schema, t.dotted = r.at(first).Name(), true
 	}
 	gap := r.text[t.End:open.Start]
+	if t.Is("against") && !r.at(i-1).Is(")") && r.at(i-1).plain != plainMatch {
+		t.dotted = true // a stored function, whose arguments are ordinary
+	}
 	switch {
-	case t.Is("against") && (r.at(i-1).Is(")") || r.at(i-1).plain == plainMatch):
+	case t.Is("against"):
 	case t.Class == sqltext.Quoted:
 		r.addCall(name, quoted)
 	case gap == "" || r.mode.has("IGNORE_SPACE") && strings.Trim(gap, whiteSpace) == "":
@@ -44,7 +55,7 @@ func (r *reader) call(i int, ctes cteScope) int {
 	default:
 		r.addCall(name, spaced)
 	}
-	if t.IsAny("any", "some") && r.at(i+2).IsAny("select", "with", "table", "values", "(") {
+	if t.Is("row") || t.IsAny("any", "some") && r.at(i+2).IsAny("select", "with", "table", "values", "(") {
 		return i + 1
 	}
 	if r.respell(first, i+1, plainFunction); t.Is("against") {
@@ -88,7 +99,8 @@ func (r *reader) arguments(function token, first, end int, ctes cteScope) {
 	start := first
 	for i := first; i < end; i = r.after(i) {
 		switch t := r.at(i); {
-		case t.IsAny("as", "using"), t.Is(",") && function.Is("convert"), t.Is("returning") && function.Is("json_value"),
+		case t.IsAny("as", "using"), t.Is(",") && function.Is("convert"),
+			t.Is("returning") && function.Is("json_value") && r.at(i-1).Class == sqltext.String,
 			r.are(i, "at", "time", "zone"), t.IsAny("in", "with") && function.Is("against"):
 			r.walk(start, i, ctes, inExpression)
 			start = r.find(i+1, end, ",")

@@ -96,6 +96,21 @@ func TestReadsOnTheServer(t *testing.T) {
 	}
 }
 
+func TestNoCallPassesForSyntax(t *testing.T) {
+	f := newFixture(t, "")
+	s := f.read().(*session)
+	for word := range strings.FieldsSeq(syntaxWords) {
+		answers, err := s.ask(t.Context(), originQuestion(word, tight), originQuestion(word, spaced))
+		must(t, err)
+		if loadOrigin("", answers[0]).origin != native || loadOrigin("", answers[1]).origin != native {
+			t.Errorf("%s can name a function", word)
+		}
+	}
+	statement, err := f.Parse("SELECT cube(1), rollup(2), of(3), escape(4), over(), against(1 IN (f())), json_value(returning + g(), '$')")
+	must(t, err)
+	same(t, summary(statement.Names), "cube() rollup() of() escape() over() against() f() json_value() g()")
+}
+
 func TestPlaces(t *testing.T) {
 	const sql = "SELECT 'é😀' FROM `x y` . `a``b` AS p USE INDEX (i) FORCE KEY FOR JOIN (j), b, c PARTITION (p0) WHERE 1 IN (TABLE /**/ d)"
 	statement, err := offline(false).Parse(sql)

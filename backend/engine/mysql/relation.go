@@ -82,6 +82,10 @@ func (s *session) loadRelation(questions []string, answers []answer) (*entry, er
 		e.mayBeFloat = e.mayBeFloat || row[2] == "float"
 	}
 	e.relation, r.Key = r, key(r, answers[uniqueRows].rows)
+	if answers[lock].failure.is(erTableDenied) { // an account that only inserts cannot read keys back
+		r.Key = nil
+		relyOn(lock)
+	}
 	switch storage := strings.ToUpper(table.cell(0, 3)); {
 	case r.Object.Kind == policy.View:
 		r.Definition = s.engine.readView(r, answers[viewRow].cell(0, 0), created)

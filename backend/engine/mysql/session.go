@@ -94,7 +94,10 @@ func (s *session) must(ctx context.Context, statements ...string) ([]answer, err
 
 // Verify implements engine.Session.
 func (s *session) Verify(ctx context.Context) error {
-	facts := slices.Concat(s.facts, s.effects)
+	return s.verify(ctx, slices.Concat(s.facts, s.effects))
+}
+
+func (s *session) verify(ctx context.Context, facts []fact) error {
 	if len(facts) == 0 {
 		return nil
 	}
@@ -137,7 +140,7 @@ func (s *session) Query(ctx context.Context, query engine.Query, sink engine.Sin
 		sink = &discreetPlan{sink: sink}
 	}
 	// The text protocol rounds a FLOAT to six digits; a prepared statement, for one more round trip, does not.
-	prepare := query.Explain == engine.NoPlan && !s.writing && (s.mayBeFloat || containsFold(query.SQL, "float"))
+	prepare := query.Explain == engine.NoPlan && (s.mayBeFloat || containsFold(query.SQL, "float"))
 	return s.exchange(ctx, func(c *conn) error {
 		c.holdSecret(secret)
 		rows, err := s.start(c, sql, prepare)
@@ -154,9 +157,10 @@ func (s *session) start(c *conn, sql string, prepare bool) (*result, error) {
 	}
 	c.queue(comStmtPrepare, sql)
 	id, columns, err := c.prepared()
-	if err != nil && !c.broken {
-		return s.start(c, sql, false) // not all statements can be prepared
+	if asServerError(err).is(erNotPreparable, erTooManyPrepared) {
+		return s.start(c, sql, false)
 	} else if err != nil {
+		queueFacts(c, s.facts)
 		return nil, err
 	}
 	const noCursorOnce = "\x00\x01\x00\x00\x00"

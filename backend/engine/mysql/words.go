@@ -25,12 +25,13 @@ func keywords(words string) func(token) bool {
 	return func(t token) bool { return t.Class == sqltext.Word && !t.dotted && has(t.Text) }
 }
 
+// syntaxWords can stand before a parenthesis, and are no function's name on any server.
+const syntaxWords = `all and as between binary by case distinct distinctrow div else except exists from group having
+	high_priority in intersect interval join leading like limit mod not on or regexp rlike select sql_big_result
+	sql_calc_found_rows sql_small_result straight_join then trailing both union using values when where xor`
+
 var (
-	// isSyntaxWord holds the words before a parenthesis that are no function's name on any server.
-	isSyntaxWord = keywords(`all and as between binary by case distinct distinctrow div else escape except exists
-		from group having high_priority in intersect interval join leading like limit mod not of on or over regexp rlike row
-		rollup cube select sql_big_result sql_calc_found_rows sql_small_result straight_join then trailing both union using values
-		when where xor`)
+	isSyntaxWord = keywords(syntaxWords)
 
 	followsTable = keywords(`as cross except fetch for force from group having ignore inner intersect into join left limit lock
 		natural offset on order partition procedure qualify returning right select set straight_join table tablesample union

@@ -15,7 +15,7 @@ import (
 type transaction struct {
 	*session
 	mode sqlMode // the session's just now
-	// How many of the facts and effects a write has checked already.
+	// How many of the facts and effects were checked already.
 	factsChecked, effectsChecked int
 }
 
@@ -46,6 +46,15 @@ func (t *transaction) Close() {
 		}
 	}
 	t.session.Close()
+}
+
+// Query implements engine.Session. Here a function could write, so the catalogue is checked before it too.
+func (t *transaction) Query(ctx context.Context, query engine.Query, sink engine.Sink) error {
+	if err := t.verify(ctx, t.facts[t.factsChecked:]); err != nil {
+		return err
+	}
+	t.factsChecked = len(t.facts)
+	return t.session.Query(ctx, query, sink)
 }
 
 // write runs statements under an sql_mode, and returns their answers.
@@ -131,8 +140,10 @@ func (t *transaction) insertInto(table *engine.Relation, columns []string) strin
 // TracksInsert implements engine.Catalog. MySQL has no RETURNING, so there each part of the key must be given,
 // or be the table's identity.
 func (s *session) TracksInsert(table *engine.Relation, columns []string, fromQuery bool) bool {
-	if len(table.Key) == 0 || s.server.mariaDB {
-		return len(table.Key) > 0
+	if len(table.Key) == 0 || table.NonTransactional {
+		return false
+	} else if s.server.mariaDB {
+		return true
 	}
 	return !fromQuery && !slices.ContainsFunc(table.Key, func(part string) bool {
 		return indexFold(columns, part) < 0 && !table.Column(part).Identity
@@ -226,7 +237,7 @@ func (t *transaction) insertAndFind(ctx context.Context, insertion engine.Insert
 	}
 	if len(answers[0].rows) > 0 || len(found[0].rows) != len(rows) {
 		return 0, nil, fault.New(fault.Refused, "the database changed the keys of the new rows, so the insert could not be undone").
-			WithHint("Give each key exactly as it will be stored, or ask the operator to switch undo off for this connection.")
+			WithHint("Give each key exactly as it will be stored, or leave out one that a trigger sets.")
 	}
 	return int64(len(rows)), found[0].rows, nil
 }

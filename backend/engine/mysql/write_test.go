@@ -96,6 +96,14 @@ func TestInsertReturnsKeys(t *testing.T) {
 	same(t, f.rows("SELECT count(*) FROM serial"), "[[0]]")
 }
 
+func TestAnAccountThatOnlyInserts(t *testing.T) {
+	f := fixtureOn(t, newFixture(t, "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY)").db.Narrow(t, "INSERT ON t"))
+	tx := f.write()
+	table := f.relation(tx, "t")
+	affected, _, err := tx.Insert(t.Context(), engine.Insertion{Table: table})
+	same(t, []any{tx.TracksInsert(table, nil, false), affected, err}, []any{false, 1, nil})
+}
+
 func TestAWriteObeysOutsideDDL(t *testing.T) {
 	f := newFixture(t, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
 	for _, ddl := range []string{
