@@ -32,6 +32,7 @@ var engines = []engineUnderTest{
 	{"sqlite", testdb.SQLite},
 	{"postgres", testdb.Postgres},
 	{"mysql", testdb.MySQL},
+	{"mssql", testdb.MSSQL},
 }
 
 func onEveryEngine(t *testing.T, test func(*testing.T, engineUnderTest)) {

@@ -35,7 +35,7 @@ func MSSQL(t testing.TB) *Database {
 	a := &mssqlAdmin{server: *server, name: mssqlName("test")}
 	master, err := a.open("master")
 	if err == nil {
-		_, err = master.Exec("CREATE DATABASE " + a.name)
+		err = persist(master, "CREATE DATABASE "+a.name)
 	}
 	if err == nil {
 		a.db, err = a.open(a.name)
@@ -46,7 +46,7 @@ func MSSQL(t testing.TB) *Database {
 	// The server outlives the tests. Failures are left unreported, as they say nothing of the product.
 	t.Cleanup(func() {
 		_ = a.db.Close()
-		if _, err := master.Exec("DROP DATABASE " + a.name); err != nil {
+		if persist(master, "DROP DATABASE "+a.name) != nil {
 			_, _ = master.Exec(fmt.Sprintf("ALTER DATABASE %[1]s SET SINGLE_USER WITH ROLLBACK IMMEDIATE; DROP DATABASE %[1]s", a.name))
 		}
 		for _, login := range a.logins {
@@ -56,6 +56,17 @@ func MSSQL(t testing.TB) *Database {
 	})
 	secret, _ := server.User.Password()
 	return a.database(server.User.Username(), secret)
+}
+
+// persist tries a statement a few times: a server makes or drops one database at a time.
+func persist(db *sql.DB, statement string) (err error) {
+	for range 5 {
+		if _, err = db.Exec(statement); err == nil {
+			break
+		}
+		time.Sleep(300 * time.Millisecond)
+	}
+	return err
 }
 
 // mssqlName is unique among test processes too, which share the server.

@@ -202,7 +202,11 @@ func (s *session) callees(ctx context.Context, call engine.CallRef, scope engine
 		return callees, nil
 	}
 	if call.Detail == tsql.Scalar {
-		return engine.Callees{Builtin: scalarVerdict(call)}, nil
+		if callees.Builtin = scalarVerdict(call); callees.Builtin == engine.NotBuiltin && scope == nil {
+			err = fault.New(fault.Refused, "%s is not one of SQL Server's built-in functions that are allowed", call.Name).
+				WithHint("Use T-SQL's own names, such as LEN and GETDATE. Call a user's function with its schema: dbo.%s(...).", call.Name)
+		}
+		return callees, err
 	}
 	found, err := s.find(ctx, call.Name, scope)
 	if err != nil {

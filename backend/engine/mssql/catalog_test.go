@@ -79,7 +79,6 @@ func TestCalls(t *testing.T) {
 		"SELECT DB_NAME(5)":                    {engine.TriggerBuiltin, 0},
 		"SELECT OBJECT_DEFINITION(1)":          {engine.ForbiddenBuiltin, 0},
 		"SELECT NEXT VALUE FOR s":              {engine.TriggerBuiltin, 0},
-		"SELECT unheard_of()":                  {engine.NotBuiltin, 0},
 		"SELECT * FROM STRING_SPLIT('a', ',')": {engine.AllowedBuiltin, 0},
 		"SELECT doc.value('.', 'int')":         {engine.AllowedBuiltin, 0},
 		"SELECT hr.value(1)":                   {engine.NotBuiltin, 1},
@@ -91,6 +90,8 @@ func TestCalls(t *testing.T) {
 		}
 	}
 	_, err := s.resolve(session, "SELECT "+s.Config.Database+".hr.value(1)")
+	fails(t, err, fault.Refused)
+	_, err = s.resolve(session, "SELECT length('a')")
 	fails(t, err, fault.Refused)
 	call := engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: "anything"}}}}
 	dynamic := must(session.Resolve(t.Context(), &call, nil))(t).Calls[0].Routines[0].Definition

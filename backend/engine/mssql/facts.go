@@ -28,9 +28,10 @@ type fact struct {
 }
 
 const (
-	maxFacts    = 10_000
-	settleTries = 3
-	settleTime  = 10 * time.Millisecond
+	maxNameBytes = 3000
+	maxFacts     = 10_000
+	settleTries  = 3
+	settleTime   = 10 * time.Millisecond
 )
 
 type facts struct {
@@ -63,7 +64,7 @@ func (f *facts) forget() {
 // call spells the question's script, with an ending, as a statement whose plan the server keeps.
 func (q question) call(ending, parameters, arguments string) string {
 	script := "DECLARE @doc nvarchar(max), @part nvarchar(max);\n" + q.script + "\n" + ending
-	return fmt.Sprintf("EXEC sp_executesql %s, N'@name nvarchar(max), @other nvarchar(max)%s', @name = %s, @other = %s%s;\n",
+	return fmt.Sprintf("EXEC sp_executesql %s, N'@name nvarchar(4000), @other nvarchar(4000)%s', @name = %s, @other = %s%s;\n",
 		textLiteral(script), parameters, textLiteral(q.name), textLiteral(q.other), arguments)
 }
 
@@ -80,8 +81,8 @@ func (s *session) load(ctx context.Context, questions ...question) error {
 			continue
 		}
 		// A backslash before a line end vanishes from a literal, and so would spell another name.
-		if strings.ContainsAny(q.name+q.other, "\x00\r\n") {
-			return fault.New(fault.Refused, "a name cannot hold a line end")
+		if strings.ContainsAny(q.name+q.other, "\x00\r\n") || len(q.name+q.other) > maxNameBytes {
+			return fault.New(fault.Invalid, "a name is too long, or holds a line end")
 		}
 		if known := s.pool.facts.get(q); known != nil {
 			s.relied[q] = known

@@ -12,9 +12,10 @@ const (
 const typeColumns = `TYPE_NAME(CASE WHEN c.user_type_id < 256 OR c.system_type_id = 240 THEN c.user_type_id ELSE c.system_type_id END) AS base,
 	c.max_length AS bytes, c.precision AS digits, c.scale`
 
-// objectColumns make an object o that was changed and changed back differ from what it was. That holds only once
+// objectColumns describe an object o. One that was changed and changed back has another date, but only once
 // the clock has ticked past its last change, so until then the answer says that it is unsettled.
-const objectColumns = `o.is_ms_shipped AS shipped, o.object_id AS id, o.modify_date AS modified,
+const objectColumns = `SCHEMA_NAME(o.schema_id) AS [schema], o.name, RTRIM(o.type) AS type, o.is_ms_shipped AS shipped,
+	o.object_id AS id, o.modify_date AS modified,
 	CASE WHEN o.modify_date BETWEEN DATEADD(millisecond, -7, GETDATE()) AND GETDATE() THEN 1 END AS unsettled`
 
 const unsettled = `"unsettled":1`
@@ -24,18 +25,16 @@ const unsettled = `"unsettled":1`
 const objectScript = `DECLARE @id int = OBJECT_ID(@name);
 SET @doc = N'{"folds":' + CASE WHEN SCHEMA_ID(N'DBO') IS NULL THEN N'false' ELSE N'true' END;
 IF @id IS NULL AND @other <> N''
-	SET @doc = @doc + CASE WHEN IS_MEMBER('db_owner') = 1 OR HAS_PERMS_BY_NAME(@other, 'SCHEMA', 'VIEW DEFINITION') = 1
+	SET @doc = @doc + CASE WHEN USER_NAME() = N'dbo' OR HAS_PERMS_BY_NAME(@other, 'SCHEMA', 'VIEW DEFINITION') = 1
 		THEN N'' ELSE N',"unseen":true' END;
 IF @id IS NOT NULL BEGIN
 	SET @doc = @doc + N',"columns":';
 	` + openPart + `SELECT c.name, ` + typeColumns + `, c.is_nullable AS nullable, c.is_identity AS [identity],
 			c.is_computed AS computed, c.generated_always_type AS always, c.is_sparse AS sparse, c.is_column_set AS columnset,
-			COLUMNPROPERTY(c.object_id, c.name, 'IsHidden') AS hidden, e.definition AS expression
-		FROM sys.all_columns AS c
-		LEFT JOIN sys.computed_columns AS e ON e.object_id = @id AND e.column_id = c.column_id
-		WHERE c.object_id = @id ORDER BY c.column_id` + closePart + `
-	SET @part = (SELECT SCHEMA_NAME(o.schema_id) AS [schema], o.name, 'U' AS type, ` + objectColumns + `
-		FROM sys.tables AS o WHERE o.object_id = @id FOR JSON PATH);
+			COLUMNPROPERTY(c.object_id, c.name, 'IsHidden') AS hidden, CASE WHEN c.is_computed = 1 THEN
+				(SELECT e.definition FROM sys.computed_columns AS e WHERE e.object_id = @id AND e.column_id = c.column_id) END AS expression
+		FROM sys.all_columns AS c WHERE c.object_id = @id ORDER BY c.column_id` + closePart + `
+	SET @part = (SELECT ` + objectColumns + ` FROM sys.tables AS o WHERE o.object_id = @id FOR JSON PATH);
 	IF @part IS NOT NULL BEGIN
 		SET @doc = @doc + N',"object":' + @part + N',"keys":';
 		` + openPart + `SELECT i.index_id AS [index], COL_NAME(@id, k.column_id) AS name
@@ -48,10 +47,9 @@ IF @id IS NOT NULL BEGIN
 			` + openPart + `SELECT SCHEMA_NAME(t.schema_id) AS [schema], t.name FROM sys.tables AS t WHERE t.history_table_id = @id` + closePart + `
 		END
 	END ELSE BEGIN
-		SET @doc = @doc + N',"object":';
-		` + openPart + `SELECT SCHEMA_NAME(o.schema_id) AS [schema], o.name, RTRIM(o.type) AS type, ` + objectColumns + `
-			FROM sys.all_objects AS o WHERE o.object_id = @id` + closePart + `
-		SET @doc = @doc + N',"module":';
+		SET @part = (SELECT ` + objectColumns + ` FROM sys.views AS o WHERE o.object_id = @id FOR JSON PATH);
+		IF @part IS NULL SET @part = (SELECT ` + objectColumns + ` FROM sys.all_objects AS o WHERE o.object_id = @id FOR JSON PATH);
+		SET @doc = @doc + N',"object":' + ISNULL(@part, N'null') + N',"module":';
 		` + openPart + `SELECT m.definition, m.uses_ansi_nulls AS ansinulls, m.uses_quoted_identifier AS quotednames
 			FROM sys.sql_modules AS m WHERE m.object_id = @id` + closePart + `
 		SET @doc = @doc + N',"synonym":';
@@ -80,7 +78,7 @@ SET @doc = @doc + N',"triggers":';
 	WHERE t.parent_id = @id AND t.is_disabled = 0 ORDER BY t.object_id` + closePart + `
 SET @doc = @doc + N'}';`
 
-const seesDefinitions = `(IS_MEMBER('db_owner') = 1 OR HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION') = 1)`
+const seesDefinitions = `(USER_NAME() = N'dbo' OR HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION') = 1)`
 
 // schemaScript spells the schema @name, or the default one, as the catalogue does.
 const schemaScript = `SET @doc = ISNULL(CASE WHEN @name = N'' THEN SCHEMA_NAME() ELSE SCHEMA_NAME(SCHEMA_ID(@name)) END, N'');`

@@ -16,6 +16,7 @@ type session struct {
 	pool       *pool
 	connection *connection
 	relied     map[question]*fact
+	confirmed  int // how many of them the last statement was checked against
 	// writing says that a write's transaction is open, and aborted that it has been rolled back.
 	writing, aborted bool
 	closed           bool
@@ -141,7 +142,12 @@ func (s *session) run(ctx context.Context, statement statement, read func(*resul
 	}
 	var batch strings.Builder
 	check := s.checks()
-	batch.WriteString("DECLARE @changed int;\n" + check + "IF @changed = 0 BEGIN\n")
+	first := check
+	if s.writing && s.confirmed == len(s.relied) {
+		first = "SET @changed = 0;\nSELECT @changed AS [" + changedColumn + "];\n" // the statement before this one ended in a check
+	}
+	s.confirmed = len(s.relied)
+	batch.WriteString("DECLARE @changed int;\n" + first + "IF @changed = 0 BEGIN\n")
 	if !s.writing {
 		batch.WriteString("BEGIN TRANSACTION;\n")
 	}

@@ -47,7 +47,7 @@ func (t transaction) Exec(ctx context.Context, query engine.Query) (int64, error
 	}
 	affected, _, err := t.write(ctx, statement)
 	if err == nil && statement.defines {
-		t.relied = nil
+		t.relied, t.confirmed = nil, 0
 		t.pool.facts.forget()
 	}
 	return affected, err
@@ -84,6 +84,10 @@ func (t transaction) Insert(ctx context.Context, insertion engine.Insertion) (in
 		with, source = tsql.SplitWith(source)
 	case source == "":
 		source = "DEFAULT VALUES"
+		// This means the same, and Babelfish takes it with OUTPUT.
+		if at := slices.IndexFunc(table.Columns, func(c engine.Column) bool { return !c.Identity && !c.Generated }); at >= 0 {
+			names, source = tsql.Quote(table.Columns[at].Name), "VALUES (DEFAULT)"
+		}
 	default:
 		for _, name := range insertion.Columns {
 			column := table.Column(name)
