@@ -155,7 +155,7 @@ func (a *app) vaultPrompt(ctx context.Context) func() (string, error) {
 
 // secretReader asks on the terminal without echo, or else takes lines from standard input.
 type secretReader struct {
-	ctx   context.Context //nolint:containedctx // it lives for one question or two
+	ctx   context.Context
 	lines *bufio.Reader
 }
 

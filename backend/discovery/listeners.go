@@ -21,7 +21,7 @@ const AnyProcess = 0
 // Listeners reads the TCP ports that a process listens on from the operating system's socket table.
 func Listeners(pid int) Source {
 	return func(ctx context.Context, report func(Found)) {
-		sockets, _ := net.ConnectionsPidWithoutUidsWithContext(ctx, "tcp", int32(pid)) //nolint:gosec // a process ID fits
+		sockets, _ := net.ConnectionsPidWithContext(ctx, "tcp", int32(pid))
 		// A server on both 127.0.0.1 and ::1 is one server, best reached by the first.
 		slices.SortStableFunc(sockets, func(a, b net.ConnectionStat) int { return cmp.Compare(a.Family, b.Family) })
 		seen := map[string]bool{}

@@ -63,7 +63,7 @@ func (r *route) tlsConfig() (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{certificate}
 	}
 	// crypto/tls has no mode that checks the chain but not the name, so every mode is checked in VerifyConnection.
-	config.InsecureSkipVerify = true //nolint:gosec // see above
+	config.InsecureSkipVerify = true
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		var err error
 		switch mode {
