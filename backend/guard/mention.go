@@ -26,7 +26,7 @@ func spells(token sqltext.Token, name string) bool {
 func mentions(tokens sqltext.Tokens, name string) bool {
 	for i, token := range tokens {
 		switch {
-		case spells(token, name), token.Class == sqltext.Escaped:
+		case collatesAs(token, name), token.Class == sqltext.Escaped:
 			return true
 		case isName(token) && len(name) >= shortestCutName && strings.HasPrefix(strings.ToLower(token.Name()), strings.ToLower(name)):
 			return true
@@ -142,7 +142,7 @@ func readsColumns(tokens sqltext.Tokens, relation *engine.Relation, cover *Cover
 		counts := before.Is("(") && tokens.At(i-2).IsAny("count", "count_big")
 		star := token.Is("*") && !counts && (before.IsAny("select", "distinct", "all", "returning", ",", ".", "(") ||
 			next.Text == "" || next.IsAny("from", "into", ",", ";", ")"))
-		if star || token.IsAny("natural", "pivot", "unpivot") {
+		if star || token.IsAny("natural", "pivot", "unpivot") || readsUnnamed(tokens, i) {
 			return true
 		}
 	}
