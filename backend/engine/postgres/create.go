@@ -85,6 +85,9 @@ func (d dialect) createView(spec engine.CreateSpec) (*engine.Creation, error) {
 	if statement.Kind != engine.ReadStatement {
 		return nil, fault.New(fault.Refused, "a view must be a single SELECT")
 	}
+	for _, call := range statement.Calls {
+		detailOf(call).shown = false // other queries will use a view's columns
+	}
 	return &engine.Creation{
 		SQL:        "CREATE VIEW " + engine.Qualified(d, spec.Object) + " AS " + spec.Body,
 		Definition: &engine.Definition{Text: spec.Body, Names: statement.Names, Digest: engine.Digest(spec.Body)},
