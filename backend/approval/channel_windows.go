@@ -36,7 +36,7 @@ func dial(address string) (net.Conn, error) {
 	if !strings.HasPrefix(address, pipePrefix) {
 		return nil, errNotPrivate
 	}
-	timeout := dialTimeout
+	timeout := 5 * dialTimeout // a pipe has no backlog, so the requests of a burst take turns
 	conn, err := winio.DialPipe(address, &timeout)
 	if err != nil {
 		return nil, err

@@ -83,6 +83,17 @@ func TestKillWhileTheLogIsBusyLeavesNoChange(t *testing.T) {
 	}
 }
 
+// patiently repeats a call that lost the race for the user's SQLite file, whose lock keeps no queue.
+func (s *server) patiently(begin func()) (reply string) {
+	for range 10 {
+		begin()
+		if reply = s.reply(); !strings.Contains(reply, "locked the SQLite file") {
+			break
+		}
+	}
+	return reply
+}
+
 func TestProcessesShareTheStores(t *testing.T) {
 	const processes, calls = 8, 10
 	p := withNotes(t, testdb.SQLite(t), processes*calls)
@@ -94,10 +105,9 @@ func TestProcessesShareTheStores(t *testing.T) {
 	for i, s := range servers {
 		clients.Go(func() {
 			for id := i*calls + 1; id <= (i+1)*calls; id++ {
-				s.beginUpdate(id)
-				wantText(t, s.reply(), `"affected":1`)
-				s.begin("run-read-query", object{"connection": "db", "sql": fmt.Sprint("SELECT body FROM notes WHERE id = ", id)})
-				wantText(t, s.reply(), `[["new"]]`)
+				wantText(t, s.patiently(func() { s.beginUpdate(id) }), `"affected":1`)
+				read := object{"connection": "db", "sql": fmt.Sprint("SELECT body FROM notes WHERE id = ", id)}
+				wantText(t, s.patiently(func() { s.begin("run-read-query", read) }), `[["new"]]`)
 			}
 		})
 	}
