@@ -64,7 +64,7 @@ func showRecords(ctx context.Context, log *audit.Log, out io.Writer) error {
 	for _, record := range records {
 		fmt.Fprintf(out, "   #%d %-6s  %s\n", record.ID, record.Outcome, record.SQL)
 		for _, object := range record.Objects {
-			reached := object.Object.String()
+			reached := object.String()
 			if object.Via != "" {
 				reached += ", through " + object.Via
 			}

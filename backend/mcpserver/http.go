@@ -187,7 +187,7 @@ func (x *exchange) postStateless(m *message, revision string) {
 		x.reject(http.StatusBadRequest, m, problem)
 		return
 	}
-	s := x.server.newSession(x.bearer.ctx, x.caller, x.hash, x.stateless)
+	s := x.server.newSession(x.ctx, x.caller, x.hash, x.stateless)
 	defer s.end()
 	out := newResponse(x.w)
 	out.stateless, s.standing = true, out
@@ -254,9 +254,9 @@ func (x *exchange) postSSE(l *lease) {
 	if m == nil {
 		return
 	}
-	l.session.mu.Lock()
+	l.mu.Lock()
 	out := l.standing
-	l.session.mu.Unlock()
+	l.mu.Unlock()
 	if work := l.receive(l.ctx, m, out); work != nil {
 		calls, inFlight := x.calls, &x.inFlight
 		calls.add(1)

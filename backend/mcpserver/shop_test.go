@@ -150,7 +150,7 @@ func (s *shop) stdio(lean bool) *wire {
 	s.t.Cleanup(func() {
 		_ = in.Close()
 		_ = out.Close()
-		<-w.ended
+		must(0, <-w.ended)
 	})
 	return w
 }

@@ -146,7 +146,7 @@ func TestStdioClientIsShownToTheWindow(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	_ = w.in.Close()
-	<-w.ended
+	must(0, <-w.ended)
 	if left := s.Clients(); len(left) > 0 {
 		t.Errorf("still listed: %+v", left)
 	}
