@@ -129,6 +129,9 @@ func TestUndoTakesBackRandomWrites(t *testing.T) {
 			before := dump()
 			for range 8 {
 				tool, arguments := parseWrite(t, randomWrites.expand(random, "write", 3))
+				if arguments["query"] != nil && e.name == "mysql" && !p.promisesUndo(tool, arguments) {
+					continue // Oracle's server has no RETURNING
+				}
 				if answer := p.call(t.Context(), tool, arguments); answer.code() != "" && answer.code() != "database" {
 					t.Fatalf("%s %v: %s", tool, arguments, answer.text)
 				} else if answer.wrote() {
@@ -149,6 +152,12 @@ func TestUndoTakesBackRandomWrites(t *testing.T) {
 			t.Errorf("only %d writes took effect", undone)
 		}
 	})
+}
+
+func (p *product) promisesUndo(tool string, arguments object) bool {
+	preview := maps.Clone(arguments)
+	preview["preview"] = true
+	return p.call(p.t.Context(), tool, preview).json["undoable"] != false
 }
 
 // parseWrite reads JSON that has angle brackets for braces, which the grammar keeps for itself.

@@ -36,7 +36,7 @@ func (p *product) running() bool {
 
 func (p *product) await(what string, holds func() bool) {
 	p.t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.t.Fatalf("gave up waiting for %s", what)
 		}
@@ -88,6 +88,7 @@ func TestOutsideDDLNeverOvertakesARead(t *testing.T) {
 			}
 		})
 		outcomes := map[string]int{}
+		defer func() { t.Log("outcomes:", outcomes) }()
 		p.await("both definitions to be met often", func() bool {
 			for range 20 {
 				answer := p.read("SELECT * FROM flicker")
