@@ -56,7 +56,7 @@
       label={t('page.connections')}
       items={workspace.connections}
       columns={[
-        { name: 'name', label: t('common.name'), flex: '3' },
+        { name: 'name', label: t('common.name'), flex: '4' },
         { name: 'engine', label: t('connection.engine'), flex: '0 0 120px' },
         { name: 'address', label: t('connection.address'), flex: '4' },
         { name: 'description', label: t('connection.description'), flex: '4', from: 980 },

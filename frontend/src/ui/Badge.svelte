@@ -48,6 +48,6 @@
   .hollow {
     font-weight: 400;
     background: none;
-    border: 1px dashed currentcolor;
+    border: 1px solid var(--edge);
   }
 </style>

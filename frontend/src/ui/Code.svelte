@@ -16,7 +16,7 @@
 </script>
 
 <div class="code">
-  <Scroller {label} class="grow" style={whole ? '' : 'max-height: 32vh; overflow: auto'}>
+  <Scroller {label} class="grow" style={whole ? '' : 'max-height: max(190px, 50vh - 90px); overflow: auto'}>
     <pre class={{ unwrapped }}>{visible(text)}</pre>
   </Scroller>
   {#if copy}<span><CopyButton {text} /></span>{/if}

@@ -52,6 +52,9 @@
   .detail {
     white-space: pre-line;
   }
+  .more:not(:has(:global(*))) {
+    display: none;
+  }
   .more {
     margin-top: 8px;
   }

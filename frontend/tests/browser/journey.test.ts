@@ -83,12 +83,12 @@ test('the tree shows padlocks, what blocks a view, and grants a schema in one cl
   await treeItem(/salaries.*No rule reaches this/).waitFor();
 
   await treeItem(/team_costs/).click();
-  await press(page.getByRole('tabpanel'), 'Read-only');
+  await press(page.getByRole('tabpanel'), 'Allow reading');
   await treeItem(/team_costs.*Blocked by salaries/).waitFor();
   await expectAccessible(page, 'Permissions');
 
   await treeItem(/^main/).click();
-  await press(page.getByRole('tabpanel'), 'Read-only');
+  await press(page.getByRole('tabpanel'), 'Allow reading');
   await treeItem(/salaries.*select.*Wider rule/).click();
   expect((await query('SELECT count(*) > 0 FROM team_costs')).rows).toEqual([[1]]);
   await press(page, 'Deny');

@@ -8,7 +8,9 @@
   const bars = $derived(
     buckets.map(({ start, outcomes }) => {
       const counts = { ok: 0, denied: 0, failed: 0 };
-      for (const [outcome, count] of Object.entries(outcomes)) counts[familyOf(outcome)] += count;
+      for (const [outcome, count] of Object.entries(outcomes)) {
+        if (outcome !== 'intent') counts[familyOf(outcome)] += count; // its outcome is a record of its own
+      }
       return { start, counts, total: counts.ok + counts.denied + counts.failed };
     }),
   );

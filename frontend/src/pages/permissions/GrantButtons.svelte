@@ -1,6 +1,7 @@
 <script lang="ts">
   import { t, term } from '../../lib/i18n.svelte';
   import { toasts } from '../../lib/toasts.svelte';
+  import { visible } from '../../lib/visible';
   import { workspace } from '../../lib/workspace.svelte';
   import ActionDialog from '../../ui/ActionDialog.svelte';
   import Button from '../../ui/Button.svelte';
@@ -8,11 +9,13 @@
   import type { main } from '../../wailsjs/go/models';
   import ActionChoice from './ActionChoice.svelte';
   import { readOnly, type Explorer } from './explorer.svelte';
+  import { qualified } from './tree';
 
   let { explorer, targets }: { explorer: Explorer; targets: main.Target[] } = $props();
   const kinds = $derived(workspace.kinds.filter((kind) => targets.some((target) => target.type === kind.type)));
   const everything = $derived(Object.fromEntries(kinds.map((kind) => [kind.type, kind.actions])));
   const wide = $derived(targets.some((target) => !target.name));
+  const names = $derived([...new Set(targets.map(({ schema, name }) => qualified({ schema, name: name || '*' })))]);
   let chosen = $state<Record<string, string[]>>();
 
   const apply = (effect: 'allow' | 'deny' | '', actions: Record<string, string[]>) =>
@@ -42,6 +45,7 @@
     action={() => explorer.grant('allow', targets, actions)}
     onclose={() => (chosen = undefined)}
   >
+    <p class="mono muted clip">{visible(names.slice(0, 20).join(', '))}</p>
     {#each kinds as { type, actions: possible } (type)}
       <ActionChoice
         label={term('kinds', type)}
