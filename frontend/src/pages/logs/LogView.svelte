@@ -91,7 +91,7 @@
         items={feed.records}
         columns={[
           { name: 'time', label: t('logs.time'), flex: '0 0 136px' },
-          { name: 'outcome', label: t('logs.outcome'), flex: '0 0 104px' },
+          { name: 'outcome', label: t('logs.outcome'), flex: '0 0 124px' },
           { name: 'client', label: t('logs.client'), flex: '0 0 116px', from: 860 },
           { name: 'tool', label: t('common.tool'), flex: '0 1 128px' },
           { name: 'summary', label: t('logs.details'), flex: '1', from: 520 },

@@ -46,7 +46,6 @@
       icon={RefreshCw}
       look="quiet"
       compact
-      busy={catalogue.busy && !catalogue.value}
       onclick={() => explorer.reload()}
     />
   </div>
