@@ -198,7 +198,7 @@ func (w *walker) operation(n *ast.A_Expr) {
 		return
 	}
 	left := w.operand(n.Lexpr)
-	switch n.Kind { //nolint:exhaustive // the others are named by their operator
+	switch n.Kind {
 	case ast.A_Expr_Kind_AEXPR_BETWEEN, ast.A_Expr_Kind_AEXPR_BETWEEN_SYM:
 		w.operatorNamed(">=", left, anything)
 		w.operatorNamed("<=", left, anything)
@@ -207,7 +207,7 @@ func (w *walker) operation(n *ast.A_Expr) {
 		w.operatorNamed(">", left, anything)
 	case ast.A_Expr_Kind_AEXPR_IN, ast.A_Expr_Kind_AEXPR_OP_ANY, ast.A_Expr_Kind_AEXPR_OP_ALL:
 		w.operator(n.Name, left, anything)
-	default:
+	default: // the others are named by their operator
 		w.operator(n.Name, left, w.operand(n.Rexpr))
 	}
 }

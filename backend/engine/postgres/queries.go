@@ -113,6 +113,7 @@ var allQueries = sync.OnceValue(composeQueries)
 func composeQueries() *[factKinds]factQueries {
 	return &[factKinds]factQueries{
 		sessionFact: {stamp: `SELECT @json_build_object('schemas', @current_schemas(true), 'setting', @current_setting('search_path'),
+  'pinned', @current_setting('jit') = 'off' AND @current_setting('client_min_messages') = 'error',
   'user', CURRENT_USER, 'started', @date_part('epoch', @pg_postmaster_start_time()))`},
 
 		usageFact: {stamp: `SELECT @has_schema_privilege(@to_regrole(@quote_ident(k.schema))::@oid, @to_regnamespace(@quote_ident(k.name))::@oid, 'USAGE')`},

@@ -47,7 +47,7 @@ const (
 func (o oid) builtin() bool { return o < 16384 }
 
 func (o oid) class() engine.Class {
-	switch o {
+	switch o { //nolint:exhaustive // most types need no treatment
 	case int2Type, int4Type, int8Type, numericType, float4Type, float8Type:
 		return engine.NumberClass
 	case textType, varcharType, bpcharType, nameType:
@@ -65,7 +65,7 @@ func (o oid) class() engine.Class {
 }
 
 func (o oid) cellKind() engine.CellKind {
-	switch o {
+	switch o { //nolint:exhaustive // most types need no treatment
 	case int2Type, int4Type, int8Type, oidType:
 		return engine.IntegerCell
 	case float4Type, float8Type:

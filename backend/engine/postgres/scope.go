@@ -16,6 +16,7 @@ const roleMark = "\x00"
 type sessionRow struct {
 	Schemas       []string
 	Setting, User string
+	Pinned        bool
 }
 
 // place is where a text's names are resolved.
@@ -26,9 +27,16 @@ type place struct {
 }
 
 func (s *session) place(ctx context.Context, scope engine.Scope) (place, error) {
-	own, err := use[sessionRow](ctx, s, factKey{kind: sessionFact})
+	key := factKey{kind: sessionFact}
+	own, err := use[sessionRow](ctx, s, key)
 	if err != nil {
 		return place{}, err
+	}
+	if !own.Pinned && !s.conn.unpinned { // a pooler has silently dropped the start-up settings
+		s.conn.unpinned = true
+		delete(s.used, key)
+		delete(s.conn.facts, key)
+		return s.place(ctx, scope)
 	}
 	if scope == nil {
 		return place{role: own.User, path: searchPath(own.Setting), schemas: own.Schemas}, nil

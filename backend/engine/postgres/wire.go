@@ -144,6 +144,9 @@ func (c *conn) exchange(ctx context.Context, build func(*batch)) (tag string, er
 	if c.broken {
 		return "", net.ErrClosed
 	}
+	if c.unpinned {
+		clear(c.prepared) // this batch may go to another of the pooler's connections
+	}
 	b := &c.batch
 	*b = batch{conn: c, bytes: b.bytes[:0], steps: b.steps[:0]}
 	defer b.forget()
