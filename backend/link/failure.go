@@ -88,8 +88,9 @@ func diagnose(err error) *stepError {
 	case badDatabase:
 		return at(StepDatabase, fault.New(fault.Unavailable, "the connection's database does not exist, or its account may not open it").
 			WithHint("The operator can check the database's name, and the account's grants."))
+	default:
+		return nil
 	}
-	return nil
 }
 
 // underFaults returns what the driver or the system said, or nil.

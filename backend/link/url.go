@@ -159,6 +159,7 @@ func (d *Draft) setQuery(query, separators string) error {
 			}
 		case odbcSetting:
 			value = strings.ReplaceAll(value, "+", " ")
+		default: // a + stays a +, as in libpq
 		}
 		if err := d.Set(name, unescape(value)); err != nil {
 			return err
