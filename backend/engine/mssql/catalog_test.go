@@ -177,6 +177,7 @@ func TestInspect(t *testing.T) {
 	equal(t, must(session.Columns(ctx, engine.ColumnFilter{Of: []policy.Object{orders.Object}}))(t)[1],
 		engine.ColumnEntry{Of: orders.Object, Name: "note", Type: "nvarchar(20)"})
 	description := must(session.Describe(ctx, orders))(t)
+	description.Indexes[0].Name = description.Indexes[0].Name[:len("by_note")] // Babelfish adds to it
 	equal(t, []any{description.Comment, description.PrimaryKey, description.Indexes, strings.Contains(description.Defaults["total"], "5")},
 		[]any{"What was bought", []string{"id"}, []engine.Index{{Name: "by_note", Columns: []string{"note", "total"}}}, true})
 	roster := s.relation(session, "hr.roster")

@@ -196,6 +196,9 @@ func (p *pool) unreachable(err, dialErr error) error {
 	case strings.Contains(err.Error(), "TLS Handshake"), strings.Contains(err.Error(), noEncryption):
 		return fault.New(fault.Unavailable, "a TLS connection to SQL Server could not be made").
 			WithHint("The operator can run connection test to see why.").WithCause(err)
+	case p.config.Integrated && dialErr == nil && !errors.Is(err, context.DeadlineExceeded):
+		return fault.New(fault.Unavailable, "the integrated sign-in to SQL Server failed").
+			WithHint("Give the host's full name. Outside Windows, run kinit first, with KRB5CCNAME naming a file.").WithCause(err)
 	}
 	return fault.New(fault.Unavailable, "SQL Server cannot be reached").
 		WithHint("The operator can run connection test to see why.").WithCause(err)

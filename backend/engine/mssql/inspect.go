@@ -115,8 +115,8 @@ func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) ([]en
 	const order = ` ORDER BY 1, 2, c.column_id;`
 	var rows [][]string
 	var err error
-	if len(filter.Of) == 0 && filter.Fragment != "" {
-		rows, err = s.rows(ctx, query+`o.is_ms_shipped = 0 AND CHARINDEX(LOWER(@p1), LOWER(c.name)) > 0`+order, filter.Fragment)
+	if len(filter.Of) == 0 {
+		rows, err = s.rows(ctx, query+`o.is_ms_shipped = 0 AND (@p1 = N'' OR CHARINDEX(LOWER(@p1), LOWER(c.name)) > 0)`+order, filter.Fragment)
 	}
 	for objects := range slices.Chunk(filter.Of, plainKeys) {
 		ids, names := make([]string, len(objects)), make([]string, len(objects))
@@ -190,8 +190,9 @@ func addIndexColumn(description *engine.Description, row []string) {
 }
 
 func (s *session) Sources(ctx context.Context, object policy.Object) ([]engine.Source, error) {
-	rows, err := s.rows(ctx, `SELECT o.name, m.definition FROM sys.objects AS o LEFT JOIN sys.sql_modules AS m ON m.object_id = o.object_id
-		WHERE o.object_id = OBJECT_ID(@p1) AND o.type IN (`+objectTypes(object.Kind)+`);`, engine.Qualified(s.pool, object))
+	rows, err := s.rows(ctx, `DECLARE @id int = OBJECT_ID(@p1);
+		SELECT o.name, (SELECT m.definition FROM sys.sql_modules AS m WHERE m.object_id = @id) FROM sys.objects AS o
+		WHERE o.object_id = @id AND o.type IN (`+objectTypes(object.Kind)+`);`, engine.Qualified(s.pool, object))
 	sources := make([]engine.Source, len(rows))
 	for i, row := range rows {
 		if row[1] != "" {

@@ -52,6 +52,11 @@ func TestValuesArriveExactly(t *testing.T) {
 		[][]string{{"4611686018427387905", "0.0000000000000000000150", "it's", long, "\x01", "", "true"}})
 }
 
+func TestADocumentArrivesAsOneValue(t *testing.T) {
+	rows := newServer(t, numbers).read("SELECT a.n AS a, b.n AS b, c.n AS c FROM digits a, digits b, digits c FOR JSON PATH")
+	equal(t, []int{len(rows), strings.Count(rows[0][0], "{")}, []int{1, 1000})
+}
+
 func TestAReadIsRolledBack(t *testing.T) {
 	s := newServer(t, numbers)
 	s.read("DELETE FROM digits")

@@ -87,7 +87,7 @@ func TestCountsAndKeysLeaveOutTriggers(t *testing.T) {
 
 func TestAFailedWriteLeavesNothing(t *testing.T) {
 	s := newServer(t, logged)
-	for _, second := range []string{"first", "too long"} {
+	for _, second := range []string{"first", "lengthy"} {
 		tx, ctx := s.transaction(), t.Context()
 		insertion := engine.Insertion{Table: s.relation(tx, "items"), Columns: []string{"name"}, Source: "VALUES (@p1)", Args: []engine.Value{"first"}}
 		_, _, err := tx.Insert(ctx, insertion)
@@ -113,12 +113,10 @@ func TestManyRows(t *testing.T) {
 		insertion.Args = append(insertion.Args, int64(i))
 		marks, images = append(marks, []string{placeholder(i + 1)}), append(images, []string{strconv.Itoa(i), "1"})
 	}
-	if !s.isBabelfish() { // whose procedures take 100 arguments
-		insertion.Source = "VALUES " + tuples(marks)
-		_, keys, err := tx.Insert(ctx, insertion)
-		equal(t, len(must(keys, err)(t)), len(images))
-		must(tx.Exec(ctx, engine.Query{SQL: "DELETE FROM pairs"}))(t)
-	}
+	insertion.Source = "VALUES " + tuples(marks)
+	_, keys, err := tx.Insert(ctx, insertion)
+	equal(t, len(must(keys, err)(t)), len(images))
+	must(tx.Exec(ctx, engine.Query{SQL: "DELETE FROM pairs"}))(t)
 	succeed(t, tx.Restore(ctx, insertion.Table, []string{"a", "b"}, images))
 	for _, keys := range [][][]string{images[:2], images[2:]} {
 		equal(t, must(tx.Exec(ctx, engine.Query{SQL: "DELETE FROM pairs WHERE " + s.KeyIn([]string{"[a]", "[b]"}, keys)}))(t), int64(len(keys)))
