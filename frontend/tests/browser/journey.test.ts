@@ -213,6 +213,20 @@ test('names and cells that hold HTML stay text', async () => {
   expect((await reply).affected).toBe(1);
 });
 
+test('Allow this lifts a deny only when told to, and only as far as needed', async () => {
+  await app.open('Logs');
+  expect((await query('SELECT job FROM salaries')).error?.code).toBe('denied');
+  await logRow(/Denied.*SELECT job/).click();
+  await press(page, 'Allow this');
+  await dialog().getByText('A deny stands in the way').waitFor();
+  expect(await button(dialog(), 'Allow').isDisabled()).toBe(true);
+  await dialog().getByRole('checkbox').check();
+  await press(dialog(), 'Allow');
+  await dialog().waitFor({ state: 'detached' });
+  expect((await query('SELECT job FROM salaries')).error).toBeUndefined();
+  expect(app.command('rule', 'list')).toMatch(/deny.*salaries\s+describe,insert,update,delete,create/);
+});
+
 test('a removed connection keeps its tab in the log', async () => {
   await app.open('Connections');
   await page.getByRole('grid').press('Delete');
