@@ -72,7 +72,7 @@
 <style>
   .window {
     display: grid;
-    grid-template: minmax(0, 1fr) auto / clamp(164px, 15vw, 208px) minmax(0, 1fr);
+    grid-template: minmax(0, 1fr) auto / auto minmax(0, 1fr);
     height: 100%;
   }
 </style>

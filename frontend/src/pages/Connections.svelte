@@ -52,30 +52,30 @@
   {#if workspace.current}
     {const current = $derived(workspace.current)}
     <div class="pane list" style:--rows={workspace.connections.length}>
-    <DataGrid
-      label={t('page.connections')}
-      items={workspace.connections}
-      columns={[
-        { name: 'name', label: t('common.name'), flex: '4' },
-        { name: 'engine', label: t('connection.engine'), flex: '0 0 120px' },
-        { name: 'address', label: t('connection.address'), flex: '4' },
-        { name: 'description', label: t('connection.description'), flex: '4', from: 980 },
-        { name: 'rules', label: t('permissions.rules'), flex: '0 0 104px', number: true },
-      ]}
-      isSelected={(entry) => entry === current}
-      onselect={(entry) => (navigation.connection = entry.connection.name)}
-      onopen={(entry) => (editing = new ConnectionForm(entry.connection))}
-      ondelete={(entry) => (removing = entry)}
-    >
-      {#snippet cell({ connection, address, rules }, column)}
-        {#if column === 'name'}<ConnectionName {...connection} />
-        {:else if column === 'engine'}{engineOf(connection.engine).name}
-        {:else if column === 'address'}<span class="mono" title={address}>{address}</span>
-        {:else if column === 'description'}<span class="muted">{connection.description}</span>
-        {:else if rules > 0}{formatNumber(rules)}
-        {:else}<Badge label={t('connections.noRules')} icon={Lock} tone="wait" />{/if}
-      {/snippet}
-    </DataGrid>
+      <DataGrid
+        label={t('page.connections')}
+        items={workspace.connections}
+        columns={[
+          { name: 'name', label: t('common.name'), flex: '4' },
+          { name: 'engine', label: t('connection.engine'), flex: '0 0 120px' },
+          { name: 'address', label: t('connection.address'), flex: '4' },
+          { name: 'description', label: t('connection.description'), flex: '4', from: 980 },
+          { name: 'rules', label: t('permissions.rules'), flex: '0 0 104px', number: true },
+        ]}
+        isSelected={(entry) => entry === current}
+        onselect={(entry) => (navigation.connection = entry.connection.name)}
+        onopen={(entry) => (editing = new ConnectionForm(entry.connection))}
+        ondelete={(entry) => (removing = entry)}
+      >
+        {#snippet cell({ connection, address, rules }, column)}
+          {#if column === 'name'}<ConnectionName {...connection} />
+          {:else if column === 'engine'}{engineOf(connection.engine).name}
+          {:else if column === 'address'}<span class="mono" title={address}>{address}</span>
+          {:else if column === 'description'}<span class="muted">{connection.description}</span>
+          {:else if rules > 0}{formatNumber(rules)}
+          {:else}<Badge label={t('connections.noRules')} icon={Lock} tone="wait" />{/if}
+        {/snippet}
+      </DataGrid>
     </div>
     {#key `${current.connection.id} ${current.connection.revision}`}
       <Summary

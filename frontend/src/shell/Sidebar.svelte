@@ -35,6 +35,8 @@
     display: flex;
     flex-direction: column;
     gap: 2px;
+    min-width: clamp(164px, 15vw, 208px);
+    max-width: 220px;
     padding: 0 8px 8px;
     background: var(--side);
     border-right: 1px solid var(--line);

@@ -5,7 +5,7 @@
 <h2>Data-protection notice</h2>
 <p>
   Drawbridge runs on your machine. It has no account, no telemetry and no update check, and its authors receive nothing
-  from it. It connects to the databases and SSH hosts that you set up, and to what you ask it to discover.
+  from it. It connects only to the databases that you set up, and to the SSH and Kerberos servers that they need.
 </p>
 <h3>What leaves this machine</h3>
 <p>

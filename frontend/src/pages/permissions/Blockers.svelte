@@ -25,7 +25,11 @@
 </script>
 
 <div class="stack tight">
-  <Notice tone="wait" headline={t('inspector.blocked')} details={blockers.some(({ via }) => via) ? [t('inspector.blockedText')] : []}>
+  <Notice
+    tone="wait"
+    headline={t('inspector.blocked')}
+    details={blockers.some(({ via }) => via) ? [t('inspector.blockedText')] : []}
+  >
     {#if grantable.length > 0}
       <Button label={t('inspector.grantBlockers')} icon={LockOpen} onclick={() => toasts.attempt(grantAll)} />
     {/if}

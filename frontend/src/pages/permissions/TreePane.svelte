@@ -41,13 +41,7 @@
 <section class="pane" aria-label={t('tree.label')}>
   <div class="bar">
     <SearchBox label={t('tree.search')} bind:value={explorer.search} />
-    <Button
-      label={t('tree.reload')}
-      icon={RefreshCw}
-      look="quiet"
-      compact
-      onclick={() => explorer.reload()}
-    />
+    <Button label={t('tree.reload')} icon={RefreshCw} look="quiet" compact onclick={() => explorer.reload()} />
   </div>
   {#if catalogue.problem && !catalogue.busy}
     <Scroller label={t('tree.label')} class="scroll stack padded">
