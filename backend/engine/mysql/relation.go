@@ -90,6 +90,9 @@ func (s *session) loadRelation(questions []string, answers []answer) (*entry, er
 	case r.Object.Kind == policy.View:
 		r.Definition = s.engine.readView(r, answers[viewRow].cell(0, 0), created)
 		e.source = engine.Source{Text: r.Definition.Text, Digest: r.Definition.Digest}
+		if !s.engine.agrees(r.Definition, created) {
+			return nil, engine.ErrStale
+		}
 		// SHOW CREATE prints a CTE and a table alike. Nor does it lock: the view may have changed and changed back.
 		if shown.failure == nil && (containsFold(created, "with ") || !showsQuery(created, answers[viewRow].cell(0, 0), r.Object.Schema)) {
 			relyOn(viewRow)
@@ -210,6 +213,20 @@ func (d *dialect) readView(view *engine.Relation, printed, created string) *engi
 		}
 	}
 	return definition
+}
+
+// agrees reports whether a definition names every table that the view's fingerprint does.
+func (d *dialect) agrees(definition *engine.Definition, created string) bool {
+	r, err := d.newReader(created, "")
+	if err != nil || created == "" || definition.Unreadable != "" {
+		return true
+	}
+	r.walk(r.find(0, len(r.tokens), "as")+1, len(r.tokens), cteScope{}, inExpression)
+	return !slices.ContainsFunc(r.names.Relations, func(shown engine.RelationRef) bool {
+		return !slices.ContainsFunc(definition.Relations, func(ref engine.RelationRef) bool {
+			return strings.EqualFold(ref.Name.Object, shown.Name.Object)
+		})
+	})
 }
 
 // restoreStrings takes a view's strings from SHOW CREATE where information_schema has put ? for characters
