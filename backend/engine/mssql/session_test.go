@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -89,18 +90,22 @@ func TestRowsPastTheCapAreNotRead(t *testing.T) {
 }
 
 func TestADeadlineStopsTheStatementOnTheServer(t *testing.T) {
-	s := newServer(t, numbers)
+	s, board := throughSwitchboard(t, numbers)
 	tx := s.transaction()
 	must(tx.Exec(t.Context(), engine.Query{SQL: "UPDATE digits SET n = 50 WHERE n = 0"}))(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	endless := "SELECT SUM(1.0 * a.n * b.n % (c.n + d.n + e.n + f.n + g.n + h.n + i.n + j.n + 1)) FROM digits a, digits b, digits c, digits d, digits e, digits f, digits g, digits h, digits i, digits j"
+	endless := "SELECT SUM(1.0 * a.n * b.n % (c.n + d.n + e.n + f.n + g.n + h.n + i.n + 1)) " +
+		"FROM digits a, digits b, digits c, digits d, digits e, digits f, digits g, digits h, digits i"
 	if err := tx.Query(ctx, engine.Query{SQL: endless}, &engine.Strings{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("got %v", err)
 	}
-	// This waits for the row's lock, which the statement's transaction holds for as long as it runs.
-	s.Exec(t, "SET LOCK_TIMEOUT 10000; UPDATE digits SET n = 60 WHERE n = 0")
+	equal(t, board.cancelled.Load(), true)
 	fails(t, tx.Commit(t.Context()), fault.Database)
+	if !s.isBabelfish() { // which can miss a cancel
+		// This waits for the row's lock, which the statement's transaction holds for as long as it runs.
+		s.Exec(t, "SET LOCK_TIMEOUT 10000; UPDATE digits SET n = 60 WHERE n = 0")
+	}
 }
 
 func TestExplainNeverRunsTheStatement(t *testing.T) {
@@ -139,6 +144,20 @@ type switchboard struct {
 	server    string
 	addresses []string
 	lines     []net.Conn
+	cancelled atomic.Bool
+}
+
+// tappedLine notes the protocol's attention packet, which cancels a statement.
+type tappedLine struct {
+	net.Conn
+	board *switchboard
+}
+
+func (l tappedLine) Write(packet []byte) (int, error) {
+	if len(packet) == 8 && packet[0] == 6 {
+		l.board.cancelled.Store(true)
+	}
+	return l.Conn.Write(packet)
 }
 
 func (b *switchboard) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -154,7 +173,7 @@ func (b *switchboard) dial(ctx context.Context, network, address string) (net.Co
 	}
 	line, err := new(net.Dialer).DialContext(ctx, network, b.server)
 	b.lines = append(b.lines, line)
-	return line, err
+	return tappedLine{line, b}, err
 }
 
 func (b *switchboard) cut() {

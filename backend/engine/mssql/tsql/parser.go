@@ -170,8 +170,6 @@ func (p *parser) name() string {
 	return strings.ReplaceAll(spelled[1:len(spelled)-1], quote+quote, quote)
 }
 
-func (p *parser) skipName() { p.name() }
-
 func (p *parser) nameList() (names []string) {
 	p.group(func() { names = append(names, p.name()) })
 	return names
