@@ -21,7 +21,7 @@ func TestGrantMakesAnObjectsOwnRulesAgree(t *testing.T) {
 		t.Fatal(err)
 	}
 	const role = "clerk"
-	orders := policy.Object{Kind: policy.Table, Schema: "main", Name: "orders"}
+	reviews := policy.Object{Kind: policy.Table, Schema: "main", Name: "reviews"}
 	tables := policy.Object{Kind: policy.Table, Schema: "main"}
 	for _, step := range []struct {
 		name    string
@@ -30,13 +30,13 @@ func TestGrantMakesAnObjectsOwnRulesAgree(t *testing.T) {
 		actions policy.Action
 		want    []string
 	}{
-		{"a first grant", policy.Allow, orders, policy.Select, []string{"allow orders select"}},
-		{"the same again", policy.Allow, orders, policy.Select, []string{"allow orders select"}},
-		{"more joins it", policy.Allow, orders, policy.Update, []string{"allow orders select,update"}},
-		{"a deny takes its part", policy.Deny, orders, policy.Update | policy.Delete, []string{"allow orders select", "deny orders update,delete"}},
-		{"an allow takes it back", policy.Allow, orders, policy.Delete, []string{"allow orders select,delete", "deny orders update"}},
-		{"a whole schema", policy.Allow, tables, policy.Select, []string{"allow * select", "allow orders select,delete", "deny orders update"}},
-		{"a reset leaves wider rules", "", orders, policy.Table.Actions(), []string{"allow * select"}},
+		{"a first grant", policy.Allow, reviews, policy.Select, []string{"allow reviews select"}},
+		{"the same again", policy.Allow, reviews, policy.Select, []string{"allow reviews select"}},
+		{"more joins it", policy.Allow, reviews, policy.Update, []string{"allow reviews select,update"}},
+		{"a deny takes its part", policy.Deny, reviews, policy.Update | policy.Delete, []string{"allow reviews select", "deny reviews update,delete"}},
+		{"an allow takes it back", policy.Allow, reviews, policy.Delete, []string{"allow reviews select,delete", "deny reviews update"}},
+		{"a whole schema", policy.Allow, tables, policy.Select, []string{"allow * select", "allow reviews select,delete", "deny reviews update"}},
+		{"a reset leaves wider rules", "", reviews, policy.Table.Actions(), []string{"allow * select"}},
 	} {
 		if _, err := a.Grant(t.Context(), shop.Name, role, step.effect, []admin.Granted{{Object: step.object, Actions: step.actions}}); err != nil {
 			t.Fatalf("%s: %v", step.name, err)
@@ -53,7 +53,7 @@ func TestGrantMakesAnObjectsOwnRulesAgree(t *testing.T) {
 		}
 	}
 
-	decisions, err := a.Decisions(t.Context(), shop.Name, "", orders)
+	decisions, err := a.Decisions(t.Context(), shop.Name, "", reviews)
 	deleting := slices.IndexFunc(decisions, func(d admin.ActionDecision) bool { return d.Action == policy.Delete })
 	if err != nil || deleting < 0 || !decisions[deleting].Allowed || !decisions[deleting].Own {
 		t.Errorf("the reset for a role touched everybody's own rule: %+v, %v", decisions, err)
