@@ -118,8 +118,18 @@ func (s *Set) Settle(ctx context.Context) error {
 			t.noteMaintained(row)
 		}
 		t.Rows = slices.DeleteFunc(t.Rows, func(row *Row) bool { return slices.Equal(row.Before, row.After) })
+		t.preferLastingKey()
 	}
 	return nil
+}
+
+// preferLastingKey has an undo find the rows by their primary key, as their numbers may be others' by then.
+func (t *Table) preferLastingKey() {
+	positions := t.Positions(t.Relation.NullableKey)
+	lacksKey := func(image []string) bool { return image != nil && slices.Contains(Pick(image, positions), Null) }
+	if len(positions) > 0 && !slices.ContainsFunc(t.Rows, func(row *Row) bool { return lacksKey(row.Before) || lacksKey(row.After) }) {
+		t.Key, t.Maintained = t.Relation.NullableKey, append(t.Maintained, t.Key...)
+	}
 }
 
 func (t *Table) noteMaintained(row *Row) {

@@ -90,6 +90,8 @@ type Relation struct {
 	// Key is the primary key, or a unique one without NULLs, that tells apart all the rows that a SELECT of
 	// the table gives. It may be a pseudo-column such as rowid. It is empty when there is none.
 	Key []string
+	// NullableKey is a primary key that admits NULLs, where Key is a row number that the database reuses.
+	NullableKey []string
 	// Definition is set for a view, and for a table whose rows come from others (a full-text index).
 	Definition *Definition
 	// Ancestors and Descendants are by partitioning or inheritance, at any depth.

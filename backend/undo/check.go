@@ -27,7 +27,8 @@ func bind(ctx context.Context, session engine.Session, entry *Entry) (tables []t
 			return nil, err
 		}
 		lost := func(name string) bool { return t.Relation.Column(name) == nil }
-		if t.Relation == nil || slices.ContainsFunc(t.Columns, lost) || !slices.Equal(t.Relation.Key, t.Key) {
+		if t.Relation == nil || slices.ContainsFunc(t.Columns, lost) ||
+			!slices.Equal(t.Relation.Key, t.Key) && !slices.Equal(t.Relation.NullableKey, t.Key) {
 			return nil, fault.New(fault.Changed, "the table %s has been dropped or altered since the write", t.Object)
 		}
 		t.Object = t.Relation.Object

@@ -79,6 +79,17 @@ const (
 
 func (r reverter) restore(ctx context.Context, s step) error {
 	columns := slices.DeleteFunc(slices.Clone(s.Columns), func(name string) bool { return s.Relation.Column(name).Generated })
+	if !slices.Equal(s.Key, s.Relation.Key) { // the rows get their old numbers back only if all are free
+		numbers := make([][]string, len(s.rows))
+		for i, row := range s.rows {
+			numbers[i] = change.Pick(row.Before, s.Positions(s.Relation.Key))
+		}
+		if taken, err := r.Count(ctx, s.Relation, s.Relation.Key, numbers, ""); err != nil {
+			return err
+		} else if taken > 0 {
+			columns = slices.DeleteFunc(columns, func(name string) bool { return slices.Contains(s.Relation.Key, name) })
+		}
+	}
 	positions := s.Positions(columns)
 	var batch [][]string
 	size := 0
