@@ -222,6 +222,13 @@ func (s *session) callees(ctx context.Context, call engine.CallRef, scope engine
 	case kind == policy.Function, kind == policy.Procedure:
 		definition, err := s.vetted(ctx, found.definition)
 		return engine.Callees{Routines: []*engine.Routine{{Object: found.object, Definition: definition}}}, err
+	case !found.exists && call.Detail == tsql.Method && scope != nil:
+		// A module can call a function that the account does not see, but only in a schema that exists.
+		schema, err := s.text(ctx, question{schemaScript, call.Name.Schema, ""})
+		if err == nil && schema == "" {
+			callees.Builtin = engine.AllowedBuiltin
+		}
+		return callees, err
 	case !found.exists && (call.Detail == tsql.Method || isRowset(call)):
 		callees.Builtin = engine.AllowedBuiltin
 	}

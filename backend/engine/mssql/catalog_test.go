@@ -91,6 +91,8 @@ func TestCalls(t *testing.T) {
 	}
 	_, err := s.resolve(session, "SELECT "+s.Config.Database+".hr.value(1)")
 	fails(t, err, fault.Refused)
+	inModule := must(s.Parse("SELECT doc.query('.'), hr.query('.')"))(t).Names
+	equal(t, must(session.Resolve(t.Context(), &inModule, moduleScope("dbo")))(t).Calls, []engine.Callees{{Builtin: engine.AllowedBuiltin}, {}})
 	_, err = s.resolve(session, "SELECT length('a')")
 	fails(t, err, fault.Refused)
 	call := engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: "anything"}}}}

@@ -184,7 +184,7 @@ func (p *parser) named() {
 	switch {
 	case p.accept("::"):
 		p.staticMember(parts)
-	case !p.sees("(") || p.token().query && p.stored:
+	case !p.seesArguments():
 		p.columnReads++
 	case len(parts) > 1:
 		p.qualifiedCall(parts)
@@ -226,7 +226,7 @@ func (p *parser) members() {
 			p.pseudoColumn()
 			continue
 		}
-		if name := p.name(); p.sees("(") && !p.token().query {
+		if name := p.name(); p.seesArguments() {
 			if !methods()[upper(name)] {
 				p.refuseUserType()
 			}
@@ -254,6 +254,10 @@ func (p *parser) refuseUserType() {
 	p.refuse(fault.New(fault.Refused, "only built-in types and their methods are allowed").
 		WithHint("Check the spelling. The code of a CLR type cannot be read."))
 }
+
+// seesArguments reports whether a call's parentheses come next. An argument cannot start with a bare SELECT, so
+// that is the next statement.
+func (p *parser) seesArguments() bool { return p.sees("(") && !p.sees("(", "SELECT") }
 
 // arguments reads those of a user's function or a method.
 func (p *parser) arguments() {

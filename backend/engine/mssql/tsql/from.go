@@ -105,7 +105,7 @@ func (p *parser) tablePrimary(sources *[]source) {
 		p.refuseOutside()
 	default:
 		parts := p.dottedName()
-		if !p.sees("(") || p.seesOldHints() || p.token().query && p.stored {
+		if !p.seesArguments() || p.seesOldHints() {
 			*sources = append(*sources, p.table(t, parts))
 			return
 		}

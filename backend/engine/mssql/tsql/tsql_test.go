@@ -54,6 +54,7 @@ var statements = map[string]string{
 	`;WITH c AS (SELECT 1 n UNION ALL SELECT n FROM c), d AS (SELECT * FROM c) SELECT * FROM d`:                     "",
 	`WITH a AS (SELECT * FROM b), b AS (SELECT * FROM b) SELECT * FROM a, dbo.a`:                                    "b b dbo.a",
 	`WITH Few AS (SELECT 1 n) SELECT * FROM few`:                                                                    "same?few",
+	`SELECT ABS((SELECT 1 FROM t)), g.STBuffer((SELECT 1)).STBuffer((SELECT 1 FROM u))`:                             "t u ABS() g.STBuffer()",
 	`SELECT * FROM inserted`: "inserted",
 
 	`UPDATE t SET a = 1`:                                "t:update",
@@ -154,9 +155,11 @@ var modules = map[string]string{
 		SELECT a INTO #w FROM t CREATE INDEX i ON #w (a) INSERT #w EXEC q TRUNCATE TABLE #w`: "t q()",
 	`CREATE PROC p AS DECLARE c CURSOR LOCAL FOR SELECT a FROM t FOR UPDATE OF a OPEN c FETCH NEXT FROM c INTO @a
 		UPDATE t SET @a = a = 2 WHERE CURRENT OF c CLOSE c DEALLOCATE c`: "t t:update",
-	`CREATE PROC p AS WITH c AS (SELECT 1 n) SELECT * FROM c SELECT * FROM c`:                           "c",
-	`CREATE PROC p AS INSERT a SELECT n FROM (DELETE b OUTPUT deleted.n) d`:                             "a:insert b:select,delete",
-	`CREATE TRIGGER g ON t AFTER UPDATE AS IF UPDATE(a) INSERT log SELECT * FROM INSERTED, dbo.deleted`: "log:insert dbo.deleted",
+	`CREATE PROC p AS WITH c AS (SELECT 1 n) SELECT * FROM c SELECT * FROM c`:                                         "c",
+	`CREATE PROC p AS SELECT dbo.f((SELECT 1)) SELECT * FROM dbo.g((SELECT 1)) SELECT a (SELECT 1 FROM t) (SELECT 2)`: "t dbo.f() dbo.g()",
+	`CREATE PROC p AS WITH é AS (SELECT * FROM t) DELETE e`:                                                           "t:select,delete e:delete",
+	`CREATE PROC p AS INSERT a SELECT n FROM (DELETE b OUTPUT deleted.n) d`:                                           "a:insert b:select,delete",
+	`CREATE TRIGGER g ON t AFTER UPDATE AS IF UPDATE(a) INSERT log SELECT * FROM INSERTED, dbo.deleted`:               "log:insert dbo.deleted",
 }
 
 func TestModules(t *testing.T) {
@@ -170,7 +173,7 @@ func TestModules(t *testing.T) {
 	for _, body := range []string{
 		"EXEC ('x')", "EXEC @name", "EXEC sys.sp_executesql N'x'", "EXEC p;2", "EXECUTE AS USER = 'dbo'", "DROP TABLE #a, t", "TRUNCATE TABLE t",
 		"SELECT 1 n INTO t", "INSERT ##shared VALUES (1)", "GRANT SELECT ON t TO x", "DBCC CHECKDB", "BULK INSERT t FROM 'f'", "SET SHOWPLAN_XML ON",
-		"OPEN SYMMETRIC KEY k DECRYPTION BY PASSWORD = 'x'", "EXTERNAL NAME a.b.c", "COMMIT",
+		"OPEN SYMMETRIC KEY k DECRYPTION BY PASSWORD = 'x'", "EXTERNAL NAME a.b.c", "SELECT @a.Launch((SELECT 1))", "COMMIT",
 	} {
 		if _, err := ParseModule("CREATE TRIGGER g ON t FOR INSERT AS " + body); !fault.Is(err, fault.Refused) {
 			t.Errorf("%s: got %v", body, err)

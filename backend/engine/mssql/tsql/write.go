@@ -91,6 +91,7 @@ func (p *parser) bind(to target, does change, sources []source) {
 		return
 	}
 	if len(to.parts) == 1 {
+		p.applyToNamesakes(to.parts[0], does)
 		if item := p.exposedAs(to.parts[0], sources); item != nil {
 			p.apply(item.reach, does)
 			if item.reach.nested {
@@ -106,6 +107,17 @@ func (p *parser) bind(to target, does change, sources []source) {
 		}
 	}
 	p.apply(p.relation(to.parts, engine.RelationRef{Span: to.span, Alias: to.alias}), does)
+}
+
+// applyToNamesakes marks what is behind each CTE that the server may take a write's target for.
+func (p *parser) applyToNamesakes(name string, does change) {
+	for folded, ctes := range p.ctes {
+		if folded == strings.ToLower(name) || mayFold(name) || mayFold(folded) {
+			for _, cte := range ctes {
+				p.apply(cte.reach, does)
+			}
+		}
+	}
 }
 
 func (p *parser) exposedAs(name string, sources []source) *source {
@@ -220,9 +232,9 @@ func (p *parser) insertColumns() {
 	}
 }
 
-// output reads OUTPUT clauses, and reports whether there was one.
+// output reads the OUTPUT clauses, two at most, and reports whether there was one.
 func (p *parser) output() (found bool) {
-	for p.accept("OUTPUT") {
+	for clauses := 0; clauses < 2 && p.accept("OUTPUT"); clauses++ {
 		found = true
 		if p.list(p.selectItem); p.accept("INTO") {
 			p.bind(p.target(), change{actions: policy.Insert}, nil)
