@@ -37,6 +37,9 @@ type handle struct {
 	openTime time.Duration
 	// spent says not to use it again: it panicked, or it may hold much memory, which only closing gives back.
 	spent bool
+	// halted says that its work was cut off at an arbitrary point, so all it can still do is close.
+	halted bool
+	memory []byte
 }
 
 func openHandle(ctx context.Context, path string, file fs.FileInfo, writable bool) (*handle, error) {
@@ -51,6 +54,9 @@ func openHandle(ctx context.Context, path string, file fs.FileInfo, writable boo
 	}
 	h := &handle{conn: conn, file: file, authorizer: authorizer{writable: writable}}
 	err = h.run(ctx, func() (err error) {
+		if h.memory, err = memoryOf(conn); err != nil {
+			return err
+		}
 		if err = h.configure(writable); err != nil {
 			return err
 		}

@@ -29,8 +29,12 @@ type session struct {
 
 // do runs one of the session's methods, in its transaction and under its time limit.
 func (s *session) do(ctx context.Context, work func() error) error {
+	return s.doBy(ctx, s.runOrHalt, work)
+}
+
+func (s *session) doBy(ctx context.Context, run func(context.Context, func() error) error, work func() error) error {
 	// SQLite rolls back by itself after some errors. What followed would then be committed at once.
-	if s.handle == nil || s.conn.GetAutocommit() {
+	if s.handle == nil || s.halted || s.conn.GetAutocommit() {
 		return fault.New(fault.Database, "the transaction has ended")
 	}
 	started := time.Now()
@@ -39,7 +43,7 @@ func (s *session) do(ctx context.Context, work func() error) error {
 		ctx, cancel = context.WithTimeout(ctx, s.timeout)
 		defer cancel()
 	}
-	err := s.run(ctx, work)
+	err := run(ctx, work)
 	s.spent = s.spent || time.Since(started) > max(heavyTime, 4*s.openTime) || errors.Is(err, sqlite3.TOOBIG)
 	return translate(ctx, err)
 }

@@ -157,8 +157,9 @@ func (t *transaction) Restore(ctx context.Context, table *engine.Relation, colum
 	})
 }
 
+// Commit is never halted, which would leave its outcome unknown.
 func (t *transaction) Commit(ctx context.Context) error {
-	return t.do(ctx, func() error {
+	return t.doBy(ctx, t.run, func() error {
 		err := t.conn.Exec("COMMIT")
 		if errors.Is(err, sqlite3.IOERR) {
 			return fault.New(fault.Unknown, "the disk failed during the commit, which may or may not have happened").
