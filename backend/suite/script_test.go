@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"drawbridge/backend/gate"
+	"drawbridge/backend/testdb"
 	"drawbridge/backend/tools"
 )
 
@@ -74,15 +75,21 @@ func engineTags(t *testing.T, at *line, text string) []string {
 	return strings.Fields(text)
 }
 
+// engineNames are the tags that a database answers to.
+func engineNames(t *testing.T, db *testdb.Database) []string {
+	switch {
+	case db.Engine != "mysql":
+		return []string{db.Engine}
+	case strings.Contains(db.Rows(t, "SELECT version()")[0][0], "MariaDB"):
+		return []string{"mysql", "mariadb"}
+	}
+	return []string{"mysql", "oracle"}
+}
+
 func TestCases(t *testing.T) {
 	scenarios := loadScenarios(t)
 	onEveryEngine(t, func(t *testing.T, e engineUnderTest) {
-		names := []string{e.name}
-		if e.name == "mysql" {
-			if names = append(names, "oracle"); strings.Contains(e.open(t).Rows(t, "SELECT version()")[0][0], "MariaDB") {
-				names[1] = "mariadb"
-			}
-		}
+		names := engineNames(t, e.open(t))
 		for _, s := range scenarios {
 			if runsOn(s.engines, names...) {
 				t.Run(s.file+"/"+s.title, func(t *testing.T) { newRunner(newLibrary(t, e)).run(s, names) })
