@@ -29,7 +29,9 @@ func TestGuardAgreesWithTheDatabase(t *testing.T) {
 			for i := range statements {
 				statements[i] = respace(random, reads, reads.expand(random, "statement", 4+random.IntN(5)))
 			}
-			w.compare(statements, &total)
+			if w.compare(statements, &total); total.statements%10_000 == 0 {
+				t.Logf("so far: %+v", total)
+			}
 		}
 		t.Logf("%+v", total)
 		if total.allowed < total.statements/5 || total.denied < total.statements/20 {

@@ -186,6 +186,9 @@ func (w *world) removeShielded() {
 		if t.filtered {
 			script = append(script, "DELETE FROM "+w.spell(t)+" WHERE a = 9")
 		}
+		if t.hides && w.db.Engine == "sqlite" {
+			script = append(script, "PRAGMA writable_schema = ON") // or ALTER rejects some views that work
+		}
 		if t.hides {
 			script = append(script, "ALTER TABLE "+w.spell(t)+" DROP COLUMN secret")
 		}
