@@ -71,6 +71,15 @@ type Statement struct {
 type Names struct {
 	Relations []RelationRef
 	Calls     []CallRef
+	Loose     []LooseName
+}
+
+// LooseName is a bare name that has its usual meaning only while no enclosing query has a column so named, such
+// as PostgreSQL's whole row and SQLite's TRUE.
+type LooseName struct {
+	Name string
+	// Edits, if there are any, give it that meaning everywhere.
+	Edits []sqltext.Edit
 }
 
 // Name is as the text spells it, with quotes removed and the engine's folding of bare names applied.

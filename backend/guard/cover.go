@@ -35,6 +35,13 @@ func (c *Cover) Hides(column string) bool {
 	return c.On(column) != nil && c.On(column).Treatment == policy.Hide
 }
 
+func (c *Cover) onAny(relation *engine.Relation, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		column := relation.Column(name)
+		return column != nil && c.On(column.Name) != nil
+	})
+}
+
 func (c *Cover) hiddenOnly() *Cover {
 	if c == nil {
 		return nil
@@ -184,6 +191,9 @@ func (g *Guard) fit(ctx context.Context, relation *engine.Relation, predicate st
 	if err == nil {
 		err = g.qualify(t)
 	}
+	if err == nil {
+		err = t.tighten(relation)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -204,6 +214,20 @@ func (g *Guard) fit(ctx context.Context, relation *engine.Relation, predicate st
 		g.fits.seen.Store(key, true)
 	}
 	return qualified, nil
+}
+
+// tighten leaves no name in a predicate for which a column of the client's enclosing query could stand in.
+func (t *text) tighten(relation *engine.Relation) error {
+	for _, loose := range t.Loose {
+		switch column := relation.Column(loose.Name); {
+		case column != nil && (loose.Edits != nil || column.Name == loose.Name): // the table's own column is found first
+		case loose.Edits == nil:
+			return fault.New(fault.Refused, "%[1]s is the name of a table there: write %[1]s.* for its whole row, or put its table before a column", loose.Name)
+		default:
+			t.edits = append(t.edits, loose.Edits...)
+		}
+	}
+	return nil
 }
 
 // Hidden returns the names of the hidden columns of a table, or of all the tables behind a view.

@@ -93,18 +93,29 @@ func (g *Guard) write(ctx context.Context, relation *engine.Relation, ref engine
 		return err
 	}
 	for _, cascade := range Cascades(effects, relation, action, ref.Set) {
-		ref := engine.RelationRef{Name: NameOf(cascade.Child), Set: cascade.ChildColumns}
-		child, err := Lookup(ctx, g.session, ref.Name)
-		if err == nil && child == nil {
-			g.missing(policy.Table, ref.Name, cascade.Action, inner)
-		} else if err == nil {
-			err = g.write(ctx, child, ref, cascade.Action, inner)
-		}
-		if err != nil {
+		if err := g.cascade(ctx, cascade, relation, cover, inner); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// cascade judges what a foreign key does to its child. Which rows it takes, and how many, tells of its columns.
+func (g *Guard) cascade(ctx context.Context, cascade Cascade, parent *engine.Relation, parentCover *Cover, from origin) error {
+	ref := engine.RelationRef{Name: NameOf(cascade.Child), Set: cascade.ChildColumns}
+	child, err := Lookup(ctx, g.session, ref.Name)
+	if err != nil {
+		return err
+	}
+	if child == nil {
+		g.missing(policy.Table, ref.Name, cascade.Action, from)
+		return nil
+	}
+	if parentCover.onAny(parent, cascade.ParentColumns) || g.Sum(child).onAny(child, cascade.ChildColumns) {
+		g.obstruct(child.Object, cascade.Action, "its foreign key has a hidden or masked column", from,
+			fault.New(fault.Refused, "a write to %s follows a foreign key that has a hidden or masked column", from.written))
+	}
+	return g.write(ctx, child, ref, cascade.Action, from)
 }
 
 // writeThrough judges a write to a view: it needs select on the view, and the action on each relation behind it.

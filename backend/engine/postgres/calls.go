@@ -133,7 +133,7 @@ func (w *walker) show(node *ast.Node) {
 func (w *walker) columnRef(n *ast.ColumnRef) {
 	w.columnRefs++
 	name := nameOf(n.Fields)
-	if w.bareNames = append(w.bareNames, name.Object); name.Object == "" {
+	if w.references = append(w.references, name); name.Object == "" {
 		w.rows = true
 	}
 	key := [2]string{name.Schema, name.Object}
@@ -294,7 +294,15 @@ func (w *walker) finish() engine.Names {
 			detail.onRow = kind&scalarRange == 0 && (kind != 0 || w.variables) && !w.unnamedScalars
 		}
 	}
-	if w.rows || w.unnamedScalars || slices.ContainsFunc(w.bareNames, func(name string) bool { return w.ranges[name] != 0 }) {
+	for _, name := range w.references {
+		if w.ranges[name.Object] == 0 {
+			continue
+		}
+		if w.rows = true; name.Schema == "" {
+			w.names.Loose = append(w.names.Loose, engine.LooseName{Name: name.Object})
+		}
+	}
+	if w.rows || w.unnamedScalars {
 		w.mention(recordType)
 	}
 	return w.names

@@ -33,7 +33,7 @@ type walker struct {
 
 	columnRefs int
 	ranges     map[string]rangeKind
-	bareNames  []string
+	references []engine.Name
 	attributes map[[2]string]bool
 	// rows says that the text makes row values, and unnamedScalars that it has a scalarRange of unknown name.
 	rows, unnamedScalars bool

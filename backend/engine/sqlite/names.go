@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
 	"github.com/sqlc-dev/meyer/lexer"
@@ -60,12 +61,58 @@ func (c *collector) visit(node ast.Node) (descend bool) {
 		c.call(n.Name.Name, len(n.Args), nil)
 	case *ast.LikeExpr:
 		c.call(n.Op.Name, -1, nil)
+	case *ast.QualifiedRef:
+		return false
+	case *ast.Ident:
+		if value := truthOf(n); value != "" {
+			c.loosen(n, sqltext.Edit{Span: sqltext.Span{Start: n.Pos(), End: n.End()}, With: value})
+		}
+	case *ast.IsExpr:
+		c.truthTest(n)
 	case *ast.BindParam:
 		if n.Kind != ast.ParamAnon && n.Kind != ast.ParamNumber && c.err == nil {
 			c.err = sqltext.SyntaxError(c.sql, n.Pos(), "this is not a parameter").WithHint("Write parameters as :name, after a space.")
 		}
 	}
 	return true
+}
+
+// truthOf respells TRUE or FALSE, which SQLite takes for a constant only after it has found no column or alias.
+func truthOf(name *ast.Ident) string {
+	switch {
+	case strings.EqualFold(name.Raw, "true"):
+		return "(NOT 0)"
+	case strings.EqualFold(name.Raw, "false"):
+		return "(NOT 1)"
+	}
+	return ""
+}
+
+// truthTest keeps the meaning of x IS TRUE, which holds of 2 as well, once TRUE is respelled.
+func (c *collector) truthTest(n *ast.IsExpr) {
+	for operand := n.Y; ; {
+		switch y := operand.(type) {
+		case *ast.ParenExpr:
+			operand = y.X
+			continue
+		case *ast.CollateExpr:
+			operand = y.X
+			continue
+		case *ast.Ident:
+			if truthOf(y) != "" {
+				c.loosen(y, insertion(n.X.Pos(), " (NOT NOT ("), insertion(n.X.End(), "))"))
+			}
+		}
+		return
+	}
+}
+
+func insertion(at int, text string) sqltext.Edit {
+	return sqltext.Edit{Span: sqltext.Span{Start: at, End: at}, With: text}
+}
+
+func (c *collector) loosen(name *ast.Ident, edits ...sqltext.Edit) {
+	c.names.Loose = append(c.names.Loose, engine.LooseName{Name: name.Name, Edits: edits})
 }
 
 // within walks nodes under a WITH. SQLite lets each of its CTEs see all the others, and itself, whether or
