@@ -33,6 +33,7 @@ func runWindow() (err error) {
 	if err != nil {
 		return err
 	}
+	leaveOwnConsole()
 	defer func() {
 		// Only GTK knows whether a display can be opened, and Wails panics with its answer.
 		if cause := recover(); fmt.Sprint(cause) == "failed to init GTK" {

@@ -1,0 +1,7 @@
+//go:build !windows
+
+package clientconfig
+
+import "syscall"
+
+func withoutConsole() *syscall.SysProcAttr { return nil }

@@ -1,0 +1,5 @@
+//go:build (desktop || dev || bindings) && !windows
+
+package main
+
+func leaveOwnConsole() {}
