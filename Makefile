@@ -62,7 +62,7 @@ test-frontend: test-packages frontend-modules ## lint, check and test the front 
 	cd frontend && npm run lint && npm run check && npm test && npm run test:browser
 
 clean: ## remove what was built
-	rm -rf drawbridge .cache frontend/node_modules
+	rm -rf drawbridge dist .cache frontend/node_modules
 
 # Run with -j, these download while the compiler works.
 setup: test-packages frontend-modules compile $(LINTER)
@@ -90,3 +90,47 @@ compile: base-packages
 
 $(LINTER): | base-packages
 	@build/setup/linter.sh $(LINTER_VERSION) $@
+
+# Packages. docs/install.md describes them.
+
+DIST_PACKAGES := dpkg-dev desktop-file-utils nsis zip jq
+WINRES_VERSION := 0.3.3
+MCPB_VERSION := 2.1.2
+WINRES := $(TOOLS)/go-winres-$(WINRES_VERSION)/go-winres
+MCPB := $(TOOLS)/mcpb-$(MCPB_VERSION)/node_modules/.bin/mcpb
+# Fixed once, so that a commit during the build cannot give the packages two versions.
+VERSION := $(VERSION)
+export VERSION DESKTOP_TAGS WINRES MCPB
+
+.PHONY: dist dist-macos dist-start dist-packages
+
+# MACOS_PACKAGES may name a folder that holds what `make dist-macos` built.
+dist: dist-packages $(WINRES) $(MCPB) dist-start ## build the Linux and Windows packages into dist/
+	$(if $(MACOS_PACKAGES),cp '$(MACOS_PACKAGES)'/* dist/)
+	build/package/deb.sh
+	build/package/windows.sh
+	build/package/headless.sh
+	build/package/mcpb.sh
+	cp LICENSE dist/LICENSE.txt
+	cp .cache/dist/THIRD-PARTY-LICENSES.txt dist/
+	cd dist && sha256sum -- * >SHA256SUMS
+
+dist-macos: dist-start ## on macOS, build its packages into dist/
+	build/package/macos.sh
+
+dist-start: frontend-modules
+	rm -rf dist .cache/dist
+	build/package/frontend.sh
+	build/package/licences.sh
+
+dist-packages: desktop-packages
+	@command -v dpkg >/dev/null || { echo "make dist needs Debian or Ubuntu. On macOS, run make dist-macos." >&2; exit 1; }
+	@build/setup/packages.sh $(DIST_PACKAGES)
+
+$(WINRES):
+	@echo "Building go-winres $(WINRES_VERSION) into $(@D)."
+	GOBIN='$(@D)' go install github.com/tc-hib/go-winres@v$(WINRES_VERSION)
+
+$(MCPB): | node
+	@echo "Installing the MCP bundle tool $(MCPB_VERSION) into $(TOOLS)."
+	npm install --prefix '$(TOOLS)/mcpb-$(MCPB_VERSION)' --ignore-scripts --no-audit --no-fund @anthropic-ai/mcpb@$(MCPB_VERSION)
