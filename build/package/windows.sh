@@ -7,7 +7,7 @@ fresh "$folder"
 compile windows amd64 "$folder/drawbridge.exe" "$DESKTOP_TAGS"
 "$WINRES" patch --no-backup --in build/package/windows/winres.json \
   --file-version "$numbers" --product-version "$version" "$folder/drawbridge.exe"
-cp "$folder/drawbridge.exe" "$dist/drawbridge-$version-windows-amd64-portable.exe"
+install "$folder/drawbridge.exe" "$dist/drawbridge-$version-windows-amd64-portable.exe"
 
 # NSIS wants the icon as an .ico file.
 "$WINRES" extract --dir "$folder/resources" "$folder/drawbridge.exe"
