@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"unsafe"
 
 	"modernc.org/libc"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -17,6 +18,7 @@ type Held struct {
 	tls        *libc.TLS
 	db         uintptr
 	statements map[string]uintptr
+	walIndex   []byte // its header, in the memory that all of the file's users share; nil if it is not mapped
 }
 
 // Hold opens the file's one Held connection, and notes the file's identity for Check.
@@ -38,7 +40,40 @@ func (f *File) Hold() (*Held, error) {
 		h.Close()
 		return nil, f.Explain(err)
 	}
+	h.mapWALIndex()
 	return h, nil
+}
+
+// walStamp is both copies of the WAL index's header, which SQLite rewrites to publish a commit.
+type walStamp [96]byte
+
+// mapWALIndex asks SQLite for its own mapping, which lasts until the connection closes. To open the file again
+// would risk this process's locks on it.
+func (h *Held) mapWALIndex() {
+	const regionSize = 32 << 10
+	file, err := h.create("main", func(name, out uintptr) int32 {
+		return sqlite3.Xsqlite3_file_control(h.tls, h.db, name, sqlite3.SQLITE_FCNTL_FILE_POINTER, out)
+	})
+	if err != nil {
+		return
+	}
+	method := libc.AtomicLoadPUintptr(libc.AtomicLoadPUintptr(file) + unsafe.Offsetof(sqlite3.Tsqlite3_io_methods{}.FxShmMap))
+	// The library keeps a Go function value where C has a function pointer.
+	shmMap := *(*func(tls *libc.TLS, file uintptr, region, size, extend int32, out uintptr) int32)(unsafe.Pointer(&method))
+	region, err := h.create("", func(_, out uintptr) int32 { return shmMap(h.tls, file, 0, regionSize, 0, out) })
+	if err == nil && region != 0 {
+		h.walIndex = libc.GoBytes(region, len(walStamp{}))
+	}
+}
+
+// moved updates a stamp, and reports whether anything may have committed since it was taken. It needs no system call.
+func (h *Held) moved(stamp *walStamp) bool {
+	if h.walIndex == nil {
+		return true
+	}
+	before := *stamp
+	*stamp = walStamp(h.walIndex)
+	return *stamp != before || before == walStamp{}
 }
 
 func (f *File) identify() error {

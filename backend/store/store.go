@@ -54,6 +54,8 @@ type Store struct {
 type watched struct {
 	*File
 	watcher *Held
+	stamp   walStamp // taken just before commits was read
+	commits int64
 }
 
 type version struct{ commits, modified int64 }
@@ -87,9 +89,13 @@ func (w *watched) version() (v version, err error) {
 	if err != nil {
 		return v, err
 	}
-	v.modified = modified.UnixNano()
-	err = w.watcher.Run("PRAGMA data_version", &v.commits)
-	return v, w.Explain(err)
+	if w.watcher.moved(&w.stamp) {
+		if err := w.watcher.Run("PRAGMA data_version", &w.commits); err != nil {
+			w.stamp = walStamp{}
+			return v, w.Explain(err)
+		}
+	}
+	return version{w.commits, modified.UnixNano()}, nil
 }
 
 func (w *watched) close() error {
