@@ -65,7 +65,7 @@ func Open(path string) (*Log, error) {
 	if l.writer, err = file.Hold(); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	if err := l.writer.Script(quickCommits + "; PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 16777216"); err != nil {
+	if err := l.writer.Script(quickCommits + writerSettings); err != nil {
 		return nil, errors.Join(file.Explain(err), l.Close())
 	}
 	return l, nil
@@ -80,6 +80,8 @@ func (l *Log) Close() error {
 }
 
 const (
+	// An append touches only the last pages, so a larger cache would fill with ones that are never read again.
+	writerSettings = "; PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = 128"
 	quickCommits   = "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = 0"
 	durableCommits = "PRAGMA synchronous = FULL; PRAGMA fullfsync = 1"
 )
