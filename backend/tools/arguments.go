@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
@@ -70,9 +71,7 @@ func (a argument) described(about string) argument { a.about = about; return a }
 
 func field[T any](name, schema string, place func(*arguments) *T, checks ...func(T) error) argument {
 	return argument{name: name, schema: schema, read: func(a *arguments, raw json.RawMessage) error {
-		decoder := json.NewDecoder(bytes.NewReader(raw))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(place(a)); err != nil {
+		if err := decode(raw, place(a)); err != nil {
 			if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
 				return errors.New("does not fit its schema, {" + schema + "}")
 			}
@@ -85,6 +84,17 @@ func field[T any](name, schema string, place func(*arguments) *T, checks ...func
 		}
 		return nil
 	}}
+}
+
+// decode reads a value that is known to be valid JSON. Most are strings without an escape, which need no decoder.
+func decode(raw json.RawMessage, into any) error {
+	if text, wanted := into.(*string); wanted && raw[0] == '"' && bytes.IndexByte(raw, '\\') < 0 && utf8.Valid(raw) {
+		*text = string(raw[1 : len(raw)-1])
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
 }
 
 const (
