@@ -39,10 +39,8 @@ func outsideSystem(column string, wanted []string) string {
 func (s *session) Objects(ctx context.Context, kind policy.Kind, system []string) ([]engine.Entry, error) {
 	var sql string // schema, name, comment, signature
 	switch kind {
-	case policy.Table:
-		sql = "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_COMMENT, '' FROM information_schema.TABLES" + outsideSystem("TABLE_SCHEMA", system) + " AND TABLE_TYPE <> 'VIEW'"
-	case policy.View:
-		sql = "SELECT TABLE_SCHEMA, TABLE_NAME, '', '' FROM information_schema.TABLES" + outsideSystem("TABLE_SCHEMA", system) + " AND TABLE_TYPE = 'VIEW'"
+	case policy.Table, policy.View:
+		return s.relations(ctx, kind, system)
 	case policy.Trigger:
 		sql = "SELECT TRIGGER_SCHEMA, TRIGGER_NAME, '', EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS" + outsideSystem("EVENT_OBJECT_SCHEMA", system)
 	case policy.Database:
@@ -57,6 +55,20 @@ func (s *session) Objects(ctx context.Context, kind policy.Kind, system []string
 		return nil, err
 	}
 	return s.entries(kind, answers[0].rows), nil
+}
+
+// relations lists tables or views. MariaDB reads a file for each of both to list either, so a read asks only once.
+func (s *session) relations(ctx context.Context, kind policy.Kind, system []string) ([]engine.Entry, error) {
+	sql := "SELECT TABLE_SCHEMA, TABLE_NAME, IF(TABLE_TYPE = 'VIEW', '', TABLE_COMMENT), '', TABLE_TYPE FROM information_schema.TABLES" +
+		outsideSystem("TABLE_SCHEMA", system)
+	if s.listing.sql != sql || s.writing {
+		answers, err := s.must(ctx, sql)
+		if err != nil {
+			return nil, err
+		}
+		s.listing.sql, s.listing.rows = sql, answers[0].rows
+	}
+	return s.entries(kind, slices.DeleteFunc(slices.Clone(s.listing.rows), func(row []string) bool { return relationKind(row[4]) != kind })), nil
 }
 
 func (s *session) entries(kind policy.Kind, rows [][]string) []engine.Entry {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
@@ -27,6 +28,11 @@ type session struct {
 	used         map[cacheKey]*entry
 	knownEffects map[policy.Object]*engine.Effects
 	mayBeFloat   bool
+
+	listing struct { // the last one of tables and views
+		sql  string
+		rows [][]string
+	}
 }
 
 // exchange runs use, which talks to the server, and classifies its error.
@@ -175,8 +181,9 @@ const maxHeld = 1 << 20
 
 // deliver gives the sink a result once the facts are known to hold.
 func (s *session) deliver(ctx context.Context, c *conn, rows *result, failed error, query engine.Query, sink engine.Sink) error {
-	var held heldRows
-	for failed == nil && !rows.done && held.size < maxHeld && (query.MaxRows == 0 || len(held.rows) <= query.MaxRows) {
+	held := spareHeldRows.Get().(*heldRows)
+	defer held.release()
+	for failed == nil && !rows.done && held.size() < maxHeld && (query.MaxRows == 0 || held.count <= query.MaxRows) {
 		var cells []engine.Cell
 		if cells, failed = rows.row(query.MaxCell); cells != nil && failed == nil {
 			held.add(cells)
@@ -201,7 +208,7 @@ func (s *session) deliver(ctx context.Context, c *conn, rows *result, failed err
 		return err
 	}
 	sink.Columns(rows.names())
-	wanted := held.giveTo(sink)
+	wanted := held.giveTo(sink, len(rows.columns))
 	for !rows.done {
 		if !wanted && !s.writing { // a transaction cannot give up its connection
 			return nil
@@ -218,31 +225,49 @@ func (s *session) deliver(ctx context.Context, c *conn, rows *result, failed err
 	return cmp.Or(failed, err)
 }
 
-// heldRows are copies of rows, in few allocations.
+// heldRows are copies of rows. They hold no pointers for the collector to follow, and their room is used again.
 type heldRows struct {
-	rows  [][]engine.Cell
-	cells []engine.Cell
+	count int
+	cells []heldCell
 	data  []byte
-	size  int
 }
+
+type heldCell struct {
+	end  int // in data
+	kind engine.CellKind
+	cut  bool
+}
+
+var spareHeldRows = sync.Pool{New: func() any { return new(heldRows) }}
+
+func (h *heldRows) size() int { return len(h.data) + 8*len(h.cells) }
 
 func (h *heldRows) add(row []engine.Cell) {
-	if cap(h.cells)-len(h.cells) < len(row) {
-		h.cells = make([]engine.Cell, 0, max(2*cap(h.cells), len(row)))
-	}
 	for _, cell := range row {
-		if cap(h.data)-len(h.data) < len(cell.Bytes) {
-			h.data = make([]byte, 0, max(2*cap(h.data), len(cell.Bytes), 256))
-		}
 		h.data = append(h.data, cell.Bytes...)
-		cell.Bytes = slices.Clip(h.data[len(h.data)-len(cell.Bytes):])
-		h.cells, h.size = append(h.cells, cell), h.size+len(cell.Bytes)+8
+		h.cells = append(h.cells, heldCell{len(h.data), cell.Kind, cell.Cut})
 	}
-	h.rows = append(h.rows, h.cells[len(h.cells)-len(row):])
+	h.count++
 }
 
-func (h *heldRows) giveTo(sink engine.Sink) (more bool) {
-	return !slices.ContainsFunc(h.rows, func(row []engine.Cell) bool { return !sink.Row(row) })
+func (h *heldRows) giveTo(sink engine.Sink, columns int) (more bool) {
+	row, start := make([]engine.Cell, columns), 0
+	for n := range h.count {
+		for i, cell := range h.cells[n*columns : (n+1)*columns] {
+			row[i], start = engine.Cell{Kind: cell.kind, Cut: cell.cut, Bytes: h.data[start:cell.end:cell.end]}, cell.end
+		}
+		if !sink.Row(row) {
+			return false
+		}
+	}
+	return true
+}
+
+func (h *heldRows) release() {
+	if h.size() < maxHeld {
+		*h = heldRows{cells: h.cells[:0], data: h.data[:0]}
+		spareHeldRows.Put(h)
+	}
 }
 
 // discreetPlan passes on the columns of a plan that hold neither estimates nor what the planner has read.

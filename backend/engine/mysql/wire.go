@@ -211,6 +211,13 @@ func (w *wire) take(to []byte, n, keep int) ([]byte, error) {
 
 // takeLength reads a length-encoded integer, which is negative for NULL.
 func (w *wire) takeLength() (int, error) {
+	if w.left > 0 && w.in.Buffered() > 0 { // nearly every cell
+		if first, _ := w.in.ReadByte(); first < nullValue {
+			w.left--
+			return int(first), nil
+		}
+		_ = w.in.UnreadByte()
+	}
 	var scratch [9]byte
 	encoded, err := w.take(scratch[:0], 1, 1)
 	switch {
