@@ -83,7 +83,7 @@ linters:
             - {pkg: github.com/wailsapp, desc: only the main package uses the window and the command line}
             - {pkg: drawbridge/backend/cli$, desc: only the main package uses the window and the command line}
         test-support:
-          files: ["$all", "!**/backend/testdb/**", "!**/backend/testterm/**", "!**/backend/suite/**", "!$test"]
+          files: ["$all", "!**/backend/testdb/**", "!**/backend/testterm/**", "!**/backend/suite/**", "!**/bench/*.go", "!$test"]
           deny:
             - {pkg: drawbridge/backend/testdb, desc: this is for tests only}
             - {pkg: drawbridge/backend/testterm, desc: this is for tests only}

@@ -8,6 +8,7 @@ export PATH := $(TOOLS)/node/bin:$(PATH)
 
 LINTER_VERSION := 2.15.0
 LINTER := $(TOOLS)/golangci-lint-$(LINTER_VERSION)/golangci-lint
+PEERS := $(TOOLS)/bench
 DESKTOP_TAGS := desktop,production,webkit2_41
 LDFLAGS := -s -w -X main.version=$(VERSION)
 
@@ -21,6 +22,7 @@ HAS_DISPLAY := always
 export CGO_LDFLAGS += -framework UniformTypeIdentifiers
 endif
 
+.PHONY: bench bench-wide bench-packages bench-node
 .PHONY: help run build headless demo test lint test-go test-frontend clean \
 	setup base-packages desktop-packages test-packages node frontend-modules compile
 
@@ -60,6 +62,23 @@ test-go: test-packages ## run the Go tests
 
 test-frontend: test-packages frontend-modules ## lint, check and test the front end, in a browser too
 	cd frontend && npm run lint && npm run check && npm test && npm run test:browser
+
+bench: headless bench-packages $(PEERS)/package.json ## measure beside DBHub and MCP Toolbox, on Linux
+	CGO_ENABLED=0 go run ./bench -peers $(PEERS) $(BENCH)
+
+bench-wide: headless bench-packages ## measure at scale: many tables, rules, rows, records and clients
+	CGO_ENABLED=0 go run ./bench -wide $(BENCH)
+
+bench-packages: base-packages
+	@build/setup/packages.sh postgresql mariadb-server
+
+$(PEERS)/package.json: bench/package.json | bench-node
+	@echo "Installing DBHub, MCP Toolbox and a tokenizer from npm into $(PEERS), about 500 MB."
+	mkdir -p $(PEERS) && cp $< $@
+	cd $(PEERS) && npm install --ignore-scripts --no-audit --no-fund || { rm package.json; exit 1; }
+
+bench-node: base-packages
+	@build/setup/node.sh 22
 
 clean: ## remove what was built
 	rm -rf drawbridge dist .cache frontend/node_modules

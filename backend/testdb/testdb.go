@@ -96,9 +96,17 @@ func atExit(cleanup func()) {
 // Main runs the tests, stops the servers that they started, runs the caller's own cleanups, and exits. Call it from TestMain.
 func Main(m *testing.M, own ...func()) {
 	code := m.Run()
-	cleanups.Lock()
-	for _, cleanup := range append(cleanups.list, own...) {
+	Stop()
+	for _, cleanup := range own {
 		cleanup()
 	}
 	os.Exit(code)
+}
+
+// Stop stops the servers and removes their folders, just before the process exits. None can start afterwards.
+func Stop() {
+	cleanups.Lock()
+	for _, cleanup := range cleanups.list {
+		cleanup()
+	}
 }

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Puts Node 22 in $TOOLS/node, unless the Node on the PATH is one that Vite and ESLint run on. Debian 12's is not.
+# An argument of 22 rules out Node 20 too.
 set -euo pipefail
 
 suitable='const [major, minor] = process.versions.node.split(".").map(Number);
-process.exit((major === 20 && minor >= 19) || (major === 22 && minor >= 13) || major >= 24 ? 0 : 1)'
-if command -v npm >/dev/null && node -e "$suitable" 2>/dev/null; then
+const supported = (major === 20 && minor >= 19) || (major === 22 && minor >= 13) || major >= 24;
+process.exit(supported && major >= Number(process.argv[1]) ? 0 : 1)'
+if command -v npm >/dev/null && node -e "$suitable" "${1:-20}" 2>/dev/null; then
   exit 0
 fi
 
