@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
 )
 
 // fact is a question about the catalogue, with the digest of the answer that it had. Neither server has a
@@ -50,7 +51,9 @@ func (s *session) checkFacts(c *conn, facts []fact) error {
 		return err
 	}
 	for i, a := range answers {
-		if a.failure.isPassing() {
+		if a.failure.is(erDeadlock) { // with DDL, and the transaction is rolled back
+			return engine.ErrStale
+		} else if a.failure.isPassing() {
 			return a.failure
 		}
 		if a.digest() != facts[i].digest {
@@ -68,6 +71,7 @@ type entry struct {
 	origin     origin
 	source     engine.Source
 	facts      []fact
+	locks      []fact
 	mayBeFloat bool
 }
 
@@ -116,6 +120,9 @@ func (c *cache) clear() {
 	c.entries = nil
 }
 
+// maxNames bounds the work that one text can cause, as each relation takes nine questions.
+const maxNames = 1000
+
 // lookUp makes s.used answer all the keys. What the cache lacks is loaded in one round trip.
 func (s *session) lookUp(ctx context.Context, keys []cacheKey) error {
 	var missing []cacheKey
@@ -125,10 +132,12 @@ func (s *session) lookUp(ctx context.Context, keys []cacheKey) error {
 		if s.used[key] != nil || asked[key] {
 			continue
 		}
+		if asked[key] = true; len(asked) > maxNames {
+			return fault.New(fault.Refused, "the SQL names more than %d objects", maxNames)
+		}
 		if cached := s.engine.cache.get(key); cached != nil {
 			s.use(key, cached)
 		} else {
-			asked[key] = true
 			missing, questions = append(missing, key), append(questions, s.questions(key))
 		}
 	}
@@ -162,7 +171,7 @@ func (s *session) use(key cacheKey, e *entry) {
 		s.used = map[cacheKey]*entry{}
 	}
 	s.used[key], s.mayBeFloat = e, s.mayBeFloat || e.mayBeFloat
-	s.facts = append(s.facts, e.facts...)
+	s.facts, s.locks = append(s.facts, e.facts...), append(s.locks, e.locks...)
 }
 
 func (s *session) questions(key cacheKey) []string {

@@ -85,6 +85,8 @@ func (s *session) loadRelation(questions []string, answers []answer) (*entry, er
 	if answers[lock].failure.is(erTableDenied) { // an account that only inserts cannot read keys back
 		r.Key = nil
 		relyOn(lock)
+	} else {
+		e.locks = []fact{newFact(questions[lock], answers[lock])}
 	}
 	switch storage := strings.ToUpper(table.cell(0, 3)); {
 	case r.Object.Kind == policy.View:

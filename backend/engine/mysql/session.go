@@ -25,6 +25,7 @@ type session struct {
 
 	facts        []fact // what the catalogue's answers rest on
 	effects      []fact // the same for Effects, which are slow to check and matter only to a write
+	locks        []fact // statements that lock the definitions of the relations among those answers
 	used         map[cacheKey]*entry
 	knownEffects map[policy.Object]*engine.Effects
 	mayBeFloat   bool
@@ -131,9 +132,12 @@ func (s *session) Close() {
 
 // Query implements engine.Session.
 //
-// The facts are checked right behind the statement, in the same round trip and the same transaction. The server
-// has by then locked the definition of all that the statement used, so a check that passes shows that the
-// statement ran on what the guard saw. Until then its rows and its error are held back.
+// One round trip, in one transaction, locks each relation's definition, runs the statement and checks the facts.
+// Nothing can change between the first and the last, so a check that passes shows that the statement ran on what
+// the guard saw. Until then its rows and its error are held back.
+//
+// The statement's own locks would not do. While it opens its tables, a server may give them up, to end a deadlock
+// for example, and take them again. MySQL then runs the view that it read before, with its successor locked.
 func (s *session) Query(ctx context.Context, query engine.Query, sink engine.Sink) error {
 	sql, secret, err := s.bind(query)
 	if err != nil {
@@ -149,21 +153,34 @@ func (s *session) Query(ctx context.Context, query engine.Query, sink engine.Sin
 	prepare := query.Explain == engine.NoPlan && (s.mayBeFloat || containsFold(query.SQL, "float"))
 	return s.exchange(ctx, func(c *conn) error {
 		c.holdSecret(secret)
+		queueFacts(c, s.locks)
+		s.send(c, sql, prepare)
+		if err := s.checkFacts(c, s.locks); err != nil {
+			return err
+		}
 		rows, err := s.start(c, sql, prepare)
 		return s.deliver(ctx, c, rows, err, query, sink)
 	})
 }
 
-// start sends a statement with the checks behind it.
+// send queues a statement with the checks behind it, or else its preparation.
+func (s *session) send(c *conn, sql string, prepare bool) {
+	if prepare {
+		c.queue(comStmtPrepare, sql)
+		return
+	}
+	c.queue(comQuery, sql)
+	queueFacts(c, s.facts)
+}
+
+// start goes on from send, up to the statement's first row.
 func (s *session) start(c *conn, sql string, prepare bool) (*result, error) {
 	if !prepare {
-		c.queue(comQuery, sql)
-		queueFacts(c, s.facts)
 		return c.result(nil)
 	}
-	c.queue(comStmtPrepare, sql)
 	id, columns, err := c.prepared()
 	if asServerError(err).is(erNotPreparable, erTooManyPrepared) {
+		s.send(c, sql, false)
 		return s.start(c, sql, false)
 	} else if err != nil {
 		queueFacts(c, s.facts)
@@ -203,6 +220,9 @@ func (s *session) deliver(ctx context.Context, c *conn, rows *result, failed err
 			queueFacts(other, s.facts)
 			return s.checkFacts(other, s.facts)
 		})
+	}
+	if asServerError(failed).is(erDeadlock) && !s.writing { // a read can deadlock only with DDL
+		failed = engine.ErrStale
 	}
 	if err = cmp.Or(err, failed); err != nil {
 		return err

@@ -15,8 +15,8 @@ import (
 type transaction struct {
 	*session
 	mode sqlMode // the session's just now
-	// How many of the facts and effects were checked already.
-	factsChecked, effectsChecked int
+	// How many of the locks, facts and effects were taken or checked already.
+	locksTaken, factsChecked, effectsChecked int
 }
 
 // Write implements engine.Engine.
@@ -50,11 +50,15 @@ func (t *transaction) Close() {
 
 // Query implements engine.Session. Here a function could write, so the catalogue is checked before it too.
 func (t *transaction) Query(ctx context.Context, query engine.Query, sink engine.Sink) error {
-	if err := t.verify(ctx, t.facts[t.factsChecked:]); err != nil {
+	if err := t.verify(ctx, t.unchecked()); err != nil {
 		return err
 	}
-	t.factsChecked = len(t.facts)
+	t.locksTaken, t.factsChecked = len(t.locks), len(t.facts)
 	return t.session.Query(ctx, query, sink)
+}
+
+func (t *transaction) unchecked() []fact {
+	return slices.Concat(t.locks[t.locksTaken:], t.facts[t.factsChecked:])
 }
 
 // write runs statements under an sql_mode, and returns their answers.
@@ -62,7 +66,7 @@ func (t *transaction) Query(ctx context.Context, query engine.Query, sink engine
 // The catalogue is checked before, so that nothing runs on a stale one, and again behind them, when their locks
 // keep it from changing.
 func (t *transaction) write(ctx context.Context, mode sqlMode, secret string, statements ...string) (answers []answer, err error) {
-	before := t.facts[t.factsChecked:]
+	before := t.unchecked()
 	var after []fact
 	if !isDDL(statements[0]) { // which makes its own "no such object" untrue, and cannot be rolled back
 		after = slices.Concat(t.facts, t.effects[t.effectsChecked:])
@@ -92,7 +96,7 @@ func (t *transaction) write(ctx context.Context, mode sqlMode, secret string, st
 		return firstFailure(answers...)
 	})
 	if err == nil {
-		t.factsChecked, t.effectsChecked = len(t.facts), len(t.effects)
+		t.locksTaken, t.factsChecked, t.effectsChecked = len(t.locks), len(t.facts), len(t.effects)
 	}
 	return answers, err
 }
