@@ -86,7 +86,9 @@ func NewJournal(path string) *Journal {
 
 func (j *Journal) wipeHourly() {
 	if _, err := os.Stat(j.path); err == nil {
-		_, _ = j.open() // whoever next uses the journal is told of a failure
+		if db, err := j.open(); err == nil { // whoever next uses the journal is told of a failure
+			_, _ = db.Exec(emptyLog) // a reader, or a crash, may have kept an earlier wipe from it
+		}
 	}
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
@@ -113,6 +115,8 @@ func (j *Journal) open() (*sql.DB, error) {
 	return j.db, j.wipe("DELETE FROM writes WHERE time < ?", j.Now().Add(-Keep).UnixMilli())
 }
 
+const emptyLog = "PRAGMA wal_checkpoint(TRUNCATE)"
+
 // wipe removes images from the file and from its write-ahead log.
 func (j *Journal) wipe(statement string, args ...any) error {
 	result, err := j.db.Exec(statement, args...)
@@ -120,7 +124,7 @@ func (j *Journal) wipe(statement string, args ...any) error {
 		return j.failed(err)
 	}
 	if wiped, _ := result.RowsAffected(); wiped > 0 {
-		_, err = j.db.Exec("PRAGMA wal_checkpoint(TRUNCATE)")
+		_, err = j.db.Exec(emptyLog)
 	}
 	return j.failed(err)
 }
