@@ -20,7 +20,7 @@ import (
 // the kills gather round the commit, which is where a record could be lost.
 func TestKillNeverLeavesAnUnrecordedChange(t *testing.T) {
 	const kills = 60
-	for name, open := range map[string]func(testing.TB) *testdb.Database{"sqlite": testdb.SQLite, "postgres": testdb.Postgres, "mysql": testdb.MySQL} {
+	for name, open := range everyEngine {
 		t.Run(name, func(t *testing.T) {
 			p := withNotes(t, open(t), 2*kills)
 			delay, committed, unanswered := time.Millisecond, 0, 0

@@ -26,6 +26,8 @@ type object = map[string]any
 
 var binary string
 
+var everyEngine = map[string]func(testing.TB) *testdb.Database{"sqlite": testdb.SQLite, "postgres": testdb.Postgres, "mysql": testdb.MySQL}
+
 func TestMain(m *testing.M) {
 	dir := must(os.MkdirTemp("", "drawbridge-binary-"))
 	binary = filepath.Join(dir, "drawbridge")
@@ -57,6 +59,7 @@ type product struct {
 	home, temp string
 	stores     string
 	env        []string
+	ulimit     string // the shell's arguments for a limit on each process
 	db         *testdb.Database
 }
 
@@ -88,6 +91,9 @@ func withNotes(t *testing.T, db *testdb.Database, rows int) *product {
 
 func (p *product) command(args ...string) *exec.Cmd {
 	command := exec.Command(binary, args...)
+	if p.ulimit != "" {
+		command = exec.Command("/bin/sh", append([]string{"-c", "ulimit " + p.ulimit + ` && exec "$0" "$@"`, binary}, args...)...)
+	}
 	command.Env, command.Dir = p.env, p.home
 	return command
 }
@@ -177,6 +183,11 @@ func (s *server) send(method string, params object) {
 
 func (s *server) begin(tool string, arguments object) {
 	s.send("tools/call", object{"name": tool, "arguments": arguments})
+}
+
+func (s *server) read(sql string) string {
+	s.begin("run-read-query", object{"connection": "db", "sql": sql})
+	return s.reply()
 }
 
 func (s *server) beginDelete(id int) {
