@@ -145,6 +145,11 @@ func (g *Guard) inline(t *text, definition *engine.Definition) (string, error) {
 	if err := g.qualify(t); err != nil {
 		return "", err
 	}
+	for _, token := range t.tokens {
+		if token.Class == sqltext.Marker { // a slice such as [:n], which must not be bound as a parameter
+			t.edit(token.Span, ": "+token.Name())
+		}
+	}
 	last := len(t.tokens) - 1
 	if t.tokens.At(last).Is(";") {
 		last--

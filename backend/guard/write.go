@@ -111,9 +111,13 @@ func (g *Guard) cascade(ctx context.Context, cascade Cascade, parent *engine.Rel
 		g.missing(policy.Table, ref.Name, cascade.Action, from)
 		return nil
 	}
-	if parentCover.onAny(parent, cascade.ParentColumns) || g.Sum(child).onAny(child, cascade.ChildColumns) {
+	switch cover := g.Sum(child); {
+	case parentCover.onAny(parent, cascade.ParentColumns), cover.onAny(child, cascade.ChildColumns):
 		g.obstruct(child.Object, cascade.Action, "its foreign key has a hidden or masked column", from,
 			fault.New(fault.Refused, "a write to %s follows a foreign key that has a hidden or masked column", from.written))
+	case from.sealed && cover.Filters(): // the rows that stored code takes cannot be checked against the filter
+		g.obstruct(child.Object, cascade.Action, "stored code cascades to a filtered table", from,
+			fault.New(fault.Refused, "%s runs code whose changes cascade to a filtered table", from.written))
 	}
 	return g.write(ctx, child, ref, cascade.Action, from)
 }
