@@ -47,7 +47,10 @@ func (r *run) install(d database) *installation {
 }
 
 func (in *installation) command(args ...string) *exec.Cmd {
-	env := []string{"DMCP_DB_DIR=" + in.dir, "DMCP_CONNECTIONS_DB=", "DMCP_PERMISSIONS_DB=", "DMCP_AUDIT_DB=", "BENCH_PASSWORD=" + in.database.Password}
+	env := []string{
+		"DMCP_DB_DIR=" + in.dir, "DMCP_CONNECTIONS_DB=", "DMCP_PERMISSIONS_DB=", "DMCP_AUDIT_DB=", "BENCH_PASSWORD=" + in.database.Password,
+		"DBUS_SESSION_BUS_ADDRESS=disabled:", // or a mask's key would be left in the user's keyring
+	}
 	return command(env, append([]string{in.binary}, args...)...)
 }
 
