@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -50,6 +51,7 @@ func main() {
 	engines := flag.String("engines", "postgresql,mariadb,sqlite", "the engines to run")
 	only := flag.String("only", "", "with -wide, a pattern for the parts to run: "+partNames())
 	flag.Parse()
+	debug.SetGCPercent(400) // this process shares the cores with what it measures
 
 	r.engines = slices.DeleteFunc([]string{postgres, mariadb, sqlite}, func(name string) bool { return !strings.Contains(*engines, strings.ToLower(name)) })
 	var err error

@@ -116,7 +116,7 @@ func (c *contest) warmReads() {
 	}
 	for _, l := range lines {
 		c.rounds(sessions, l, c.size(15, 1)) // for Node's compiler, and for every cache
-		times, cpu := c.rounds(sessions, l, c.size(40, 2))
+		times, cpu := c.rounds(sessions, l, c.size(30, 2))
 		c.report(l.name+", ms", func(i int) float64 { return times[i].median() })
 		c.report(l.name+", p99", func(i int) float64 { return times[i].quantile(0.99) })
 		c.report(l.name+", CPU", func(i int) float64 { return ms(cpu[i]) / float64(len(times[i])) })

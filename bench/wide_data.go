@@ -9,8 +9,8 @@ import (
 
 func (t *trial) fillResults() {
 	bytes := t.size(100_000_000, 1_000_000)
-	t.Exec(t.run, "CREATE TABLE documents (id integer PRIMARY KEY, body "+t.spell("text", "longtext", "text")+");"+
-		fmt.Sprintf("INSERT INTO documents VALUES (1, "+t.spell("repeat('x', %d)", "repeat('x', %d)", "printf('%%.*c', %d, 'x')")+")", bytes))
+	t.Exec(t.run, "CREATE TABLE documents (id integer PRIMARY KEY, body "+t.spell("text", "longtext", "blob")+");"+
+		fmt.Sprintf("INSERT INTO documents VALUES (1, "+t.spell("repeat('x', %d)", "repeat('x', %d)", "zeroblob(%d)")+")", bytes))
 }
 
 func (t *trial) results() {
