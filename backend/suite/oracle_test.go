@@ -47,7 +47,7 @@ type tally struct {
 	allowed, denied     int // by both
 	// unreached were denied by the product for an ungranted object in a part that the server left out of its plan.
 	unreached int
-	// cautious were refused by design: see losesCTE.
+	// cautious were refused by design: see blursCTE.
 	cautious int
 	faults   int
 }
@@ -71,6 +71,8 @@ func (w *world) compare(statements []string, total *tally) {
 		total.statements++
 		rows, err := account.rows(statement)
 		switch answered := replies[i].code() == ""; {
+		case err != nil && !owner.runs(statement): // on any account, though a shield's rewriting may get round a server's bug
+			total.invalid++
 		case answered && err != nil:
 			disagree(i, "allowed, but the database says: "+err.Error())
 		case answered && replies[i].json["truncated"] != true && !slices.Equal(sorted(rows), sorted(asText(replies[i].json["rows"]))):
@@ -79,11 +81,9 @@ func (w *world) compare(statements []string, total *tally) {
 			total.allowed++
 		case err == nil:
 			disputed = append(disputed, i)
-		case !owner.runs(statement):
-			total.invalid++
 		case replies[i].code() == "denied":
 			total.denied++
-		case w.losesCTE(statement):
+		case w.blursCTE(statement):
 			total.cautious++
 		default:
 			disagree(i, "not reported as a denial, though the database says: "+err.Error())
@@ -94,7 +94,7 @@ func (w *world) compare(statements []string, total *tally) {
 		switch {
 		case replies[i].code() == "denied" && !owner.runs(statements[i]):
 			total.unreached++
-		case w.losesCTE(statements[i]):
+		case w.blursCTE(statements[i]):
 			total.cautious++
 		default:
 			disagree(i, "not answered, but the database runs it")
@@ -102,10 +102,12 @@ func (w *world) compare(statements []string, total *tally) {
 	}
 }
 
-// losesCTE reports whether a statement has a shape in which MySQL or MariaDB may read a table in place of a CTE.
-func (w *world) losesCTE(statement string) bool {
-	upper := strings.ToUpper(statement)
-	return w.db.Engine == "mysql" && strings.Count(upper, "WITH")-strings.Count(upper, "ROLLUP")-strings.Count(upper, "TIES") > 1
+// blursCTE reports whether a statement has a shape in which MySQL or MariaDB may take a CTE for a table or the
+// reverse: a second WITH, or one that leads an operand in parentheses. The guard then judges the table.
+func (w *world) blursCTE(statement string) bool {
+	upper := "(" + strings.ToUpper(statement)
+	clauses := strings.Count(upper, "WITH") - strings.Count(upper, "ROLLUP") - strings.Count(upper, "TIES")
+	return w.db.Engine == "mysql" && (clauses > 1 || strings.Contains(upper, "((WITH"))
 }
 
 // account has only what is granted. SQLite has no accounts, so there it is a copy of the file without the rest.
