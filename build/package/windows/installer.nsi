@@ -75,9 +75,11 @@ Section Uninstall
   ${Do}
     ClearErrors
     Delete "$INSTDIR\drawbridge.*.old"
-    Delete "$INSTDIR\drawbridge.exe"
     ${IfNot} ${Errors}
-      ${Break}
+      Delete "$INSTDIR\drawbridge.exe"
+      ${IfNot} ${Errors}
+        ${Break}
+      ${EndIf}
     ${EndIf}
     MessageBox MB_RETRYCANCEL|MB_ICONEXCLAMATION "Drawbridge is still running. Close its window, and the MCP clients that use it." /SD IDCANCEL IDRETRY +2
     Abort
