@@ -28,6 +28,12 @@ function pluralForms(locale: string): string[] {
   return [...new Set(Array.from({ length: 200 }, (_, count) => rules.select(count)))];
 }
 
+it('has a file for each of the eighteen languages', () => {
+  const promised = `en-US es-ES fr-FR de-DE it-IT pt-BR nl-NL sv-SE da-DK
+    fi-FI pl-PL cs-CZ sk-SK hu-HU ro-RO ru-RU is-IS zh-CN`.split(/\s+/);
+  expect(Object.keys(Object.fromEntries(locales))).toEqual(expect.arrayContaining(promised));
+});
+
 describe.each(locales)('%s', (locale, messages) => {
   const shared = Object.entries(messages).filter(([key]) => key in english);
 
