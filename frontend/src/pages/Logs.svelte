@@ -23,7 +23,7 @@
     ...(deleted.value ?? []).filter((name) => !workspace.find(name)).map((name): [string, string] => [name, name]),
     [system, t('logs.system')],
   ]);
-  let chosen = $state(navigation.connection);
+  let chosen = $state(workspace.current?.connection.name);
   const shown = $derived((tabs.find(([name]) => name === chosen) ?? tabs[0])?.[0] ?? system);
   const filter = new LogFilter(() => (shown === system ? '' : shown));
   let verifying = $state(false);
