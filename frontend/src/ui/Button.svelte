@@ -30,6 +30,7 @@
 <style>
   button {
     display: inline-flex;
+    flex: none;
     align-items: center;
     justify-content: center;
     gap: 6px;
@@ -51,7 +52,6 @@
     opacity: 0.45;
   }
   .compact {
-    flex: none;
     width: 28px;
     padding: 0;
   }

@@ -24,9 +24,11 @@
                   label={t(allowed ? 'check.allowed' : 'outcome.denied')}
                 />
               </td>
-              <td class="source muted clip" title={visible(rule)}>
-                <span class="small">{t(own ? 'tree.own' : 'tree.inherited')}</span>
-                <code>{visible(rule)}</code>
+              <td class="source muted" title={visible(rule)}>
+                <div class="row wrap">
+                  <span class="small">{t(own ? 'tree.own' : 'tree.inherited')}</span>
+                  <code class="clip">{visible(rule)}</code>
+                </div>
               </td>
             {:else}
               <td colspan="2"><span class="row small muted"><Lock />{t('tree.noRule')}</span></td>
@@ -41,7 +43,7 @@
 <style>
   td {
     height: 29px;
-    padding-block: 0;
+    padding-block: 3px;
   }
   .narrow {
     width: 1%;
@@ -54,8 +56,10 @@
     max-width: 0;
     padding-left: 0;
   }
+  .wrap {
+    row-gap: 0;
+  }
   code {
-    margin-left: 6px;
     font-size: 11px;
   }
 </style>

@@ -14,12 +14,12 @@
     <tbody>
       {#each rules as rule, index (index)}
         <tr>
-          <td><EffectBadge effect={rule.effect} /></td>
+          <td class="narrow"><EffectBadge effect={rule.effect} /></td>
           <td class="target">
             <span class="row"><KindIcon type={rule.type} /><code class="break">{visible(qualified(rule))}</code></span>
           </td>
           <td>{rule.actions.map((action) => term('action', action)).join(', ')}</td>
-          <td class={{ muted: !rule.role }}>{rule.role || t('permissions.everybody')}</td>
+          <td class={['narrow', { muted: !rule.role }]}>{rule.role || t('permissions.everybody')}</td>
         </tr>
       {/each}
     </tbody>
@@ -28,6 +28,13 @@
 
 <style>
   .target {
-    width: 60%;
+    width: 45%;
+  }
+  .narrow {
+    width: 1%;
+    word-break: keep-all;
+  }
+  .narrow :global(.badge) {
+    max-width: none;
   }
 </style>

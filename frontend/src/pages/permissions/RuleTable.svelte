@@ -60,10 +60,10 @@
       label={t('permissions.rules')}
       items={lines}
       columns={[
-        { name: 'effect', label: t('rule.effect'), flex: '0 0 96px' },
-        { name: 'target', label: t('rule.objects'), flex: '5' },
+        { name: 'effect', label: t('rule.effect'), flex: '0 0 100px' },
+        { name: 'target', label: t('rule.objects'), flex: '6' },
         { name: 'detail', label: t('rule.actions'), flex: '4' },
-        { name: 'role', label: t('common.role'), flex: '2', from: workspace.roles.length > 0 ? 0 : 620 },
+        { name: 'role', label: t('common.role'), flex: '3', from: workspace.roles.length > 0 ? 0 : 620 },
         { name: 'label', label: t('rule.label'), flex: '4', from: 760 },
       ]}
       caption={({ heading }) => heading && (heading === 'shield' ? t('rules.shields') : term('kinds', heading))}

@@ -9,7 +9,7 @@
   import ShieldBadge from './ShieldBadge.svelte';
   import { canOpen, targetsOf, type Branch } from './tree';
 
-  let { explorer, branch }: { explorer: Explorer; branch: Branch } = $props();
+  let { explorer, branch, narrow }: { explorer: Explorer; branch: Branch; narrow: boolean } = $props();
   const open = $derived(explorer.isOpen(branch));
   const inspection = $derived('node' in branch ? explorer.inspection(branch) : undefined);
 
@@ -78,10 +78,13 @@
         : t('tree.blocked')}
     />
   {:else if actions.length > 0}
-    {const label = $derived(
-      (actions.length > 1 ? actions.filter((a) => a !== 'describe') : actions).map((a) => term('action', a)).join(', '),
+    {const names = $derived(
+      (actions.length > 1 ? actions.filter((a) => a !== 'describe') : actions).map((a) => term('action', a)),
     )}
-    <Badge icon={Check} tone="good" hollow={!own} {label} title="{label} · {source}" /><span class="unseen">
+    {const all = $derived(names.join(', '))}
+    <!-- A clipped list would hide how much is granted, so a narrow tree counts the rest. -->
+    {const label = $derived(narrow && names.length > 1 ? `${names[0]} +${names.length - 1}` : all)}
+    <Badge icon={Check} tone="good" hollow={!own} {label} title="{all} · {source}" /><span class="unseen">
       {source}
     </span>
   {:else if denied}

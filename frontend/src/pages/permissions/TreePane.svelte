@@ -14,6 +14,7 @@
 
   let { explorer, onselect }: { explorer: Explorer; onselect: () => void } = $props();
   let list = $state<{ reveal: (index: number) => void }>();
+  let width = $state(0);
   const { catalogue } = $derived(explorer);
 
   function onmove(branch: Branch, event: KeyboardEvent | MouseEvent) {
@@ -38,7 +39,7 @@
   }
 </script>
 
-<section class="pane" aria-label={t('tree.label')}>
+<section class="pane" aria-label={t('tree.label')} bind:clientWidth={width}>
   <div class="bar">
     <SearchBox label={t('tree.search')} bind:value={explorer.search} />
     <Button label={t('tree.reload')} icon={RefreshCw} look="quiet" compact onclick={() => explorer.reload()} />
@@ -69,7 +70,7 @@
             ondblclick: () => explorer.setOpen(branch, !explorer.isOpen(branch)),
           })}
         >
-          {#snippet row(branch)}<TreeLine {explorer} {branch} />{/snippet}
+          {#snippet row(branch)}<TreeLine {explorer} {branch} narrow={width < 440} />{/snippet}
         </VirtualList>
       {:else if explorer.search}
         <Empty icon={Search} title={t('common.noMatches')} />
