@@ -19,7 +19,7 @@ type Guard struct {
 	Reach []Finding
 	// Ungranted are the names in the client's own text that are missing or denied, which it cannot tell apart.
 	Ungranted []Ungranted
-	// Masked are the masked columns of the tables that were replaced, as table.column.
+	// Masked are the masked columns that the statement may read.
 	Masked []string
 	// Shielded says that some shield applies, and Keyed that the text binds MaskKey.
 	Shielded, Keyed bool

@@ -99,8 +99,17 @@ func TestComparisonsGoInsideTheFenceOnlyWhereThatChangesNothing(t *testing.T) {
 
 func TestComputedColumnsInheritShields(t *testing.T) {
 	_, g, rows, err := newRig(t, clinic, shields...).read(t, "SELECT * FROM people ORDER BY id")
-	if want := "[[1 Ann *** 1 ***] [2 Bo  1 ]]"; err != nil || rows != want || !slices.Equal(g.Masked, []string{"people.mail", "people.shout"}) {
+	if want := "[[1 Ann *** 1 ***] [2 Bo  1 ]]"; err != nil || rows != want || !slices.Equal(g.Masked, []string{"mail", "shout"}) {
 		t.Errorf("got %s masking %v, %v; want %s", rows, g.Masked, err, want)
+	}
+}
+
+func TestOnlyTheMasksThatAStatementReadsAreListed(t *testing.T) {
+	r := newRig(t, clinic, shields...)
+	for sql, want := range map[string]string{"SELECT count(*) FROM people": "", "SELECT upper(mail) AS m FROM people": "mail", "SELECT * FROM names": ""} {
+		if _, g, _, err := r.read(t, sql); err != nil || strings.Join(g.Masked, ",") != want {
+			t.Errorf("%s: got %v, %v", sql, g.Masked, err)
+		}
 	}
 }
 

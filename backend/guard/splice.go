@@ -113,8 +113,9 @@ func (g *Guard) derive(t *text, ref engine.RelationRef, relation *engine.Relatio
 			columns = append(columns, g.dialect.Mask(shield.Style, column, ":"+MaskKey)+" AS "+quoted)
 			g.Keyed = g.Keyed || shield.Style == policy.Hash
 			t.masks = append(t.masks, shield)
-			if name := relation.Object.Name + "." + column.Name; !slices.Contains(g.Masked, name) {
-				g.Masked = append(g.Masked, name)
+			alone := &Cover{columns: map[string]*policy.Shield{column.Name: shield}}
+			if !slices.Contains(g.Masked, column.Name) && (ref.Span == t.target || t.readsShielded(ref, relation, alone)) {
+				g.Masked = append(g.Masked, column.Name)
 			}
 		}
 	}

@@ -36,9 +36,7 @@
           {const name = $derived(columns[column] ?? '')}
           <th scope="col">
             <span class="row">
-              {visible(name)}{#if masked.some((qualified) => `.${qualified}`.endsWith(`.${name}`))}<VenetianMask
-                  class="wait"
-                />{/if}
+              {visible(name)}{#if masked.includes(name)}<VenetianMask class="wait" />{/if}
             </span>
           </th>
         {/each}
