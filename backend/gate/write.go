@@ -146,6 +146,7 @@ func (v *Visit) ask(ctx context.Context, q *question) error {
 	}
 	decision := v.conclude(err)
 	decision.Time, decision.Tool, decision.Rows = time.Now(), "approval", q.Rows
+	v.record.Time = decision.Time // the wait is the approval's duration, and the log stays in order
 	if verdict.By != "" {
 		decision.Detail = v.call.Tool + ", decided in the " + verdict.By
 	}
