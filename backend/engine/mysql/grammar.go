@@ -99,6 +99,10 @@ func (r *reader) confirm(prefix string, first, end int) {
 	if r.err != nil {
 		return
 	}
+	if first > end { // the keyword that it should follow is missing
+		r.unexpected(end)
+		return
+	}
 	if r.backtracks(first, end) {
 		r.fail(fault.New(fault.Refused, "the SQL nests subqueries in parentheses too deeply").WithHint("Flatten it, with CTEs for example."))
 		return
