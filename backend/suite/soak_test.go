@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"drawbridge/backend/policy"
@@ -38,25 +40,26 @@ func TestSoak(t *testing.T) {
 	}
 	const stages = 10
 	var warm, now footprint
+	made := make([]int, len(products))
 	for stage := range stages {
-		t.Run(fmt.Sprint(stage), func(t *testing.T) {
-			for _, p := range products {
-				t.Run(p.db.Engine, func(t *testing.T) {
-					t.Parallel()
-					each := (*soak + stages*len(products) - 1) / (stages * len(products))
-					for i := stage * each; i < (stage+1)*each; i++ {
-						tool, arguments, code := mixedCall(i)
-						if answer := p.call(t.Context(), tool, arguments); answer.code() != code {
-							t.Fatalf("%s %v gave %s", tool, arguments, answer.text)
-						}
+		var left atomic.Int64
+		left.Store(int64(*soak / stages))
+		var clients sync.WaitGroup
+		for n, p := range products {
+			clients.Go(func() {
+				for ; !t.Failed() && left.Add(-1) >= 0; made[n]++ {
+					tool, arguments, code := mixedCall(made[n])
+					if answer := p.call(t.Context(), tool, arguments); answer.code() != code {
+						t.Errorf("%s: %s %v gave %s", p.db.Engine, tool, arguments, answer.text)
 					}
-				})
-			}
-		})
+				}
+			})
+		}
+		clients.Wait()
 		if now = measure(); stage == 1 {
 			warm = now
 		}
-		t.Logf("after %d calls: %+v", *soak/stages*(stage+1), now)
+		t.Logf("after %v calls on SQLite, PostgreSQL and MySQL: %+v", made, now)
 	}
 	if now.heapKiB > warm.heapKiB+4096 || now.goroutines > warm.goroutines+5 || now.descriptors > warm.descriptors+5 {
 		t.Errorf("it grew from %+v to %+v", warm, now)
