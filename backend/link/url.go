@@ -201,7 +201,10 @@ func (d *Draft) setAddress(address string) error {
 }
 
 func (d *Draft) setSQLServerAddress(address string) error {
+	_, afterColon, _ := strings.Cut(address, ":")
+	_, notAPort := strconv.ParseUint(afterColon, 10, 16)
 	switch lower := strings.ToLower(address); {
+	case notAPort == nil && !strings.HasPrefix(lower, "(localdb)"): // a host can have a protocol's name
 	case strings.HasPrefix(lower, "tcp:"):
 		address = address[len("tcp:"):]
 	case strings.HasPrefix(lower, "np:"), strings.HasPrefix(lower, "lpc:"), strings.HasPrefix(lower, "(localdb)"):
