@@ -75,7 +75,7 @@ func (w *world) compare(statements []string, total *tally) {
 			total.invalid++
 		case answered && err != nil:
 			disagree(i, "allowed, but the database says: "+err.Error())
-		case answered && replies[i].json["truncated"] != true && !slices.Equal(sorted(rows), sorted(asText(replies[i].json["rows"]))):
+		case answered && replies[i].json["truncated"] != true && !w.leaksCTE(statement) && !slices.Equal(sorted(rows), sorted(asText(replies[i].json["rows"]))):
 			disagree(i, fmt.Sprintf("the database gives other rows: %q", rows))
 		case answered:
 			total.allowed++
@@ -102,12 +102,17 @@ func (w *world) compare(statements []string, total *tally) {
 	}
 }
 
-// blursCTE reports whether a statement has a shape in which MySQL or MariaDB may take a CTE for a table or the
-// reverse: a second WITH, or one that leads an operand in parentheses. The guard then judges the table.
+// blursCTE reports whether a statement has a shape in which MySQL or MariaDB may take a CTE for a table, as
+// under a second WITH, or the reverse. The guard then judges the table.
 func (w *world) blursCTE(statement string) bool {
-	upper := "(" + strings.ToUpper(statement)
+	upper := strings.ToUpper(statement)
 	clauses := strings.Count(upper, "WITH") - strings.Count(upper, "ROLLUP") - strings.Count(upper, "TIES")
-	return w.db.Engine == "mysql" && (clauses > 1 || strings.Contains(upper, "((WITH"))
+	return w.db.Engine == "mysql" && clauses > 1 || w.leaksCTE(statement)
+}
+
+// leaksCTE looks for (WITH t AS ...) UNION (... FROM t), where MySQL reads the CTE outside its parentheses.
+func (w *world) leaksCTE(statement string) bool {
+	return w.db.Engine == "mysql" && strings.Contains("("+strings.ToUpper(statement), "((WITH")
 }
 
 // account has only what is granted. SQLite has no accounts, so there it is a copy of the file without the rest.
