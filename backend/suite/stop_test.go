@@ -89,14 +89,14 @@ func TestOutsideDDLNeverOvertakesARead(t *testing.T) {
 		})
 		outcomes := map[string]int{}
 		defer func() { t.Log("outcomes:", outcomes) }()
-		p.await("both definitions to be met often", func() bool {
-			for range 20 {
-				answer := p.read("SELECT * FROM flicker")
-				if outcomes[answer.code()]++; containsFolded(answer.text, "canary") {
-					t.Fatalf("the read gave %s", answer.text)
-				}
+		for reads, started := 0, time.Now(); outcomes[""] < 30 || outcomes["denied"] < 30; reads++ {
+			if reads > 1000 && time.Since(started) > time.Minute { // time alone would fail a busy machine
+				t.Fatal("one of the definitions was seldom met")
 			}
-			return outcomes[""] >= 30 && outcomes["denied"] >= 30
-		})
+			answer := p.read("SELECT * FROM flicker")
+			if outcomes[answer.code()]++; containsFolded(answer.text, "canary") {
+				t.Fatalf("the read gave %s", answer.text)
+			}
+		}
 	})
 }
