@@ -6,7 +6,7 @@ umask 022
 # Package formats want a semantic version, in which what `git describe` adds to a tag is build metadata.
 version=$(sed -E 's/^v([0-9])/\1/; s/-([0-9]+)-(g[0-9a-f]+)/+\1.\2/; s/(\+.*)-dirty$/\1.dirty/' <<<"${VERSION:?the version to stamp}")
 if [[ $version =~ ^([0-9a-f]{7,}(-dirty)?|dev)$ ]]; then
-  version=0.0.0+$(git rev-list --count HEAD 2>/dev/null || echo 0).${version/-/.}
+  version=0.0.0+$(git rev-list --count "${version%-dirty}" -- 2>/dev/null || echo 0).${version/-/.}
 fi
 if [[ ! $version =~ ^[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.]+)?(\+[0-9A-Za-z.]+)?$ ]]; then
   echo "VERSION is '$VERSION'. Give one like 1.2.3 or 1.2.3-rc.1." >&2
