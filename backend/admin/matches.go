@@ -45,6 +45,7 @@ type listing struct {
 }
 
 func (a *Admin) withCatalogue(ctx context.Context, connection *store.Connection, use func(context.Context, *catalogue) error) (err error) {
+	defer fault.Contain(&err)
 	c := &catalogue{listed: map[listing][]policy.Object{}}
 	if c.dialect, err = a.Pool.Engine(connection); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 )
 
 // Code is the public class of an error, and the outcome that the audit records.
@@ -91,6 +92,13 @@ func From(err error) *Error {
 	}
 	return New(Refused, "an internal error stopped this call").
 		WithHint("The operator can read the cause in the audit log.").WithCause(err)
+}
+
+// Contain, when deferred, turns a panic into an error, which From takes for a refusal.
+func Contain(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+	}
 }
 
 // Is reports whether err carries the code.

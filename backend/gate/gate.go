@@ -4,8 +4,6 @@ package gate
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -67,11 +65,7 @@ func (g *Gate) Visit(call Call) *Visit {
 
 // contain turns a panic into a refusal.
 func contain(work func() ([]byte, error)) (answer []byte, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			answer, err = nil, fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
+	defer fault.Contain(&err)
 	return work()
 }
 

@@ -135,7 +135,8 @@ func (v *Visit) look(ctx context.Context, work func(context.Context, *pass) ([]b
 }
 
 // Examine lends the operator a session and a guard, as the caller would have them, even without rules.
-func (v *Visit) Examine(ctx context.Context, work func(context.Context, engine.Session, *guard.Guard) error) error {
+func (v *Visit) Examine(ctx context.Context, work func(context.Context, engine.Session, *guard.Guard) error) (err error) {
+	defer fault.Contain(&err)
 	if err := v.Locate(); err != nil {
 		return err
 	}
