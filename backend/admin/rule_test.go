@@ -146,7 +146,7 @@ func TestARuleFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 // Whatever can be saved comes back the same from an export.
 func FuzzRuleFile(f *testing.F) {
 	a := withShop(f, testdb.SQLite(f).URL, "")
-	for _, name := range []string{"a.b", `"`, `a""b`, " x ", "null", "~", "1e3", "a, b: {c}", "#", "line\nbreak\t", "\x1b\u0085", "'", "app@1.2", "*", "yes"} {
+	for _, name := range []string{"a.b", `"`, `a""b`, " x ", "null", "~", "1e3", "a, b: {c}", "#", "line\nbreak\t", "\ttab\nfirst", "\x1b\u0085", "'", "app@1.2", "*", "yes"} {
 		f.Add(name, name)
 	}
 	f.Fuzz(func(t *testing.T, schema, name string) {

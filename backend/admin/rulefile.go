@@ -47,10 +47,14 @@ type plainLine ruleLine
 
 // MarshalYAML keeps an entry on one line, which is what a diff shows best.
 func (l ruleLine) MarshalYAML() (any, error) {
-	node := &yaml.Node{}
-	err := node.Encode(plainLine(l))
-	node.Style = yaml.FlowStyle
-	return node, err
+	// It is in flow style from the start: the library cannot read back its own block of text that begins with a tab.
+	var holder yaml.Node
+	if err := holder.Encode(struct {
+		Line plainLine `yaml:"line,flow"`
+	}{plainLine(l)}); err != nil {
+		return nil, err
+	}
+	return holder.Content[1], nil
 }
 
 // UnmarshalYAML refuses a key that is misspelled or has no value: an allow that lost its role would be for everybody.
