@@ -1,8 +1,8 @@
 package main
 
 import (
-	"fmt"
 	"net"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -14,7 +14,7 @@ func (r *run) distant(d database) database {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	r.must(err)
 	r.Cleanup(func() { _ = listener.Close() })
-	address := fmt.Sprintf("%s:%d", d.Config.Host, d.Config.Port)
+	address := net.JoinHostPort(d.Config.Host, strconv.Itoa(d.Config.Port))
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
 			far, err := net.Dial("tcp", address)
