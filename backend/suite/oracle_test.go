@@ -64,8 +64,8 @@ func (w *world) compare(statements []string, total *tally) {
 	}
 	w.removeShielded()
 	owner, account := connect(w.t, w.db), w.account()
-	defer owner.close()
-	defer account.close()
+	defer func() { _ = owner.close() }()
+	defer func() { _ = account.close() }()
 	var disputed []int
 	for i, statement := range statements {
 		total.statements++
