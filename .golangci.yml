@@ -24,147 +24,93 @@ linters:
     depguard:
       rules: # from the foot of the table in docs/architecture.md
         standard-library-only:
-          files: ["**/backend/policy/**", "**/backend/fault/**", "**/backend/printable/**", "**/backend/pii/**", "!$test"]
+          files: ["**/backend/policy/**", "**/backend/fault/**", "!$test"]
           list-mode: strict
           allow: [$gostd]
-        leaves:
-          files: ["**/backend/tlsbase/**", "**/backend/solo/**", "!$test"]
-          deny: [{pkg: drawbridge/, desc: imports run downwards}]
-        sqltext:
-          files: ["**/backend/sqltext/**", "!$test"]
-          list-mode: lax
-          allow:
-            - drawbridge/backend/fault
-          deny: [{pkg: drawbridge/, desc: SQL as tokens knows no engine}]
         engines:
           files: ["**/backend/engine/**", "!$test"]
           list-mode: lax
           allow:
-            - drawbridge/backend/engine$
-            - drawbridge/backend/engine/mssql/
-            - drawbridge/backend/solo
+            - drawbridge/backend/engine
             - drawbridge/backend/fault
             - drawbridge/backend/policy
-            - drawbridge/backend/sqltext
+            - drawbridge/backend/solo
           deny: [{pkg: drawbridge/, desc: an engine knows only its contract}]
         guard:
           files: ["**/backend/guard/**", "!$test"]
           list-mode: lax
           allow:
-            - drawbridge/backend/engine$
-            - drawbridge/backend/fault
-            - drawbridge/backend/policy
-            - drawbridge/backend/sqltext
-          deny: [{pkg: drawbridge/, desc: the guard knows no dialect and no store}]
-        stores:
-          files: ["**/backend/store/**", "**/backend/audit/**", "**/backend/secret/**", "!$test"]
-          list-mode: lax
-          allow:
-            - drawbridge/backend/fault
-            - drawbridge/backend/policy
-            - drawbridge/backend/store
-          deny: [{pkg: drawbridge/, desc: the stores lie below everything that uses them}]
-        link:
-          files: ["**/backend/link/**", "!$test"]
-          list-mode: lax
-          allow:
             - drawbridge/backend/engine
-            - drawbridge/backend/fault
-            - drawbridge/backend/secret
-            - drawbridge/backend/store
-            - drawbridge/backend/tlsbase
-          deny: [{pkg: drawbridge/, desc: link only opens an engine}]
-        writes:
-          files: ["**/backend/undo/**", "**/backend/change/**", "!$test"]
-          list-mode: lax
-          allow:
-            - drawbridge/backend/change
-            - drawbridge/backend/engine$
             - drawbridge/backend/fault
             - drawbridge/backend/guard
             - drawbridge/backend/policy
-            - drawbridge/backend/sqltext
-            - drawbridge/backend/store
-          deny: [{pkg: drawbridge/, desc: imports run downwards}]
-        approval:
-          files: ["**/backend/approval/**", "!$test"]
+          deny: [{pkg: drawbridge/, desc: the guard knows no store}]
+        storage:
+          files: ["**/backend/storage/**", "!$test"]
           list-mode: lax
           allow:
             - drawbridge/backend/fault
-            - drawbridge/backend/printable
-          deny: [{pkg: drawbridge/, desc: approval only carries requests}]
+            - drawbridge/backend/policy
+            - drawbridge/backend/storage
+          deny: [{pkg: drawbridge/, desc: the stores lie below everything that uses them}]
+        connect:
+          files: ["**/backend/connect/**", "!$test"]
+          list-mode: lax
+          allow:
+            - drawbridge/backend/connect
+            - drawbridge/backend/engine
+            - drawbridge/backend/fault
+            - drawbridge/backend/policy
+            - drawbridge/backend/storage
+          deny: [{pkg: drawbridge/, desc: connect only opens an engine}]
         gate:
           files: ["**/backend/gate/**", "!$test"]
           list-mode: lax
           allow:
-            - drawbridge/backend/approval
-            - drawbridge/backend/audit
-            - drawbridge/backend/change
-            - drawbridge/backend/engine$
+            - drawbridge/backend/connect$
+            - drawbridge/backend/engine
             - drawbridge/backend/fault
+            - drawbridge/backend/gate
             - drawbridge/backend/guard
-            - drawbridge/backend/link
-            - drawbridge/backend/pii
             - drawbridge/backend/policy
-            - drawbridge/backend/sqltext
-            - drawbridge/backend/store
-            - drawbridge/backend/undo
+            - drawbridge/backend/storage
           deny: [{pkg: drawbridge/, desc: imports run downwards}]
-        tools:
-          files: ["**/backend/tools/**", "!$test"]
+        clients:
+          files: ["**/backend/mcp/**", "**/backend/server/**", "!$test"]
           list-mode: lax
           allow:
-            - drawbridge/backend/engine$
+            - drawbridge/backend/connect/tlsbase
+            - drawbridge/backend/engine
             - drawbridge/backend/fault
             - drawbridge/backend/gate
             - drawbridge/backend/guard
+            - drawbridge/backend/mcp
             - drawbridge/backend/policy
-            - drawbridge/backend/sqltext
-            - drawbridge/backend/store
-          deny: [{pkg: drawbridge/, desc: a client reaches a database only through the gate}]
-        mcpserver:
-          files: ["**/backend/mcpserver/**", "!$test"]
-          list-mode: lax
-          allow:
-            - drawbridge/backend/approval
-            - drawbridge/backend/fault
-            - drawbridge/backend/gate
+            - drawbridge/backend/server
             - drawbridge/backend/solo
-            - drawbridge/backend/store
-            - drawbridge/backend/tlsbase
-            - drawbridge/backend/tools
+            - drawbridge/backend/storage
           deny: [{pkg: drawbridge/, desc: a client reaches a database only through the gate}]
-        aids:
-          files: ["**/backend/demo/**", "**/backend/discovery/**", "**/backend/importer/**", "**/backend/clientconfig/**", "!$test"]
-          list-mode: lax
-          allow:
-            - drawbridge/backend/audit
-            - drawbridge/backend/fault
-            - drawbridge/backend/link
-            - drawbridge/backend/policy
-            - drawbridge/backend/store
-          deny: [{pkg: drawbridge/, desc: an aid acts only through admin}]
         dialects:
-          files: ["$all", "!**/backend/engine/**", "!**/backend/link/**", "!**/backend/testdb/**", "!$test"]
-          deny:
-            - {pkg: drawbridge/backend/engine/, desc: only link chooses an engine}
+          files: ["$all", "!**/backend/engine/**", "!**/backend/connect/engines.go", "!**/backend/testkit/**", "!$test"]
+          list-mode: lax
+          allow: [drawbridge/backend/engine/sqltext]
+          deny: [{pkg: drawbridge/backend/engine/, desc: only connect/engines.go names an engine}]
         operator:
-          files: ["**/backend/cli/**", "${base-path}/*.go", "!$test"]
+          files: ["**/backend/cli/**", "**/backend/console/**", "**/backend/desktop/**", "${base-path}/*.go", "!$test"]
           deny:
-            - {pkg: drawbridge/backend/gate, desc: an action of the operator belongs in admin}
+            - {pkg: drawbridge/backend/gate$, desc: an action of the operator belongs in admin}
             - {pkg: drawbridge/backend/guard, desc: an action of the operator belongs in admin}
             - {pkg: drawbridge/backend/engine, desc: an action of the operator belongs in admin}
         wails:
-          files: ["$all", "!${base-path}/window*.go"]
-          deny: [{pkg: github.com/wailsapp, desc: only window*.go calls Wails}]
+          files: ["$all", "!${base-path}/window*.go", "!${base-path}/app.go", "!**/backend/desktop/**"]
+          deny: [{pkg: github.com/wailsapp, desc: only the desktop shell calls Wails}]
         top-level:
           files: ["**/backend/**", "!$test"]
           deny: [{pkg: drawbridge/backend/cli$, desc: only the main package uses the command line}]
         test-support:
-          files: ["$all", "!**/backend/testdb/**", "!**/backend/testterm/**", "!**/backend/suite/**", "!**/bench/*.go", "!$test"]
+          files: ["$all", "!**/backend/testkit/**", "!$test"]
           deny:
-            - {pkg: drawbridge/backend/testdb, desc: this is for tests only}
-            - {pkg: drawbridge/backend/testterm, desc: this is for tests only}
+            - {pkg: drawbridge/backend/testkit, desc: this is for tests only}
             - {pkg: testing, desc: this is for tests only}
     errcheck:
       exclude-functions:

@@ -64,10 +64,10 @@ test-frontend: test-packages frontend-modules ## lint, check and test the front 
 	cd frontend && npm run lint && npm run check && npm test && npm run test:browser
 
 bench: headless bench-packages $(PEERS)/package.json ## measure beside DBHub and MCP Toolbox, on Linux
-	CGO_ENABLED=0 go run ./bench -peers $(PEERS) $(BENCH)
+	CGO_ENABLED=0 go run ./backend/testkit/bench -peers $(PEERS) $(BENCH)
 
 bench-wide: headless bench-packages ## measure at scale: many tables, rules, rows, records and clients
-	CGO_ENABLED=0 go run ./bench -wide $(BENCH)
+	CGO_ENABLED=0 go run ./backend/testkit/bench -wide $(BENCH)
 
 bench-window: test-packages frontend-modules ## measure the window in a browser, on small and large inputs
 	cd frontend && npm run --silent bench -- $(BENCH)
@@ -75,7 +75,7 @@ bench-window: test-packages frontend-modules ## measure the window in a browser,
 bench-packages: base-packages
 	@build/setup/packages.sh postgresql mariadb-server
 
-$(PEERS)/package.json: bench/package.json | bench-node
+$(PEERS)/package.json: backend/testkit/bench/package.json | bench-node
 	@echo "Installing DBHub, MCP Toolbox and a tokenizer from npm into $(PEERS), about 500 MB."
 	mkdir -p $(PEERS) && cp $< $@
 	cd $(PEERS) && npm install --ignore-scripts --no-audit --no-fund || { rm package.json; exit 1; }

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/approval"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/mcpserver"
-	"drawbridge/backend/store"
+	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/mcp"
+	"drawbridge/backend/storage"
 )
 
 //go:generate env tsoutputtype=interfaces go run -tags bindings .
@@ -40,7 +40,7 @@ const pulseEvery = 300 * time.Millisecond
 
 // App is what the page can call: every exported method is a binding. They run concurrently.
 type App struct {
-	paths       store.Paths
+	paths       storage.Paths
 	desktop     desktop
 	preferences *preferenceFile
 	ctx         context.Context
@@ -52,15 +52,15 @@ type App struct {
 	mu     sync.Mutex
 	admin  *admin.Admin // nil until the stores have opened
 	inbox  *approval.Inbox
-	sample *sampleData     // nil unless the switch is on
-	server *mcpserver.HTTP // nil unless it was started
+	sample *sampleData // nil unless the switch is on
+	server *mcp.HTTP   // nil unless it was started
 
-	lastShown *store.Snapshot
+	lastShown *storage.Snapshot
 	revision  int
 }
 
 // newApp does no I/O. Stores that cannot be opened are then a message in the window, and not a window that never comes.
-func newApp(paths store.Paths, window desktop) *App {
+func newApp(paths storage.Paths, window desktop) *App {
 	ctx, stop := context.WithCancel(context.Background())
 	preferences := &preferenceFile{path: filepath.Join(paths.Dir(), "window.json")}
 	return &App{paths: paths, desktop: window, preferences: preferences, ctx: ctx, stop: stop}

@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"drawbridge/backend/approval"
+	"drawbridge/backend/gate/approval"
 )
 
 // Approval is a request that waits for the operator.

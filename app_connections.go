@@ -2,11 +2,11 @@ package main
 
 import (
 	"drawbridge/backend/admin"
+	"drawbridge/backend/connect"
+	"drawbridge/backend/connect/secret"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/link"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/secret"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 // Overview is what every page needs of the stores.
@@ -16,16 +16,16 @@ type Overview struct {
 	Connections   []ConnectionEntry `json:"connections"`
 	Roles         []string          `json:"roles"`
 	Kinds         []KindActions     `json:"kinds"`
-	DefaultLimits store.Limits      `json:"defaultLimits"`
-	Paths         store.Paths       `json:"paths"`
+	DefaultLimits storage.Limits    `json:"defaultLimits"`
+	Paths         storage.Paths     `json:"paths"`
 	Sample        bool              `json:"sample"`
 }
 
 // ConnectionEntry is a line of the Connections page.
 type ConnectionEntry struct {
-	Connection store.Connection `json:"connection"`
-	Address    string           `json:"address"`
-	Rules      int              `json:"rules"`
+	Connection storage.Connection `json:"connection"`
+	Address    string             `json:"address"`
+	Rules      int                `json:"rules"`
 }
 
 // KindActions is a type of object, with what a rule can say of it.
@@ -47,17 +47,17 @@ func (a *App) Overview() (Overview, error) {
 	}
 	return Overview{
 		Revision: a.revisionOf(snapshot),
-		Connections: each(snapshot.Connections, func(c store.Connection) ConnectionEntry {
+		Connections: each(snapshot.Connections, func(c storage.Connection) ConnectionEntry {
 			return ConnectionEntry{Connection: c, Address: admin.Address(&c), Rules: rules[c.Name]}
 		}),
 		Kinds: each(policy.Kinds, func(k policy.Kind) KindActions {
 			return KindActions{Type: k, InSchema: k.InSchema(), Actions: k.Actions().Names()}
 		}),
-		Roles: snapshot.Roles(), DefaultLimits: store.DefaultLimits, Paths: a.paths, Sample: a.currentSample() != nil,
+		Roles: snapshot.Roles(), DefaultLimits: storage.DefaultLimits, Paths: a.paths, Sample: a.currentSample() != nil,
 	}, nil
 }
 
-func (a *App) revisionOf(snapshot *store.Snapshot) int {
+func (a *App) revisionOf(snapshot *storage.Snapshot) int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if snapshot != a.lastShown {
@@ -67,7 +67,7 @@ func (a *App) revisionOf(snapshot *store.Snapshot) int {
 	return a.revision
 }
 
-func (a *App) snapshot() (*store.Snapshot, error) {
+func (a *App) snapshot() (*storage.Snapshot, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return nil, err
@@ -77,22 +77,22 @@ func (a *App) snapshot() (*store.Snapshot, error) {
 
 // ConnectionDraft is a connection's form. Its passwords are only ever those that were typed or pasted into it.
 type ConnectionDraft struct {
-	Connection  store.Connection `json:"connection"`
-	Password    string           `json:"password"`
-	SSHPassword string           `json:"sshPassword"`
+	Connection  storage.Connection `json:"connection"`
+	Password    string             `json:"password"`
+	SSHPassword string             `json:"sshPassword"`
 }
 
 // ParseURL fills a form from a pasted URL, connection string or path.
 func (a *App) ParseURL(text string) (ConnectionDraft, error) {
-	connection, password, err := link.ParseURL(text)
+	connection, password, err := connect.ParseURL(text)
 	return ConnectionDraft{Connection: connection, Password: password}, err
 }
 
 // settled gives the draft's connection with its paths fixed, as a client's process starts in another folder.
-func (d ConnectionDraft) settled() store.Connection {
+func (d ConnectionDraft) settled() storage.Connection {
 	c := d.Connection
 	paths := []*string{&c.TLS.CAFile, &c.TLS.CertFile, &c.TLS.KeyFile}
-	if c.Engine == link.SQLite {
+	if c.Engine == connect.SQLite {
 		paths = append(paths, &c.Database)
 	}
 	if c.SSH != nil {
@@ -100,7 +100,7 @@ func (d ConnectionDraft) settled() store.Connection {
 	}
 	for _, path := range paths {
 		if *path != "" {
-			*path = link.Absolute("", *path)
+			*path = connect.Absolute("", *path)
 		}
 	}
 	return c
@@ -144,11 +144,11 @@ func (a *App) RemoveConnection(name string) error {
 
 // TestReport says how far a connection got.
 type TestReport struct {
-	Passed        []link.Step `json:"passed" ts_type:"string[]"`
-	FailedAt      link.Step   `json:"failedAt"`
-	Problem       *Problem    `json:"problem,omitempty"`
-	Server        string      `json:"server"`
-	MissingGrants []string    `json:"missingGrants"`
+	Passed        []connect.Step `json:"passed" ts_type:"string[]"`
+	FailedAt      connect.Step   `json:"failedAt"`
+	Problem       *Problem       `json:"problem,omitempty"`
+	Server        string         `json:"server"`
+	MissingGrants []string       `json:"missingGrants"`
 }
 
 // TestConnection tries a form, saved or not.
@@ -165,7 +165,7 @@ func (a *App) TestConnection(draft ConnectionDraft) (TestReport, error) {
 	}
 	tried, err := stores.TestConnection(a.ctx, connection, admin.Passwords{Database: draft.Password, SSH: draft.SSHPassword})
 	report := TestReport{
-		Passed: each(tried.Steps, func(passed link.Passed) link.Step { return passed.Step }),
+		Passed: each(tried.Steps, func(passed connect.Passed) connect.Step { return passed.Step }),
 		Server: tried.Product + " " + tried.Version, MissingGrants: listed(tried.MissingGrants),
 	}
 	if failure := tried.Failure; failure != nil {

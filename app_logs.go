@@ -3,8 +3,8 @@ package main
 import (
 	"time"
 
-	"drawbridge/backend/audit"
 	"drawbridge/backend/policy"
+	"drawbridge/backend/storage/audit"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"strings"
 
+	"drawbridge/backend/connect/secret"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/secret"
 )
 
 // Sentence is a fault.Text for the page, which translates it by its format.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/audit"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
 )
 
 // sampleData is a throwaway set of stores, so that the pages show fictitious rows through their ordinary code.
@@ -48,7 +48,7 @@ func newSampleData(ctx context.Context) (*sampleData, error) {
 		return nil, err
 	}
 	s := &sampleData{dir: dir}
-	if s.admin, err = admin.Open(store.In(dir), admin.Options{Client: "window"}); err != nil {
+	if s.admin, err = admin.Open(storage.In(dir), admin.Options{Client: "window"}); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	if err := cmp.Or(s.addRecords(), s.addConnections(ctx), s.addTokens()); err != nil {
@@ -64,8 +64,8 @@ func (s *sampleData) close() error {
 	return errors.Join(s.admin.Close(), os.RemoveAll(s.dir))
 }
 
-func sampleConnections() []store.Connection {
-	return []store.Connection{
+func sampleConnections() []storage.Connection {
+	return []storage.Connection{
 		{Name: "shop", Colour: "red", Tag: "production", Description: "Orders, customers and stock of a tea merchant"},
 		{Name: "shop-staging", Colour: "orange", Tag: "staging", Description: "Last night's copy of the shop"},
 		{Name: "warehouse", Colour: "blue", Description: "Sales figures for reports"},
@@ -94,8 +94,8 @@ func (s *sampleData) addConnections(ctx context.Context) error {
 }
 
 func (s *sampleData) addTokens() error {
-	_, first := s.admin.AddToken(store.Token{Name: "finance-team", Role: "finance", Expires: time.Now().AddDate(0, 3, 0)})
-	_, second := s.admin.AddToken(store.Token{Name: "support-desk"})
+	_, first := s.admin.AddToken(storage.Token{Name: "finance-team", Role: "finance", Expires: time.Now().AddDate(0, 3, 0)})
+	_, second := s.admin.AddToken(storage.Token{Name: "support-desk"})
 	return cmp.Or(first, second)
 }
 

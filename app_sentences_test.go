@@ -36,16 +36,16 @@ var sentenceSources = []struct {
 }{
 	{dir: ".", files: "app*"},
 	{dir: "backend/admin", files: "admin connection connectionimport grant propose rule token"},
-	{dir: "backend/approval", files: "inbox"},
-	{dir: "backend/audit", files: "verify"},
-	{dir: "backend/clientconfig", files: "launch"},
+	{dir: "backend/gate/approval", files: "inbox"},
+	{dir: "backend/storage/audit", files: "verify"},
+	{dir: "backend/admin/clientconfig", files: "launch"},
 	{dir: "backend/gate", files: "*", reasonsOnly: true},
-	{dir: "backend/importer", files: "importer"},
-	{dir: "backend/link", files: "check failure file route sshlogin tls tunnel url"},
-	{dir: "backend/mcpserver", files: "listen"},
-	{dir: "backend/secret", files: "keyring vault"},
-	{dir: "backend/store", files: "edit"},
-	{dir: "backend/undo", files: "*"},
+	{dir: "backend/connect/importer", files: "importer"},
+	{dir: "backend/connect", files: "check failure file route sshlogin tls tunnel url"},
+	{dir: "backend/mcp", files: "listen"},
+	{dir: "backend/connect/secret", files: "keyring vault"},
+	{dir: "backend/storage", files: "edit"},
+	{dir: "backend/gate/undo", files: "*"},
 }
 
 func TestEverySentenceForTheWindowCanBeTranslated(t *testing.T) {

@@ -3,9 +3,9 @@ package main
 import (
 	"time"
 
-	"drawbridge/backend/approval"
-	"drawbridge/backend/mcpserver"
-	"drawbridge/backend/store"
+	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/mcp"
+	"drawbridge/backend/storage"
 )
 
 // ServerStatus is for the status bar.
@@ -57,7 +57,7 @@ func (a *App) StartServer(listen string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !a.serving() {
-		a.server, err = stores.Server(version, false).ListenHTTP(mcpserver.HTTPOptions{Listen: listen})
+		a.server, err = stores.Server(version, false).ListenHTTP(mcp.HTTPOptions{Listen: listen})
 	}
 	return err
 }
@@ -87,7 +87,7 @@ func (a *App) Tokens() ([]Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	return each(snapshot.Tokens, func(t store.Token) Token {
+	return each(snapshot.Tokens, func(t storage.Token) Token {
 		return Token{Name: t.Name, Role: t.Role, Expires: t.Expires, Expired: t.Expired(time.Now())}
 	}), nil
 }
@@ -106,7 +106,7 @@ func (a *App) AddToken(draft TokenDraft) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	token := store.Token{Name: draft.Name, Role: draft.Role, MaxRows: draft.MaxRows}
+	token := storage.Token{Name: draft.Name, Role: draft.Role, MaxRows: draft.MaxRows}
 	if draft.Days != 0 {
 		token.Expires = time.Now().AddDate(0, 0, draft.Days)
 	}

@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/clientconfig"
-	"drawbridge/backend/link"
-	"drawbridge/backend/secret"
+	"drawbridge/backend/admin/clientconfig"
+	"drawbridge/backend/connect"
+	"drawbridge/backend/connect/secret"
 )
 
 // Discovered is a database on this machine.
@@ -45,7 +45,7 @@ func (a *App) Import(file string, dryRun bool) ([]Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcomes, err := stores.ImportConnections(a.ctx, admin.ConnectionImport{File: link.Absolute("", file), DryRun: dryRun})
+	outcomes, err := stores.ImportConnections(a.ctx, admin.ConnectionImport{File: connect.Absolute("", file), DryRun: dryRun})
 	lines := each(outcomes, func(o admin.ImportedConnection) Imported {
 		imported := Imported{Name: o.Name, Engine: o.Engine, Address: o.Address, Status: o.Status, Notes: each(o.Notes, sentenceOf)}
 		if o.Problem != nil {

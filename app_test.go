@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"drawbridge/backend/audit"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
 )
 
 // scriptedDesktop stands where a person would. The browser tests use the real window.
@@ -30,7 +30,7 @@ func (d *scriptedDesktop) ChooseDestination(_, _ string) (string, error) { retur
 func startApp(t *testing.T) (*App, *scriptedDesktop) {
 	t.Helper()
 	window := &scriptedDesktop{}
-	app := newApp(store.In(t.TempDir()), window)
+	app := newApp(storage.In(t.TempDir()), window)
 	t.Cleanup(app.close)
 	return app, window
 }
@@ -104,7 +104,7 @@ func TestTheFirstFormatOfPreferencesIsRead(t *testing.T) {
 		Preferences{Theme: "dark", Language: "de-DE", Page: "logs", Listen: "127.0.0.1:9000", GuideDone: true},
 		WindowSize{Width: 1000, Height: 700, Maximised: true},
 	}
-	if got := newApp(store.In("testdata/format1"), nil).preferences.read(); got != want {
+	if got := newApp(storage.In("testdata/format1"), nil).preferences.read(); got != want {
 		t.Errorf("got %+v", got)
 	}
 }

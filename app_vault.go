@@ -1,6 +1,6 @@
 package main
 
-import "drawbridge/backend/secret"
+import "drawbridge/backend/connect/secret"
 
 // Vault says whether there is a vault, and whether this window has unlocked it.
 func (a *App) Vault() (secret.VaultState, error) {

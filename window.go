@@ -18,7 +18,7 @@ import (
 	"github.com/wailsapp/wails/v2/pkg/options/mac"
 
 	"drawbridge/backend/fault"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 //go:embed all:frontend/dist
@@ -29,7 +29,7 @@ var icon []byte
 
 // runWindow shows the desktop app until it is closed.
 func runWindow() (err error) {
-	paths, err := store.Locate()
+	paths, err := storage.Locate()
 	if err != nil {
 		return err
 	}

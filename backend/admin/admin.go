@@ -11,15 +11,15 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"drawbridge/backend/approval"
-	"drawbridge/backend/audit"
+	"drawbridge/backend/connect"
+	"drawbridge/backend/connect/secret"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/fault/printable"
 	"drawbridge/backend/gate"
-	"drawbridge/backend/link"
-	"drawbridge/backend/printable"
-	"drawbridge/backend/secret"
-	"drawbridge/backend/store"
-	"drawbridge/backend/undo"
+	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/gate/undo"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
 )
 
 // Options say who is using the stores.
@@ -34,11 +34,11 @@ type Options struct {
 
 // Admin is the whole product over one set of stores. It is safe for concurrent use.
 type Admin struct {
-	Paths   store.Paths
-	Store   *store.Store
+	Paths   storage.Paths
+	Store   *storage.Store
 	Audit   *audit.Log
 	Secrets *secret.Keeper
-	Pool    *link.Pool
+	Pool    *connect.Pool
 	Undo    *undo.Journal
 	Gate    *gate.Gate
 
@@ -46,10 +46,10 @@ type Admin struct {
 }
 
 // Open opens the stores and wires the parts. It contacts no database.
-func Open(paths store.Paths, options Options) (*Admin, error) {
+func Open(paths storage.Paths, options Options) (*Admin, error) {
 	a := &Admin{Paths: paths, Secrets: secret.New(paths.Dir(), options.Prompt), client: cmp.Or(options.Client, "drawbridge")}
 	var err error
-	if a.Store, err = store.Open(paths); err != nil {
+	if a.Store, err = storage.Open(paths); err != nil {
 		return nil, err
 	}
 	if a.Audit, err = audit.Open(paths.Audit); err != nil {
@@ -58,7 +58,7 @@ func Open(paths store.Paths, options Options) (*Admin, error) {
 	if options.Approver == nil {
 		options.Approver = approval.NewDesk(paths.Dir())
 	}
-	a.Pool = link.NewPool(a.Secrets, paths)
+	a.Pool = connect.NewPool(a.Secrets, paths)
 	a.Pool.Follow(a.Connections)
 	a.Undo = undo.NewJournal(paths.Undo())
 	a.Gate = gate.New(gate.Parts{Store: a.Store, Audit: a.Audit, Pool: a.Pool, Undo: a.Undo, Approver: options.Approver})
@@ -82,7 +82,7 @@ func (a *Admin) operatorRecord(tool, connection string) *audit.Record {
 
 // change is an edit of the stores, with the lines that describe it.
 type change struct {
-	*store.Edit
+	*storage.Edit
 	lines map[string][]string // by connection
 }
 
@@ -95,7 +95,7 @@ func (c *change) note(connection, format string, args ...any) {
 // the edit commits, so a change that cannot be recorded does not happen.
 func (a *Admin) change(tool string, edit func(*change) error) error {
 	var recorded []*audit.Record
-	err := a.Store.Change(func(e *store.Edit) error {
+	err := a.Store.Change(func(e *storage.Edit) error {
 		c := &change{e, map[string][]string{}}
 		if err := edit(c); err != nil {
 			return err

@@ -11,11 +11,11 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"drawbridge/backend/connect/secret"
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/secret"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 const (
@@ -30,12 +30,12 @@ const (
 // advisor compares new rules with the real catalogue. Whatever it finds is a warning, and never stops a change.
 type advisor struct {
 	admin       *Admin
-	snapshot    *store.Snapshot
+	snapshot    *storage.Snapshot
 	unreachable map[string]error // by connection
 	warnings    []fault.Text
 }
 
-func (a *Admin) newAdvisor(snapshot *store.Snapshot) *advisor {
+func (a *Admin) newAdvisor(snapshot *storage.Snapshot) *advisor {
 	return &advisor{admin: a, snapshot: snapshot, unreachable: map[string]error{}}
 }
 

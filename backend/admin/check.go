@@ -3,11 +3,11 @@ package admin
 import (
 	"context"
 
-	"drawbridge/backend/audit"
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/gate"
 	"drawbridge/backend/guard"
+	"drawbridge/backend/storage/audit"
 )
 
 // Verdict is what a statement reaches, and whether a client could run it.

@@ -13,10 +13,10 @@ import (
 	"strconv"
 	"strings"
 
+	"drawbridge/backend/connect"
+	"drawbridge/backend/connect/secret"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/link"
-	"drawbridge/backend/secret"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 // Passwords are new secrets for a connection. An empty one leaves what is stored as it is. Each goes where its
@@ -27,7 +27,7 @@ type Passwords struct {
 }
 
 // Connections lists the connections by name. The caller must not change them.
-func (a *Admin) Connections() ([]store.Connection, error) {
+func (a *Admin) Connections() ([]storage.Connection, error) {
 	snapshot, err := a.Store.Snapshot()
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func (a *Admin) Connections() ([]store.Connection, error) {
 }
 
 // Connection returns a copy of one connection, fit for editing.
-func (a *Admin) Connection(name string) (*store.Connection, error) {
+func (a *Admin) Connection(name string) (*storage.Connection, error) {
 	snapshot, err := a.Store.Snapshot()
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (a *Admin) Connection(name string) (*store.Connection, error) {
 	return copyOf(found), nil
 }
 
-func copyOf(original *store.Connection) *store.Connection {
+func copyOf(original *storage.Connection) *storage.Connection {
 	c := *original
 	c.Options = maps.Clone(c.Options)
 	if c.SSH != nil {
@@ -58,37 +58,37 @@ func copyOf(original *store.Connection) *store.Connection {
 	return &c
 }
 
-func connectionIn(snapshot *store.Snapshot, name string) (*store.Connection, error) {
+func connectionIn(snapshot *storage.Snapshot, name string) (*storage.Connection, error) {
 	if found := snapshot.Connection(name); found != nil {
 		return found, nil
 	}
 	if len(snapshot.Connections) == 0 {
-		return nil, store.NoConnection(name).WithHint("Add one with `drawbridge connection add NAME URL`.")
+		return nil, storage.NoConnection(name).WithHint("Add one with `drawbridge connection add NAME URL`.")
 	}
 	var names []string
 	for i := range snapshot.Connections {
 		names = append(names, snapshot.Connections[i].Name)
 	}
-	return nil, store.NoConnection(name).WithHint("The connections are: %s.", strings.Join(names, ", "))
+	return nil, storage.NoConnection(name).WithHint("The connections are: %s.", strings.Join(names, ", "))
 }
 
 // AddConnection saves a new connection, which grants nothing, and returns it as it was saved.
-func (a *Admin) AddConnection(ctx context.Context, connection store.Connection, passwords Passwords) (*store.Connection, error) {
+func (a *Admin) AddConnection(ctx context.Context, connection storage.Connection, passwords Passwords) (*storage.Connection, error) {
 	c := copyOf(&connection)
-	c.ID = store.NewID()
+	c.ID = storage.NewID()
 	if err := a.checkConnection(c); err != nil {
 		return nil, err
 	}
-	err := a.keepPasswords(ctx, c, &store.Connection{}, passwords)
+	err := a.keepPasswords(ctx, c, &storage.Connection{}, passwords)
 	if err == nil {
 		err = a.change("connection add", func(edit *change) error {
-			edit.note(c.Name, "%s", describeEdit(&store.Connection{}, c))
+			edit.note(c.Name, "%s", describeEdit(&storage.Connection{}, c))
 			return edit.AddConnection(c)
 		})
 	}
 	if err != nil {
 		if passwords != (Passwords{}) {
-			_ = a.dropPasswords(ctx, c, &store.Connection{})
+			_ = a.dropPasswords(ctx, c, &storage.Connection{})
 		}
 		return nil, err
 	}
@@ -97,15 +97,15 @@ func (a *Admin) AddConnection(ctx context.Context, connection store.Connection, 
 
 // UpdateConnection replaces the connection with that ID and Revision, and returns it as it was saved. A new name
 // keeps the rules. A stored password is deleted when its Auth.Stored is cleared.
-func (a *Admin) UpdateConnection(ctx context.Context, connection store.Connection, passwords Passwords) (*store.Connection, error) {
+func (a *Admin) UpdateConnection(ctx context.Context, connection storage.Connection, passwords Passwords) (*storage.Connection, error) {
 	c := copyOf(&connection)
 	all, err := a.Connections()
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(all, func(saved store.Connection) bool { return saved.ID == c.ID && saved.Revision == c.Revision })
+	at := slices.IndexFunc(all, func(saved storage.Connection) bool { return saved.ID == c.ID && saved.Revision == c.Revision })
 	if at < 0 {
-		return nil, store.ConnectionChanged(c.Name)
+		return nil, storage.ConnectionChanged(c.Name)
 	}
 	old := &all[at]
 	if err := a.checkConnection(c); err != nil {
@@ -138,7 +138,7 @@ func (a *Admin) UpdateConnection(ctx context.Context, connection store.Connectio
 
 // RemoveConnection removes a connection with its rules, shields and secrets. Its audit records stay.
 func (a *Admin) RemoveConnection(ctx context.Context, name string) error {
-	var removed *store.Connection
+	var removed *storage.Connection
 	err := a.change("connection remove", func(edit *change) (err error) {
 		if removed, err = connectionIn(edit.Before, name); err != nil {
 			return err
@@ -152,14 +152,14 @@ func (a *Admin) RemoveConnection(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(a.dropPasswords(ctx, removed, &store.Connection{}), secretRemains(a.Secrets.DeleteMaskKey(ctx, removed.ID)))
+	return cmp.Or(a.dropPasswords(ctx, removed, &storage.Connection{}), secretRemains(a.Secrets.DeleteMaskKey(ctx, removed.ID)))
 }
 
 // The most that a connection's limits can be set to.
-var greatestLimits = store.Limits{MaxRows: 10_000_000, MaxBytes: 1 << 30, TimeoutSeconds: 24 * 60 * 60, ApprovalThreshold: 10_000_000}
+var greatestLimits = storage.Limits{MaxRows: 10_000_000, MaxBytes: 1 << 30, TimeoutSeconds: 24 * 60 * 60, ApprovalThreshold: 10_000_000}
 
-func (a *Admin) checkConnection(c *store.Connection) error {
-	if err := cmp.Or(checkName("connection", c.Name), link.Check(c), link.RefuseOwnFile(a.Paths, c)); err != nil {
+func (a *Admin) checkConnection(c *storage.Connection) error {
+	if err := cmp.Or(checkName("connection", c.Name), connect.Check(c), connect.RefuseOwnFile(a.Paths, c)); err != nil {
 		return err
 	}
 	for _, limit := range []struct {
@@ -178,7 +178,7 @@ func (a *Admin) checkConnection(c *store.Connection) error {
 	all, err := a.Connections()
 	for i := range all {
 		if all[i].ID != c.ID && strings.EqualFold(all[i].Name, c.Name) {
-			return store.ConnectionExists(all[i].Name) // found before any password is stored
+			return storage.ConnectionExists(all[i].Name) // found before any password is stored
 		}
 	}
 	return err
@@ -186,21 +186,21 @@ func (a *Admin) checkConnection(c *store.Connection) error {
 
 // login is one of a connection's two passwords.
 type login struct {
-	auth *store.Auth
+	auth *storage.Auth
 	name string
 }
 
-func loginsOf(c *store.Connection) [2]login {
-	return [2]login{{&c.Auth, secret.PasswordName(c.ID)}, {&cmp.Or(c.SSH, &store.SSH{}).Auth, secret.SSHName(c.ID)}}
+func loginsOf(c *storage.Connection) [2]login {
+	return [2]login{{&c.Auth, secret.PasswordName(c.ID)}, {&cmp.Or(c.SSH, &storage.SSH{}).Auth, secret.SSHName(c.ID)}}
 }
 
-func (a *Admin) keepPasswords(ctx context.Context, c, old *store.Connection, passwords Passwords) error {
+func (a *Admin) keepPasswords(ctx context.Context, c, old *storage.Connection, passwords Passwords) error {
 	logins, values := loginsOf(c), [2]string{passwords.Database, passwords.SSH}
 	if passwords.SSH != "" && c.SSH == nil {
 		return fault.New(fault.Invalid, "an SSH password needs an SSH tunnel")
 	}
 	for i, l := range logins {
-		if values[i] != "" && *l.auth != (store.Auth{Stored: l.auth.Stored}) {
+		if values[i] != "" && *l.auth != (storage.Auth{Stored: l.auth.Stored}) {
 			return fault.New(fault.Invalid, "a password was given, and also another place to get it from").WithHint("Leave one of them out.")
 		}
 		if values[i] == "" && l.auth.Stored != "" && l.auth.Stored != loginsOf(old)[i].auth.Stored {
@@ -220,7 +220,7 @@ func (a *Admin) keepPasswords(ctx context.Context, c, old *store.Connection, pas
 }
 
 // dropPasswords deletes the stored passwords of old that kept no longer uses.
-func (a *Admin) dropPasswords(ctx context.Context, old, kept *store.Connection) (err error) {
+func (a *Admin) dropPasswords(ctx context.Context, old, kept *storage.Connection) (err error) {
 	for i, l := range loginsOf(old) {
 		if l.auth.Stored != "" && l.auth.Stored != loginsOf(kept)[i].auth.Stored {
 			err = errors.Join(err, a.Secrets.Delete(ctx, l.auth.Stored, l.name))
@@ -238,7 +238,7 @@ func secretRemains(cause error) error {
 }
 
 // describeEdit lists the settings that differ. It leaves out password commands, which may hold a secret.
-func describeEdit(old, c *store.Connection) string {
+func describeEdit(old, c *storage.Connection) string {
 	before, after := settingsOf(old), settingsOf(c)
 	var lines []string
 	for name, value := range after {
@@ -255,7 +255,7 @@ func describeEdit(old, c *store.Connection) string {
 	return strings.Join(lines, "\n")
 }
 
-func settingsOf(original *store.Connection) (settings map[string]json.RawMessage) {
+func settingsOf(original *storage.Connection) (settings map[string]json.RawMessage) {
 	c := copyOf(original)
 	c.ID, c.Revision = "", 0
 	for _, l := range loginsOf(c) {
@@ -269,8 +269,8 @@ func settingsOf(original *store.Connection) (settings map[string]json.RawMessage
 }
 
 // Address says in one line where a connection leads. It holds no secret.
-func Address(c *store.Connection) string {
-	if c.Engine == link.SQLite {
+func Address(c *storage.Connection) string {
+	if c.Engine == connect.SQLite {
 		return c.Database
 	}
 	address := c.Host

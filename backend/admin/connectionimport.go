@@ -5,10 +5,10 @@ import (
 	"errors"
 	"strings"
 
+	"drawbridge/backend/connect"
+	"drawbridge/backend/connect/importer"
+	"drawbridge/backend/connect/secret"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/importer"
-	"drawbridge/backend/link"
-	"drawbridge/backend/secret"
 )
 
 // ImportStatus is what became of one connection in a file.
@@ -62,7 +62,7 @@ func (a *Admin) ImportConnections(ctx context.Context, from ConnectionImport) ([
 		case err != nil:
 		case seen[strings.ToLower(c.Name)]:
 			err = fault.New(fault.Invalid, "an earlier connection in the file has the same name")
-		case saved != nil && link.FormatURL(saved) == link.FormatURL(c):
+		case saved != nil && connect.FormatURL(saved) == connect.FormatURL(c):
 			outcome.Status = ImportExists
 		case from.DryRun:
 			err = a.checkConnection(c)

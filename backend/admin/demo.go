@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"strings"
 
-	"drawbridge/backend/demo"
-	"drawbridge/backend/link"
-	"drawbridge/backend/store"
+	"drawbridge/backend/admin/demo"
+	"drawbridge/backend/connect"
+	"drawbridge/backend/storage"
 )
 
 // AddDemo makes a fresh demo shop beside the stores, and adds it as a connection with a few rules and shields.
-func (a *Admin) AddDemo(ctx context.Context) (*store.Connection, error) {
+func (a *Admin) AddDemo(ctx context.Context) (*storage.Connection, error) {
 	all, err := a.Connections()
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func (a *Admin) AddDemo(ctx context.Context) (*store.Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	shop := store.Connection{Name: name, Engine: link.SQLite, Database: path, Description: demo.Description, Tag: "demo"}
+	shop := storage.Connection{Name: name, Engine: connect.SQLite, Database: path, Description: demo.Description, Tag: "demo"}
 	added, err := a.AddConnection(ctx, shop, Passwords{})
 	if err != nil {
 		_ = os.Remove(path)

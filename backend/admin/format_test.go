@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"drawbridge/backend/policy"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/testkit/testdb"
 )
 
 // exported is what each rule file in testdata holds, in the order of an export.

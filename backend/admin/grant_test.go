@@ -7,11 +7,11 @@ import (
 	"drawbridge/backend/admin"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 func TestGrantMakesAnObjectsOwnRulesAgree(t *testing.T) {
-	a, err := admin.Open(store.In(t.TempDir()), admin.Options{})
+	a, err := admin.Open(storage.In(t.TempDir()), admin.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"drawbridge/backend/audit"
+	"drawbridge/backend/connect"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/link"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
 )
 
 // DeletedConnections lists, by name, the connections that only the log remembers.
@@ -70,13 +70,13 @@ func (a *Admin) PruneLog(ctx context.Context, before time.Time, file string) (in
 		return 0, fault.New(fault.Refused, "that file is one of Drawbridge's own stores")
 	}
 	who := a.operatorRecord("", "")
-	return a.Audit.Prune(ctx, audit.Pruning{Before: before, File: link.Absolute("", file), Client: who.Client, Identity: who.Identity})
+	return a.Audit.Prune(ctx, audit.Pruning{Before: before, File: connect.Absolute("", file), Client: who.Client, Identity: who.Identity})
 }
 
 // Pulse tells, by comparison with an earlier one, what any process has changed since.
 type Pulse struct {
 	// Settings is another pointer after a change to connections, rules, shields or tokens.
-	Settings *store.Snapshot
+	Settings *storage.Snapshot
 	// LastRecord is the ID of the newest audit record.
 	LastRecord int64
 }

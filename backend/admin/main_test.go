@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"drawbridge/backend/admin"
+	"drawbridge/backend/connect"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/link"
-	"drawbridge/backend/store"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/testkit/testdb"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }
@@ -30,10 +30,10 @@ func wantFault(t *testing.T, err error, code fault.Code, words string) {
 // withShop opens new stores in which the URL is the connection shop.
 func withShop(t testing.TB, url, password string) *admin.Admin {
 	t.Helper()
-	a, err := admin.Open(store.In(t.TempDir()), admin.Options{Client: "test"})
+	a, err := admin.Open(storage.In(t.TempDir()), admin.Options{Client: "test"})
 	succeed(t, err)
 	t.Cleanup(func() { _ = a.Close() })
-	c, _, err := link.ParseURL(url)
+	c, _, err := connect.ParseURL(url)
 	succeed(t, err)
 	if c.Name = "shop"; password != "" {
 		t.Setenv("SHOP_PASSWORD", password)

@@ -8,7 +8,7 @@ import (
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 // Matching is what a rule's patterns take in.
@@ -44,7 +44,7 @@ type listing struct {
 	schema string // which is listed even if it is one of the system's
 }
 
-func (a *Admin) withCatalogue(ctx context.Context, connection *store.Connection, use func(context.Context, *catalogue) error) (err error) {
+func (a *Admin) withCatalogue(ctx context.Context, connection *storage.Connection, use func(context.Context, *catalogue) error) (err error) {
 	defer fault.Contain(&err)
 	c := &catalogue{listed: map[listing][]policy.Object{}}
 	if c.dialect, err = a.Pool.Engine(connection); err != nil {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"drawbridge/backend/audit"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
+	"drawbridge/backend/storage/audit"
 )
 
 // Proposal is the narrowest change that would let a denied call through.

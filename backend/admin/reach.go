@@ -5,21 +5,21 @@ import (
 	"os"
 	"slices"
 
-	"drawbridge/backend/clientconfig"
-	"drawbridge/backend/discovery"
-	"drawbridge/backend/link"
-	"drawbridge/backend/secret"
-	"drawbridge/backend/store"
+	"drawbridge/backend/admin/clientconfig"
+	"drawbridge/backend/connect"
+	"drawbridge/backend/connect/discovery"
+	"drawbridge/backend/connect/secret"
+	"drawbridge/backend/storage"
 )
 
 // TestConnection tries a connection, saved or not, and changes nothing. A given password stands in for its own.
-func (a *Admin) TestConnection(ctx context.Context, connection store.Connection, passwords Passwords) (link.Report, error) {
-	if connection.Engine != link.SQLite { // a missing file is for the report
-		if err := link.Check(&connection); err != nil {
-			return link.Report{}, err
+func (a *Admin) TestConnection(ctx context.Context, connection storage.Connection, passwords Passwords) (connect.Report, error) {
+	if connection.Engine != connect.SQLite { // a missing file is for the report
+		if err := connect.Check(&connection); err != nil {
+			return connect.Report{}, err
 		}
 	}
-	return a.Pool.Test(ctx, &connection, link.Secrets{Password: passwords.Database, SSH: passwords.SSH}), nil
+	return a.Pool.Test(ctx, &connection, connect.Secrets{Password: passwords.Database, SSH: passwords.SSH}), nil
 }
 
 // Discovered is a database on this machine.
@@ -43,8 +43,8 @@ func (a *Admin) Discover(ctx context.Context, folders ...string) ([]Discovered, 
 	all := []Discovered{}
 	for _, found := range discovery.Run(ctx, sources) {
 		one := Discovered{Found: found}
-		if place, _, err := link.ParseURL(found.URL); err == nil {
-			if at := slices.IndexFunc(saved, func(c store.Connection) bool { return link.Leads(&c, &place) }); at >= 0 {
+		if place, _, err := connect.ParseURL(found.URL); err == nil {
+			if at := slices.IndexFunc(saved, func(c storage.Connection) bool { return connect.Leads(&c, &place) }); at >= 0 {
 				one.AddedAs = saved[at].Name
 			}
 		}
@@ -102,7 +102,7 @@ func (a *Admin) clientServer(options ClientOptions) (clientconfig.Server, error)
 }
 
 // variablesOf names what a server process must find in its environment to use the connection.
-func (a *Admin) variablesOf(c *store.Connection) (names []string) {
+func (a *Admin) variablesOf(c *storage.Connection) (names []string) {
 	for _, l := range loginsOf(c) {
 		if l.auth.Env != "" {
 			names = append(names, l.auth.Env)
@@ -119,7 +119,7 @@ func (a *Admin) variablesOf(c *store.Connection) (names []string) {
 			names = append(names, name)
 		}
 	}
-	ifSet(c.SSH != nil && c.SSH.Auth == store.Auth{}, "SSH_AUTH_SOCK")
+	ifSet(c.SSH != nil && c.SSH.Auth == storage.Auth{}, "SSH_AUTH_SOCK")
 	ifSet(c.Auth.Integrated, "KRB5CCNAME")
 	ifSet(c.Auth.Integrated, "KRB5_CONFIG")
 	return names

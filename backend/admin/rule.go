@@ -8,10 +8,10 @@ import (
 	"unicode/utf8"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 // RuleChanges are made together or not at all. A rule or shield with an ID replaces that one.
@@ -88,7 +88,7 @@ type ledger struct {
 	byParts map[Parts]Entry
 }
 
-func ledgerOf(snapshot *store.Snapshot) ledger {
+func ledgerOf(snapshot *storage.Snapshot) ledger {
 	l := ledger{map[int64]Entry{}, map[Parts]Entry{}}
 	for _, entry := range entriesOf(snapshot.Rules, snapshot.Shields) {
 		l.add(entry)
@@ -104,7 +104,7 @@ func (l ledger) drop(entry Entry) {
 }
 
 // applyRules saves entries that are tidy. precondition, if set, can refuse what the stores hold by then.
-func (a *Admin) applyRules(tool string, entries []Entry, remove []int64, precondition func(*store.Snapshot) error) (RuleOutcome, error) {
+func (a *Admin) applyRules(tool string, entries []Entry, remove []int64, precondition func(*storage.Snapshot) error) (RuleOutcome, error) {
 	edit := ruleEdit{}
 	err := a.change(tool, func(c *change) error {
 		edit.change, edit.saved = c, ledgerOf(c.Before)
@@ -140,7 +140,7 @@ type ruleEdit struct {
 func (e *ruleEdit) remove(id int64) error {
 	old, found := e.saved.byID[id]
 	if !found {
-		return store.NoRule(id)
+		return storage.NoRule(id)
 	}
 	e.forget(old)
 	e.outcome.Removed = append(e.outcome.Removed, old)
@@ -165,7 +165,7 @@ func (e *ruleEdit) save(entry Entry) (err error) {
 	}
 	switch {
 	case !isEdit && entry.ID() != 0:
-		return store.NoRule(entry.ID())
+		return storage.NoRule(entry.ID())
 	case hasTwin && twin.ID() != entry.ID():
 		return fault.New(fault.Invalid, "rule %d says the same already", twin.ID()).WithHint("Remove one of the two.")
 	case hasTwin && twin.spelled() == entry.spelled():
@@ -188,7 +188,7 @@ func (e *ruleEdit) save(entry Entry) (err error) {
 }
 
 // tidy checks an entry, and gives it its one spelling. It contacts no database.
-func (a *Admin) tidy(snapshot *store.Snapshot, entry Entry) error {
+func (a *Admin) tidy(snapshot *storage.Snapshot, entry Entry) error {
 	parts := entry.Parts()
 	connection, err := connectionIn(snapshot, parts.Connection)
 	if err == nil && parts.Role != "" {

@@ -12,12 +12,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/audit"
+	"drawbridge/backend/connect/secret"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/secret"
-	"drawbridge/backend/store"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
+	"drawbridge/backend/testkit/testdb"
 )
 
 func allowing(t testing.TB, kind, target, actions string) policy.Rule {
@@ -171,9 +171,9 @@ func FuzzRuleFile(f *testing.F) {
 func TestAPasswordGoesWithWhatUsedIt(t *testing.T) {
 	t.Setenv("DMCP_VAULT_PASSWORD", "correct horse battery")
 	a, ctx := withShop(t, testdb.SQLite(t).URL, ""), t.Context()
-	inVault := store.Auth{Stored: secret.InVault}
-	c, err := a.AddConnection(ctx, store.Connection{
-		Name: "crm", Engine: "mysql", Host: "127.0.0.1", Auth: inVault, SSH: &store.SSH{Target: "me@127.0.0.1", Auth: inVault},
+	inVault := storage.Auth{Stored: secret.InVault}
+	c, err := a.AddConnection(ctx, storage.Connection{
+		Name: "crm", Engine: "mysql", Host: "127.0.0.1", Auth: inVault, SSH: &storage.SSH{Target: "me@127.0.0.1", Auth: inVault},
 	}, admin.Passwords{Database: "one", SSH: "two"})
 	succeed(t, err)
 	wantStored := func(want string) {

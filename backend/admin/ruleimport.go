@@ -8,7 +8,7 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 // RuleImport is what importing a file would do. Each connection in the file gets exactly the file's rules and
@@ -71,7 +71,7 @@ func (a *Admin) PlanRuleImport(ctx context.Context, text []byte) (*RuleImport, e
 }
 
 // entriesFor checks a connection's lines, and leaves out those that repeat another.
-func (a *Admin) entriesFor(snapshot *store.Snapshot, connection string, lines []ruleLine) (entries []Entry, err error) {
+func (a *Admin) entriesFor(snapshot *storage.Snapshot, connection string, lines []ruleLine) (entries []Entry, err error) {
 	if _, err := connectionIn(snapshot, connection); err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (p *RuleImport) compare(saved, wanted []Entry) {
 }
 
 // fingerprint stands for all that the diff was made against.
-func (p *RuleImport) fingerprint(snapshot *store.Snapshot) string {
+func (p *RuleImport) fingerprint(snapshot *storage.Snapshot) string {
 	var lines []string
 	for _, name := range p.connections {
 		if connection := snapshot.Connection(name); connection != nil {
@@ -131,7 +131,7 @@ func (p *RuleImport) fingerprint(snapshot *store.Snapshot) string {
 
 // ImportRules makes exactly the changes that the plan shows, or none.
 func (a *Admin) ImportRules(plan *RuleImport) (RuleOutcome, error) {
-	return a.applyRules("rule import", plan.save, plan.remove, func(now *store.Snapshot) error {
+	return a.applyRules("rule import", plan.save, plan.remove, func(now *storage.Snapshot) error {
 		if plan.fingerprint(now) != plan.basis {
 			return fault.New(fault.Changed, "the rules have changed since the difference was shown").WithHint("Import the file again.")
 		}

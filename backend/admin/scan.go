@@ -12,9 +12,9 @@ import (
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/guard"
-	"drawbridge/backend/pii"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/store"
+	"drawbridge/backend/policy/pii"
+	"drawbridge/backend/storage"
 )
 
 // A scan reads this many rows of each table, this much of each value, and waits this long for them.
@@ -73,7 +73,7 @@ func (a *Admin) AcceptSuggestions(ctx context.Context, suggestions []Suggestion)
 
 type scanner struct {
 	admin      *Admin
-	connection *store.Connection
+	connection *storage.Connection
 	role       string
 	rules      *policy.Set
 	result     ScanResult

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 
+	"drawbridge/backend/connect"
+	"drawbridge/backend/connect/secret"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/link"
-	"drawbridge/backend/secret"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 // PasswordChange sets or clears one of a connection's two passwords.
@@ -35,7 +35,7 @@ func (a *Admin) SetPassword(ctx context.Context, change PasswordChange) (string,
 	if change.SSH {
 		passwords = Passwords{SSH: change.Password}
 	}
-	if *auth = (store.Auth{Stored: cmp.Or(change.In, auth.Stored)}); change.Password == "" {
+	if *auth = (storage.Auth{Stored: cmp.Or(change.In, auth.Stored)}); change.Password == "" {
 		auth.Stored = ""
 	}
 	if c, err = a.UpdateConnection(ctx, *c, passwords); err != nil {
@@ -46,9 +46,9 @@ func (a *Admin) SetPassword(ctx context.Context, change PasswordChange) (string,
 }
 
 // Target is the part of a connection that the change is for, or the reason that it has none.
-func (change PasswordChange) Target(c *store.Connection) (*store.Auth, error) {
+func (change PasswordChange) Target(c *storage.Connection) (*storage.Auth, error) {
 	switch {
-	case c.Engine == link.SQLite:
+	case c.Engine == connect.SQLite:
 		return nil, fault.New(fault.Invalid, "a SQLite file has no password")
 	case !change.SSH:
 		return &c.Auth, nil

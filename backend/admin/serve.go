@@ -1,13 +1,13 @@
 package admin
 
 import (
-	"drawbridge/backend/approval"
-	"drawbridge/backend/mcpserver"
+	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/mcp"
 )
 
 // Server makes an MCP server over these stores. Its ListenHTTP serves from this process until it is closed.
-func (a *Admin) Server(version string, lean bool) *mcpserver.Server {
-	return &mcpserver.Server{Gate: a.Gate, Store: a.Store, Dir: a.Paths.Dir(), Version: version, Lean: lean}
+func (a *Admin) Server(version string, lean bool) *mcp.Server {
+	return &mcp.Server{Gate: a.Gate, Store: a.Store, Dir: a.Paths.Dir(), Version: version, Lean: lean}
 }
 
 // Clients lists the MCP clients that are attached to these stores, through any process and transport.

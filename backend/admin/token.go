@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"drawbridge/backend/fault"
-	"drawbridge/backend/mcpserver"
-	"drawbridge/backend/store"
+	"drawbridge/backend/mcp"
+	"drawbridge/backend/storage"
 )
 
 // Tokens lists the tokens by name, expired ones included. The caller must not change them.
-func (a *Admin) Tokens() ([]store.Token, error) {
+func (a *Admin) Tokens() ([]storage.Token, error) {
 	snapshot, err := a.Store.Snapshot()
 	if err != nil {
 		return nil, err
@@ -20,19 +20,19 @@ func (a *Admin) Tokens() ([]store.Token, error) {
 }
 
 // AddToken makes a token with the name, role, row cap and expiry that are given. What it returns is the only copy.
-func (a *Admin) AddToken(token store.Token) (secret string, err error) {
+func (a *Admin) AddToken(token storage.Token) (secret string, err error) {
 	if err := cmp.Or(checkTokenName(token.Name), CheckRole(token.Role)); err != nil {
 		return "", err
 	}
 	switch {
-	case token.Name == mcpserver.StdioIdentity:
+	case token.Name == mcp.StdioIdentity:
 		return "", fault.New(fault.Invalid, "a token cannot be named %q: the audit keeps that name for clients that need no token", token.Name)
 	case token.MaxRows < 0 || token.MaxRows > greatestLimits.MaxRows:
 		return "", fault.New(fault.Invalid, "max-rows must be from 1 to %d, or 0 for the connection's own limit", greatestLimits.MaxRows)
 	case token.Expired(time.Now()):
 		return "", fault.New(fault.Invalid, "the token would have expired already")
 	}
-	secret, token.SHA256 = mcpserver.NewToken()
+	secret, token.SHA256 = mcp.NewToken()
 	err = a.change("token add", func(edit *change) error {
 		edit.note("", "%s", describeToken(&token))
 		return edit.AddToken(&token)
@@ -56,7 +56,7 @@ func (a *Admin) RevokeToken(name string) error {
 
 // checkTokenName keeps a token that was typed in place of its name out of errors and records.
 func checkTokenName(name string) error {
-	if mcpserver.LooksLikeToken(name) {
+	if mcp.LooksLikeToken(name) {
 		return fault.New(fault.Invalid, "that is a token, and not its name").WithHint("`drawbridge token list` shows the names.")
 	}
 	return checkName("token", name)
@@ -70,7 +70,7 @@ func CheckRole(role string) error {
 	return checkName("role", role)
 }
 
-func describeToken(token *store.Token) string {
+func describeToken(token *storage.Token) string {
 	text := token.Name
 	if token.Role != "" {
 		text += ", role " + token.Role

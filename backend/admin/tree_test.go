@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/audit"
+	"drawbridge/backend/connect"
 	"drawbridge/backend/gate"
-	"drawbridge/backend/link"
+	"drawbridge/backend/mcp/tools"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/store"
-	"drawbridge/backend/testdb"
-	"drawbridge/backend/tools"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
+	"drawbridge/backend/testkit/testdb"
 )
 
 // office is a small database behind the connection "office".
@@ -28,12 +28,12 @@ func newOffice(t *testing.T, rules ...string) office {
 	database := testdb.SQLite(t)
 	database.Exec(t, `CREATE TABLE staff (id int PRIMARY KEY, name text, pay int); CREATE TABLE desks (id int PRIMARY KEY, owner int REFERENCES staff ON DELETE CASCADE);
 		INSERT INTO staff VALUES (1, 'Ann', 9007199254740993), (2, NULL, 5); CREATE VIEW payroll AS SELECT name, pay FROM staff`)
-	a, err := admin.Open(store.In(t.TempDir()), admin.Options{})
+	a, err := admin.Open(storage.In(t.TempDir()), admin.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = a.Close() })
-	connection, _, err := link.ParseURL(database.URL)
+	connection, _, err := connect.ParseURL(database.URL)
 	if connection.Name = "office"; err == nil {
 		_, err = a.AddConnection(t.Context(), connection, admin.Passwords{})
 	}

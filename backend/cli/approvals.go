@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drawbridge/backend/approval"
-	"drawbridge/backend/store"
+	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/storage"
 )
 
 func newApprovalsCommand() *cobra.Command {
@@ -18,7 +18,7 @@ Only y or yes, typed after the prompt, approves. While neither this nor the wind
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			paths, err := store.Locate()
+			paths, err := storage.Locate()
 			if err != nil {
 				return err
 			}

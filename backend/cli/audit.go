@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/audit"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/printable"
+	"drawbridge/backend/fault/printable"
+	"drawbridge/backend/storage/audit"
 )
 
 func newAuditCommand(a *app) *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drawbridge/backend/audit"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/storage/audit"
 )
 
 func (a *app) addFilterFlags(cmd *cobra.Command) *audit.Filter {

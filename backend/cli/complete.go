@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
+	"drawbridge/backend/fault/printable"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/printable"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 const noFiles = cobra.ShellCompDirectiveNoFileComp
@@ -34,14 +34,14 @@ func anyFile(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirecti
 }
 
 // snapshot is empty when the stores cannot be read: a completion has nowhere to say why.
-func (a *app) snapshot() *store.Snapshot {
+func (a *app) snapshot() *storage.Snapshot {
 	a.options.Prompt = nil
 	if adm, err := a.open(); err == nil {
 		if snapshot, err := adm.Store.Snapshot(); err == nil {
 			return snapshot
 		}
 	}
-	return &store.Snapshot{}
+	return &storage.Snapshot{}
 }
 
 func (a *app) completeConnections(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {

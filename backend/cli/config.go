@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/clientconfig"
-	"drawbridge/backend/printable"
+	"drawbridge/backend/admin/clientconfig"
+	"drawbridge/backend/fault/printable"
 )
 
 func newConfigCommand(a *app) *cobra.Command {

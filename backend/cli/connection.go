@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/link"
-	"drawbridge/backend/store"
+	"drawbridge/backend/connect"
+	"drawbridge/backend/storage"
 )
 
 func newConnectionCommand(a *app) *cobra.Command {
@@ -40,7 +40,7 @@ may remember it: --password-env and --password-command avoid that.`,
 	}
 	settings := addConnectionFlags(cmd)
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-		c, password, err := link.ParseURL(args[1])
+		c, password, err := connect.ParseURL(args[1])
 		if err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ may remember it: --password-env and --password-command avoid that.`,
 	return cmd
 }
 
-func sayWherePasswordWent(cmd *cobra.Command, c *store.Connection, password string) {
+func sayWherePasswordWent(cmd *cobra.Command, c *storage.Connection, password string) {
 	if password != "" {
 		say(cmd, "Its password is in the %s.", c.Auth.Stored)
 	}
@@ -81,7 +81,7 @@ An empty text, 0 or =false takes a setting back to its default.`,
 	}
 	cmd.Flags().StringVar(&url, "url", "", "lead to this `URL` from now on")
 	settings := addConnectionFlags(cmd)
-	settings.text("name", "rename it to `NAME`", func(c *store.Connection) *string { return &c.Name })
+	settings.text("name", "rename it to `NAME`", func(c *storage.Connection) *string { return &c.Name })
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
 		c, err := adm.Connection(args[0])
 		if err != nil {
@@ -111,25 +111,25 @@ An empty text, 0 or =false takes a setting back to its default.`,
 
 // redirect points a connection at another URL. Its TLS files and its password stay unless the URL has its own,
 // but a weaker TLS mode that was chosen for one host does not pass to another.
-func redirect(c *store.Connection, url string) (password string, err error) {
-	to, password, err := link.ParseURL(url)
+func redirect(c *storage.Connection, url string) (password string, err error) {
+	to, password, err := connect.ParseURL(url)
 	if err != nil {
 		return "", err
 	}
-	if to.Host != c.Host && c.TLS.Mode != link.VerifyFull {
+	if to.Host != c.Host && c.TLS.Mode != connect.VerifyFull {
 		c.TLS.Mode = ""
 	}
 	c.Engine, c.Host, c.Port, c.Instance, c.Database, c.User, c.Options = to.Engine, to.Host, to.Port, to.Instance, to.Database, to.User, to.Options
-	c.TLS = store.TLS{
+	c.TLS = storage.TLS{
 		Mode: cmp.Or(to.TLS.Mode, c.TLS.Mode), CAFile: cmp.Or(to.TLS.CAFile, c.TLS.CAFile),
 		CertFile: cmp.Or(to.TLS.CertFile, c.TLS.CertFile), KeyFile: cmp.Or(to.TLS.KeyFile, c.TLS.KeyFile),
 	}
 	switch {
-	case to.Engine == link.SQLite:
-		c.Auth, c.TLS, c.SSH = store.Auth{}, store.TLS{}, nil
+	case to.Engine == connect.SQLite:
+		c.Auth, c.TLS, c.SSH = storage.Auth{}, storage.TLS{}, nil
 	case password != "":
-		c.Auth = store.Auth{Stored: c.Auth.Stored}
-	case to.Auth != store.Auth{}:
+		c.Auth = storage.Auth{Stored: c.Auth.Stored}
+	case to.Auth != storage.Auth{}:
 		c.Auth = to.Auth
 	}
 	return password, nil
@@ -168,7 +168,7 @@ func newConnectionListCommand(a *app) *cobra.Command {
 
 const noConnections = "There are no connections. Add one with `drawbridge connection add NAME URL`."
 
-func passwordSource(auth store.Auth) string {
+func passwordSource(auth storage.Auth) string {
 	switch {
 	case auth.Env != "":
 		return "$" + auth.Env

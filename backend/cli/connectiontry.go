@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
+	"drawbridge/backend/connect"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/link"
 )
 
 func newConnectionTestCommand(a *app) *cobra.Command {
@@ -45,7 +45,7 @@ It also prints each GRANT that the account lacks for Drawbridge to see definitio
 	return cmd
 }
 
-func printReport(cmd *cobra.Command, report link.Report) {
+func printReport(cmd *cobra.Command, report connect.Report) {
 	for _, passed := range report.Steps {
 		say(cmd, "ok      %-9s %s", passed.Step, passed.Detail)
 	}

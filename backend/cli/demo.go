@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/demo"
+	"drawbridge/backend/admin/demo"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 func newDemoCommand(a *app) *cobra.Command {
@@ -65,8 +65,8 @@ func (a *app) openDemo(cmd *cobra.Command) (remove func(), err error) {
 		a.opened = nil
 		_ = os.RemoveAll(dir)
 	}
-	var shop *store.Connection
-	if a.opened, err = admin.Open(store.In(dir), a.options); err == nil {
+	var shop *storage.Connection
+	if a.opened, err = admin.Open(storage.In(dir), a.options); err == nil {
 		shop, err = a.opened.AddDemo(cmd.Context())
 	}
 	if err == nil {

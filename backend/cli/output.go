@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"drawbridge/backend/fault"
-	"drawbridge/backend/printable"
+	"drawbridge/backend/fault/printable"
 )
 
 // Report prints an error, if there is one, with its cause and its hint, and returns the exit code.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drawbridge/backend/printable"
+	"drawbridge/backend/fault/printable"
 )
 
 func printed(t *testing.T, write func(*cobra.Command) error) string {

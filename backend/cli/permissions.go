@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 type permissionsFlags struct{ wanted, asJSON bool }
@@ -15,10 +15,10 @@ func (f *permissionsFlags) add(root *cobra.Command) {
 }
 
 type connectionPermissions struct {
-	Connection string       `json:"connection"`
-	Engine     string       `json:"engine"`
-	Limits     store.Limits `json:"limits"`
-	Rules      []any        `json:"rules"`
+	Connection string         `json:"connection"`
+	Engine     string         `json:"engine"`
+	Limits     storage.Limits `json:"limits"`
+	Rules      []any          `json:"rules"`
 
 	entries []admin.Entry
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"drawbridge/backend/clientconfig"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/admin/clientconfig"
+	"drawbridge/backend/testkit/testdb"
 )
 
 // desk is the program in a home folder of its own. It keeps everything that the program says.

@@ -12,7 +12,7 @@ import (
 
 	"drawbridge/backend/admin"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 // app is what one run's commands share.
@@ -103,7 +103,7 @@ func (a *app) open() (*admin.Admin, error) {
 	if a.opened != nil {
 		return a.opened, nil
 	}
-	paths, err := store.Locate()
+	paths, err := storage.Locate()
 	if err == nil {
 		a.opened, err = admin.Open(paths, a.options)
 	}

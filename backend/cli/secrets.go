@@ -13,9 +13,9 @@ import (
 	"golang.org/x/term"
 
 	"drawbridge/backend/admin"
+	"drawbridge/backend/connect/secret"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/printable"
-	"drawbridge/backend/secret"
+	"drawbridge/backend/fault/printable"
 )
 
 func newConnectionPasswordCommand(a *app) *cobra.Command {

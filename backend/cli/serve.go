@@ -10,9 +10,9 @@ import (
 
 	"drawbridge/backend/admin"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/mcpserver"
+	"drawbridge/backend/mcp"
 	"drawbridge/backend/solo"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 type serveFlags struct {
 	wanted, demo     bool
 	transport, tools string
-	http             mcpserver.HTTPOptions
+	http             mcp.HTTPOptions
 }
 
 func (f *serveFlags) add(root *cobra.Command) {
@@ -94,7 +94,7 @@ func (a *app) serve(cmd *cobra.Command, flags serveFlags) error {
 	return server.ServeStdio(cmd.Context(), in, out, a.role)
 }
 
-func (a *app) serveHTTP(cmd *cobra.Command, server *mcpserver.Server, flags serveFlags) error {
+func (a *app) serveHTTP(cmd *cobra.Command, server *mcp.Server, flags serveFlags) error {
 	tokens, err := a.opened.Tokens()
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func (a *app) serveHTTP(cmd *cobra.Command, server *mcpserver.Server, flags serv
 	}
 	defer func() { _ = listener.Close() }()
 	if flags.demo {
-		token, err := a.opened.AddToken(store.Token{Name: "demo"})
+		token, err := a.opened.AddToken(storage.Token{Name: "demo"})
 		if err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (a *app) warnOfUnusedRole(cmd *cobra.Command, role string) {
 		return
 	}
 	snapshot := a.snapshot()
-	ruled := store.Snapshot{Rules: snapshot.Rules, Shields: snapshot.Shields} // a token's own role does not count
+	ruled := storage.Snapshot{Rules: snapshot.Rules, Shields: snapshot.Shields} // a token's own role does not count
 	if !slices.Contains(ruled.Roles(), role) {
 		remark(cmd, "warning: no rule names the role %q yet, so only the rules for everybody apply to it", role)
 	}

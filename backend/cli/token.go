@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
 )
 
 func newTokenCommand(a *app) *cobra.Command {
@@ -27,7 +27,7 @@ func newTokenAddCommand(a *app) *cobra.Command {
 	maxRows := cmd.Flags().Int("max-rows", 0, "at most `N` rows a reply, where a connection allows more")
 	expires := cmd.Flags().String("expires", "", "stop working after a `DURATION`, such as 12h or 90d (default never)")
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-		token := store.Token{Name: args[0], Role: *role, MaxRows: *maxRows}
+		token := storage.Token{Name: args[0], Role: *role, MaxRows: *maxRows}
 		if cmd.Flags().Changed("expires") {
 			lifetime, err := parseSpan(*expires)
 			if err != nil || lifetime <= 0 {
@@ -77,7 +77,7 @@ func newTokenListCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func expiry(token *store.Token) string {
+func expiry(token *storage.Token) string {
 	switch {
 	case token.Expires.IsZero():
 		return "never"

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
-	"drawbridge/backend/undo"
+	"drawbridge/backend/gate/undo"
 )
 
 func newUndoCommand(a *app) *cobra.Command {

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // Dialect reads and spells one engine's SQL. It does no I/O, and is safe for concurrent use.

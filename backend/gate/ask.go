@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"drawbridge/backend/approval"
-	"drawbridge/backend/audit"
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/storage/audit"
 )
 
 func (p *pass) fingerprint(planned *plan) string {

@@ -3,7 +3,7 @@ package gate
 import (
 	"errors"
 
-	"drawbridge/backend/approval"
+	"drawbridge/backend/gate/approval"
 )
 
 // Caller is who a call comes from.

@@ -3,8 +3,8 @@ package gate
 import (
 	"context"
 
-	"drawbridge/backend/change"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/gate/change"
 	"drawbridge/backend/guard"
 )
 

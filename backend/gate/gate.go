@@ -7,20 +7,20 @@ import (
 	"sync"
 	"time"
 
-	"drawbridge/backend/approval"
-	"drawbridge/backend/audit"
+	"drawbridge/backend/connect"
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/link"
-	"drawbridge/backend/store"
-	"drawbridge/backend/undo"
+	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/gate/undo"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
 )
 
 // Parts are what a gate works with.
 type Parts struct {
-	Store    *store.Store
+	Store    *storage.Store
 	Audit    *audit.Log
-	Pool     *link.Pool
+	Pool     *connect.Pool
 	Undo     *undo.Journal
 	Approver approval.Asker
 }
@@ -35,7 +35,7 @@ type Gate struct {
 func New(parts Parts) *Gate { return &Gate{parts: parts} }
 
 // Snapshot returns the connections and rules as they are now.
-func (g *Gate) Snapshot() (*store.Snapshot, error) { return g.parts.Store.Snapshot() }
+func (g *Gate) Snapshot() (*storage.Snapshot, error) { return g.parts.Store.Snapshot() }
 
 // Do is a call's whole life. Whatever the work does, the call is on record before its reply leaves, and a
 // call that cannot be recorded has no answer.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"drawbridge/backend/change"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/gate/change"
 	"drawbridge/backend/policy"
 )
 

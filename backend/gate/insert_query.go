@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"drawbridge/backend/change"
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/gate/change"
 	"drawbridge/backend/guard"
 )
 

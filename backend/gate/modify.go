@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"drawbridge/backend/change"
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/gate/change"
 	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // Modification is an update or a delete.

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/guard"
-	"drawbridge/backend/pii"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/policy/pii"
 )
 
 // DefaultLimit is how many rows a page has unless the client asks otherwise.

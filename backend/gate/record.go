@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"drawbridge/backend/audit"
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/guard"
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/storage/audit"
 )
 
 // mostObjects bounds a record's list of allowed objects. Denied ones have the same room again.

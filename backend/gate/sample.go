@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"drawbridge/backend/approval"
 	"drawbridge/backend/engine"
-	"drawbridge/backend/pii"
+	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/policy/pii"
 )
 
 // A sample is this many rows, with this many bytes of each cell.

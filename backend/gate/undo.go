@@ -8,13 +8,13 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/gate/undo"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/store"
-	"drawbridge/backend/undo"
+	"drawbridge/backend/storage"
 )
 
 // place tells whether a connection still leads to the same database.
-func place(c *store.Connection) string {
+func place(c *storage.Connection) string {
 	return engine.Digest(fmt.Sprintf("%q %q %d %q %q", c.Engine, c.Host, c.Port, c.Instance, c.Database))
 }
 

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"drawbridge/backend/audit"
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
 )
 
 // Visit is one call in progress. Its methods are what tools can do.
@@ -21,9 +21,9 @@ type Visit struct {
 	call   Call
 	record audit.Record
 
-	connection *store.Connection
+	connection *storage.Connection
 	rules      *policy.Set
-	limits     store.Limits
+	limits     storage.Limits
 	reach      []guard.Finding
 }
 

@@ -4,10 +4,10 @@ import (
 	"context"
 	"strings"
 
-	"drawbridge/backend/approval"
-	"drawbridge/backend/change"
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/gate/change"
 	"drawbridge/backend/guard"
 )
 

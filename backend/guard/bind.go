@@ -2,7 +2,7 @@ package guard
 
 import (
 	"drawbridge/backend/engine"
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/engine/sqltext"
 )
 
 // MaskKey is the parameter under which the hash mask's key is bound. No client can use the name.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // Check judges a read or a write, for the operator to see what it reaches.

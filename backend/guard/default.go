@@ -3,9 +3,9 @@ package guard
 import (
 	"slices"
 
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // defaults refuses DEFAULT(column) once a text's relations have led to a shielded column. MariaDB computes it from the

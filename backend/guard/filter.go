@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // Fits remembers which row filters were seen to fit their tables. One serves all calls on a connection.

@@ -11,7 +11,7 @@ import (
 	"drawbridge/backend/fault"
 	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/testkit/testdb"
 )
 
 const clinic = `

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/engine/sqltext"
 )
 
 // These read tokens to tell which columns a text may read. They err towards yes.

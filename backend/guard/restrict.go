@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/engine/sqltext"
 )
 
 // restrictions copies the plain column-against-constant comparisons on a filtered table out of the WHERE

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 func TestOtherSpellingsOfAShieldedColumnCountAsReadingIt(t *testing.T) {

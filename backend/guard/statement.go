@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 // Read is a permitted read.

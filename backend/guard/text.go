@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // text is a statement or definition during its walk.

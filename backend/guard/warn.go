@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // Warnings are advice on what silently gives a wrong answer. paged says that the reply is one page of several.

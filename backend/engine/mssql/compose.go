@@ -7,8 +7,8 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/engine/mssql/tsql"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // maxArgs leaves room, below the server's 2100, for the parameters of the batch around a statement.

@@ -6,9 +6,9 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/engine/mssql/tsql"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 func (d dialect) Create(spec engine.CreateSpec) (*engine.Creation, error) {

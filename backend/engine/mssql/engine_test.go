@@ -8,7 +8,7 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/testkit/testdb"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }

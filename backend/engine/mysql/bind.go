@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 // A value behind secretMark goes to the server in a variable, so that no plan, message or list of running

@@ -13,7 +13,7 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/testkit/testdb"
 )
 
 type bodyCase struct{ mode, body, want string }

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // dialect implements engine.Dialect.

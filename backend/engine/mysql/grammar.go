@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 // Marino is shown a plain respelling of the tokens, never the text itself. So its lexer cannot differ from the

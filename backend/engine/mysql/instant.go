@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/engine/sqltext"
 )
 
 // When the clocks go back, two instants share each local time, and a TIMESTAMP's text no longer says which it is.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 // syntaxUnder is the lexer for an sql_mode. Sessions pin one with neither of the two settings that matter.

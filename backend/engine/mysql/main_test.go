@@ -9,7 +9,7 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/testkit/testdb"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }

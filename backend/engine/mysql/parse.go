@@ -2,8 +2,8 @@ package mysql
 
 import (
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 	"slices"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 // routineHeader reads from a routine's parameters to its body. It returns where the body starts, and where the

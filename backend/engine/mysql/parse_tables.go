@@ -2,8 +2,8 @@ package mysql
 
 import (
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // table reads one item of a FROM clause, up to its join condition.

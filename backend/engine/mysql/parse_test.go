@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 const threeTables = `

@@ -12,7 +12,7 @@ import (
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/testkit/testdb"
 )
 
 // everyType has one awkward value of each type, and what a reply makes of it.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/engine/sqltext"
 )
 
 // nameSet makes a test for membership of a list of lower-case names.

@@ -1,6 +1,6 @@
 package postgres
 
-import "drawbridge/backend/sqltext"
+import "drawbridge/backend/engine/sqltext"
 
 // tooCostly estimates the parser's work in tokens. It backtracks in two places, and nesting multiplies them:
 // it reads the arguments of a few functions twice, and tries each of the parentheses that open before a SELECT

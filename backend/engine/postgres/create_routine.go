@@ -7,9 +7,9 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 func (d dialect) createRoutine(spec engine.CreateSpec) (*engine.Creation, error) {

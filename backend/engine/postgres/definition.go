@@ -9,8 +9,8 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 // unreadable says why code cannot be followed, in words that quote none of it.

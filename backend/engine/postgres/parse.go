@@ -8,8 +8,8 @@ import (
 	"github.com/sqlc-dev/oliphant/parser"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 // script is a parsed text.

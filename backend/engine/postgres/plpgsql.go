@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/engine/sqltext"
 )
 
 // blockReader takes a PL/pgSQL body apart as the server does: at each statement's first word, and then at the

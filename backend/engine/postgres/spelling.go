@@ -5,9 +5,9 @@ import (
 	"unicode"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // The parser is that of the newest server in UTF-8. These cover the words that another server reads otherwise.

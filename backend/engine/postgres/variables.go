@@ -1,6 +1,6 @@
 package postgres
 
-import "drawbridge/backend/sqltext"
+import "drawbridge/backend/engine/sqltext"
 
 // These are the parts of a PL/pgSQL body that declare variables and give them values.
 

@@ -7,7 +7,7 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"drawbridge/backend/engine"
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/engine/sqltext"
 )
 
 // written returns the routines that a write runs without naming them.

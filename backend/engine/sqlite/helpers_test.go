@@ -7,7 +7,7 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/testdb"
+	"drawbridge/backend/testkit/testdb"
 )
 
 type fixture struct {

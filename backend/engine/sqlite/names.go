@@ -8,9 +8,9 @@ import (
 	"github.com/sqlc-dev/meyer/lexer"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // tableFunction is the Detail of a call in FROM or after IN. A virtual table of that name would answer it.

@@ -10,8 +10,8 @@ import (
 	"github.com/sqlc-dev/meyer/token"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 func (dialect) Parse(sql string) (*engine.Statement, error) {

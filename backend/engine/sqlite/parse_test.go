@@ -9,9 +9,9 @@ import (
 	"github.com/sqlc-dev/meyer/token"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 func TestParseFindsNames(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/sqlc-dev/meyer/token"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 // prepare compiles exactly one of the caller's statements under the authorizer, and binds its arguments.

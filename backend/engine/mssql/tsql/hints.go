@@ -1,8 +1,8 @@
 package tsql
 
 import (
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/sqltext"
 )
 
 func (p *parser) refuseLock() {

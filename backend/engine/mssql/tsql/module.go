@@ -2,9 +2,9 @@ package tsql
 
 import (
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // Module is the CREATE statement of a view, function, procedure or trigger.

@@ -3,7 +3,7 @@ package tsql
 import (
 	"strconv"
 
-	"drawbridge/backend/sqltext"
+	"drawbridge/backend/engine/sqltext"
 )
 
 // outermost returns the indexes of the tokens outside all parentheses.

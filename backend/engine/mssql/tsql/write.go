@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/sqltext"
 )
 
 // target is what a write names, which may turn out to be an alias from its FROM clause.

@@ -1,8 +1,8 @@
-import type { main, store } from '../../wailsjs/go/models';
+import type { main, storage } from '../../wailsjs/go/models';
 
 export type Source = 'none' | 'stored' | 'env' | 'command' | 'integrated';
 
-export function sourceOf(auth: store.Auth): Source {
+export function sourceOf(auth: storage.Auth): Source {
   return (['stored', 'env', 'command', 'integrated'] as const).find((source) => auth[source]) ?? 'none';
 }
 
@@ -15,14 +15,14 @@ export class Credential {
   command = $state('');
   readonly stored: string | undefined;
 
-  constructor(auth?: store.Auth) {
+  constructor(auth?: storage.Auth) {
     this.stored = auth?.stored;
     if (auth) this.source = sourceOf(auth);
     this.env = auth?.env ?? '';
     this.command = auth?.command ?? '';
   }
 
-  get auth(): store.Auth {
+  get auth(): storage.Auth {
     const { stored, env, command } = this;
     return { none: {}, stored: { stored }, env: { env }, command: { command }, integrated: { integrated: true } }[
       this.source
@@ -34,18 +34,18 @@ export class Credential {
   }
 }
 
-const blank: store.Connection = { id: '', name: '', revision: 0, engine: 'postgres', auth: {}, tls: {}, limits: {} };
+const blank: storage.Connection = { id: '', name: '', revision: 0, engine: 'postgres', auth: {}, tls: {}, limits: {} };
 
 /** A connection while it is being edited. */
 export class ConnectionForm {
-  connection: store.Connection;
-  ssh: store.SSH;
+  connection: storage.Connection;
+  ssh: storage.SSH;
   tunnelled: boolean;
   jumps: string;
   readonly credential: Credential;
   readonly sshCredential: Credential;
 
-  constructor(readonly saved?: store.Connection) {
+  constructor(readonly saved?: storage.Connection) {
     const connection = structuredClone(saved ?? blank);
     this.connection = $state(connection);
     this.ssh = $state(connection.ssh ?? { target: '', auth: {} });

@@ -140,12 +140,12 @@ export namespace main {
 	    shields: policy.Shield[];
 	}
 	export interface ConnectionDraft {
-	    connection: store.Connection;
+	    connection: storage.Connection;
 	    password: string;
 	    sshPassword: string;
 	}
 	export interface ConnectionEntry {
-	    connection: store.Connection;
+	    connection: storage.Connection;
 	    address: string;
 	    rules: number;
 	}
@@ -236,8 +236,8 @@ export namespace main {
 	    connections: ConnectionEntry[];
 	    roles: string[];
 	    kinds: KindActions[];
-	    defaultLimits: store.Limits;
-	    paths: store.Paths;
+	    defaultLimits: storage.Limits;
+	    paths: storage.Paths;
 	    sample: boolean;
 	}
 	export interface Preferences {
@@ -334,7 +334,7 @@ export namespace secret {
 
 }
 
-export namespace store {
+export namespace storage {
 	
 	export interface Auth {
 	    stored?: string;

@@ -9,8 +9,8 @@ import (
 	"log"
 	"strings"
 
-	"drawbridge/backend/audit"
-	"drawbridge/backend/store"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
 )
 
 func main() {
@@ -20,7 +20,7 @@ func main() {
 	rows := flag.Int("rows", 1, "how many rows in the table stock")
 	records := flag.Int("records", 1, "how many audit records")
 	flag.Parse()
-	if err := errors.Join(fillDatabase(*file, *tables, *rows), fillLog(store.In(*stores).Audit, *records)); err != nil {
+	if err := errors.Join(fillDatabase(*file, *tables, *rows), fillLog(storage.In(*stores).Audit, *records)); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -1,0 +1,14 @@
+//go:build !windows
+
+package connect
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+)
+
+func dialAgent(ctx context.Context) (io.ReadWriteCloser, error) {
+	return new(net.Dialer).DialContext(ctx, "unix", os.Getenv("SSH_AUTH_SOCK"))
+}

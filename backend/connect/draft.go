@@ -1,0 +1,234 @@
+package connect
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"drawbridge/backend/fault"
+	"drawbridge/backend/storage"
+)
+
+// Draft gathers a connection from settings, by any of the names that drivers give them.
+type Draft struct {
+	storage.Connection
+	Password string
+	// Dir is where relative paths start. Empty is the working directory.
+	Dir string
+
+	tls tlsWords
+}
+
+type meaning uint8
+
+const (
+	unknownSetting meaning = iota
+	optionSetting          // known not to be a piece of a password, and left to the engine
+	addressSetting
+	socketSetting
+	portSetting
+	instanceSetting
+	databaseSetting
+	userSetting
+	passwordSetting
+	integratedSetting
+	authenticationSetting
+	odbcSetting
+	tlsModeSetting
+	useTLSSetting
+	requireTLSSetting
+	encryptSetting
+	trustSetting
+	verifySetting
+	verifyNameSetting
+	caSetting
+	certificateSetting
+	keySetting
+)
+
+func plainName(name string) string {
+	return strings.Map(func(c rune) rune {
+		if strings.ContainsRune(" +_-", c) {
+			return -1
+		}
+		return c
+	}, strings.ToLower(name))
+}
+
+func meaningOf(name string) meaning {
+	switch plainName(name) {
+	case "host", "hostaddr", "server", "servername", "datasource", "address", "addr", "networkaddress":
+		return addressSetting
+	case "socket", "unixsocket", "socketpath":
+		return socketSetting
+	case "port", "portnumber":
+		return portSetting
+	case "instance", "instancename":
+		return instanceSetting
+	case "database", "dbname", "databasename", "initialcatalog":
+		return databaseSetting
+	case "user", "username", "userid", "uid":
+		return userSetting
+	case "password", "pwd", "passwd", "pass":
+		return passwordSetting
+	case "integratedsecurity", "trustedconnection":
+		return integratedSetting
+	case "authentication", "fedauth", "authenticator":
+		return authenticationSetting
+	case "odbcconnect":
+		return odbcSetting
+	case "sslmode":
+		return tlsModeSetting
+	case "ssl", "tls", "usessl":
+		return useTLSSetting
+	case "requiressl":
+		return requireTLSSetting
+	case "encrypt":
+		return encryptSetting
+	case "trustservercertificate":
+		return trustSetting
+	case "sslverifycert", "sslverifyservercert", "verifyservercertificate", "sslaccept":
+		return verifySetting
+	case "sslverifyidentity":
+		return verifyNameSetting
+	case "sslrootcert", "sslca", "certificate", "rootcertificate", "cacertificatefile", "serversslcert", "servercertificate":
+		return caSetting
+	case "sslcert", "sslcertificate":
+		return certificateSetting
+	case "sslkey":
+		return keySetting
+	case "applicationname", "appname", "applicationintent", "options", "searchpath", "schema", "currentschema", "connecttimeout",
+		"connectiontimeout", "timeout", "charset", "collation", "parsetime", "driver", "channelbinding", "pgbouncer",
+		"targetsessionattrs", "krbsrvname", "krbspn", "serverspn", "hostnameincertificate", "servertimezone",
+		"allowpublickeyretrieval", "sslpassword":
+		return optionSetting
+	}
+	return unknownSetting
+}
+
+// Set applies one setting. One that it does not know is kept for the engine.
+func (d *Draft) Set(name, value string) (err error) {
+	switch meaningOf(name) {
+	case addressSetting:
+		if d.Engine == SQLite {
+			d.Database = value
+			return nil
+		}
+		return d.setAddress(value)
+	case socketSetting:
+		d.Host = d.absolute(strings.Trim(value, "()"))
+	case portSetting:
+		return d.setPort(value)
+	case instanceSetting:
+		d.Instance = value
+	case databaseSetting:
+		d.Database = value
+	case userSetting:
+		d.User = value
+	case passwordSetting:
+		d.Password = value
+	case integratedSetting:
+		d.Auth.Integrated, err = truth(name, value)
+	case authenticationSetting:
+		return d.setAuthentication(value)
+	case odbcSetting:
+		return d.setPairs(value)
+	case tlsModeSetting, useTLSSetting, requireTLSSetting, encryptSetting, trustSetting, verifySetting, verifyNameSetting:
+		return d.tls.hear(name, value)
+	case caSetting:
+		if value == "system" { // libpq's word for the default here
+			d.tls.systemRoots = true
+			return nil
+		}
+		d.TLS.CAFile = value
+	case certificateSetting:
+		d.TLS.CertFile = value
+	case keySetting:
+		d.TLS.KeyFile = value
+	default:
+		return d.setOption(name, value)
+	}
+	return err
+}
+
+func (d *Draft) setOption(name, value string) error {
+	plain := plainName(name)
+	for _, word := range []string{"password", "passphrase", "pwd", "secret", "token", "apikey", "credential"} {
+		if _, notSwitch := truth(name, value); notSwitch != nil && value != "" && strings.Contains(plain, word) {
+			return fault.New(fault.Invalid, "a setting with %q in its name holds a secret that Drawbridge cannot use", word).
+				WithHint("Remove it. Give a token with --password-command, and a client key without a passphrase.")
+		}
+	}
+	if plain == "" {
+		return nil
+	}
+	if d.Options == nil {
+		d.Options = map[string]string{}
+	}
+	switch isPostgres := d.Engine == Postgres; { // other drivers' spellings, in the one that is looked for
+	case plain == "hostnameincertificate":
+		name = plain
+	case isPostgres && (plain == "schema" || plain == "currentschema" || plain == "searchpath"):
+		name = "search_path"
+	case isPostgres && plain == "channelbinding":
+		name, value = "channel_binding", strings.ToLower(value)
+	case isPostgres && plain == "requireauth":
+		name = "require_auth"
+	case isPostgres && plain == "applicationname":
+		name = "application_name"
+	case isPostgres && (plain == "kerberosservername" || plain == "kerberosservicename"):
+		name = "krbsrvname"
+	}
+	d.Options[strings.ToLower(name)] = value
+	return nil
+}
+
+func (d *Draft) setAuthentication(method string) error {
+	switch plainName(method) {
+	case "", "sql", "sqlpassword", "notspecified":
+	case "windows", "integrated", "krb5", "kerberos", "winsspi", "sspi":
+		d.Auth.Integrated = true
+	case "ntlm": // a DOMAIN\user with a password, which the driver tells by the name
+	default:
+		return fault.New(fault.Invalid, "this way of signing in is not supported").
+			WithHint("Use a password, --password-command or integrated authentication.")
+	}
+	return nil
+}
+
+func truth(name, value string) (bool, error) {
+	switch plainName(value) {
+	case "true", "yes", "1", "on", "sspi", "mandatory", "strict":
+		return true, nil
+	case "false", "no", "0", "off", "optional", "acceptinvalidcerts":
+		return false, nil
+	}
+	return false, fault.New(fault.Invalid, "the value of %s is neither true nor false", name)
+}
+
+// Finish settles the settings that depend on each other, and checks the whole.
+func (d *Draft) Finish() (connection storage.Connection, password string, err error) {
+	if d.Engine == SQLite {
+		d.Database, d.Password = d.absolute(d.Database), ""
+	} else {
+		d.Host = cmp.Or(d.Host, "localhost")
+		d.settleTLS()
+	}
+	if folder, file := path.Split(d.Host); d.Engine == Postgres && strings.HasPrefix(file, ".s.PGSQL.") {
+		d.Host, err = path.Clean(folder), d.setPort(strings.TrimPrefix(file, ".s.PGSQL."))
+	}
+	if d.Auth.Integrated {
+		d.Password = ""
+	}
+	if err = cmp.Or(err, Check(&d.Connection)); err != nil {
+		return storage.Connection{}, "", err
+	}
+	return d.Connection, d.Password, nil
+}
+
+func (d *Draft) settleTLS() {
+	d.TLS.Mode = cmp.Or(d.tls.mode(), d.TLS.Mode)
+	for _, file := range []*string{&d.TLS.CAFile, &d.TLS.CertFile, &d.TLS.KeyFile} {
+		*file = d.absolute(*file)
+	}
+}

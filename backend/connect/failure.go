@@ -1,0 +1,149 @@
+package connect
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"drawbridge/backend/fault"
+)
+
+// Step is one stage of reaching a database.
+type Step string
+
+// The steps. With a tunnel, the name and the port are tried from its far end.
+const (
+	StepTunnel   Step = "tunnel"
+	StepName     Step = "name"
+	StepPort     Step = "port"
+	StepTLS      Step = "TLS"
+	StepSignIn   Step = "sign-in"
+	StepDatabase Step = "database"
+)
+
+// stepError is the cause of each fault that this package makes, so that the fault and its step are found again
+// under a driver's and an engine's wrapping.
+type stepError struct {
+	step  Step
+	fault *fault.Error
+	cause error // what the system or the server said, or nil
+}
+
+func (e *stepError) Error() string {
+	if e.cause == nil {
+		return "at the " + string(e.step) + " step"
+	}
+	return e.cause.Error()
+}
+
+func (e *stepError) Unwrap() error { return e.cause }
+
+func atStep(step Step, cause error, problem *fault.Error) *stepError {
+	marked := &stepError{step: step, cause: underFaults(cmp.Or(cause, problem.Cause))}
+	marked.fault = problem.WithCause(marked)
+	return marked
+}
+
+// failed keeps addresses and paths in the cause, which only the operator reads.
+func failed(step Step, cause error, problem *fault.Error) error {
+	return atStep(step, cause, problem).fault
+}
+
+// explained prefers what this package knows about a failure to connect to the engine's more general words.
+func explained(err error) error {
+	if found := diagnose(err); found != nil {
+		return found.fault
+	}
+	return err
+}
+
+// diagnose returns nil for a failure that it does not recognise.
+func diagnose(err error) *stepError {
+	var own *stepError
+	if errors.As(err, &own) {
+		return own
+	}
+	cause := underFaults(err)
+	if cause == nil {
+		return nil
+	}
+	at := func(step Step, problem *fault.Error) *stepError { return atStep(step, cause, problem) }
+	switch refusalIn(cause) {
+	case noTLS:
+		return at(StepTLS, fault.New(fault.Unavailable, "the server does not offer TLS").
+			WithHint("The operator can turn it on at the server, go through an SSH tunnel, or choose to send everything in the clear (--tls disable)."))
+	case needsTLS:
+		return at(StepTLS, fault.New(fault.Unavailable, "the server refuses this user and host without TLS").
+			WithHint("The operator can choose --tls verify-full, or have the server's administrator allow this host."))
+	case handshake:
+		return at(StepTLS, fault.New(fault.Unavailable, "the server did not accept the TLS settings or the client certificate").
+			WithHint("It may want a client certificate that it trusts (--tls-cert and --tls-key). It must support TLS 1.2."))
+	case badSignIn:
+		return at(StepSignIn, fault.New(fault.Unavailable, "the server refused the connection's user or password").
+			WithHint("The operator can set the password with `drawbridge connection password`, and check that the account may connect from this host."))
+	case badDatabase:
+		return at(StepDatabase, fault.New(fault.Unavailable, "the connection's database does not exist, or its account may not open it").
+			WithHint("The operator can check the database's name, and the account's grants."))
+	default:
+		return nil
+	}
+}
+
+// underFaults returns what the driver or the system said, or nil.
+func underFaults(err error) error {
+	for inner := new(fault.Error); errors.As(err, &inner); {
+		err = inner.Cause
+	}
+	return err
+}
+
+type refusal uint8
+
+const (
+	unrecognised refusal = iota
+	noTLS
+	needsTLS
+	handshake
+	badSignIn
+	badDatabase
+)
+
+func refusalIn(cause error) refusal {
+	var (
+		postgres  *pgconn.PgError
+		my        *mysql.MySQLError
+		sqlServer interface{ SQLErrorNumber() int32 }
+		alert     *net.OpError
+	)
+	switch text := cause.Error(); {
+	case errors.As(cause, &postgres):
+		return postgresRefusal(postgres)
+	case errors.As(cause, &my):
+		return map[uint16]refusal{1044: badDatabase, 1049: badDatabase, 1045: badSignIn, 1130: badSignIn, 1698: badSignIn, 3159: needsTLS}[my.Number]
+	case errors.As(cause, &sqlServer):
+		return map[int32]refusal{4060: badDatabase, 4063: badDatabase, 18452: badSignIn, 18456: badSignIn}[sqlServer.SQLErrorNumber()]
+	case errors.Is(cause, mysql.ErrNoTLS), strings.Contains(text, "server refused TLS"), strings.Contains(text, "server does not support encryption"):
+		return noTLS
+	case errors.As(cause, &alert) && alert.Op == "remote error", strings.Contains(text, "TLS Handshake failed"):
+		return handshake
+	}
+	return unrecognised
+}
+
+func postgresRefusal(err *pgconn.PgError) refusal {
+	switch {
+	case err.Code == "3D000", err.Code == "42501" && err.SeverityUnlocalized == "FATAL":
+		return badDatabase
+	case !strings.HasPrefix(err.Code, "28"):
+		return unrecognised
+	case strings.HasSuffix(err.Message, "no encryption"), strings.HasSuffix(err.Message, "SSL off"):
+		return needsTLS
+	case strings.Contains(err.Message, "client certificate"):
+		return handshake
+	}
+	return badSignIn
+}

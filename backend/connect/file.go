@@ -1,0 +1,93 @@
+package connect
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/fault"
+	"drawbridge/backend/storage"
+)
+
+// pathOfFileURL reads what follows "sqlite:" or "file:".
+func (d *Draft) pathOfFileURL(rest string) string {
+	path := strings.TrimPrefix(rest, "//")
+	switch inner := strings.TrimPrefix(path, "/"); {
+	case strings.HasPrefix(inner, "/"), hasDrive(inner):
+		path = inner
+	default:
+		if first, _, _ := strings.Cut(filepath.ToSlash(inner), "/"); first == "." || first == ".." || first == "~" || first == ":memory:" {
+			path = inner
+		}
+	}
+	if exists(d.absolute(path)) { // its ? or % is part of its name
+		return path
+	}
+	path, _, _ = strings.Cut(path, "?")
+	return unescape(path)
+}
+
+func hasDrive(path string) bool {
+	return len(path) > 2 && 'a' <= path[0]|0x20 && path[0]|0x20 <= 'z' && path[1] == ':' && (path[2] == '/' || path[2] == '\\')
+}
+
+func (d *Draft) absolute(path string) string { return Absolute(d.Dir, path) }
+
+// Absolute fixes a path for processes that start elsewhere. A relative one is taken from dir, or else from the
+// working directory, and ~ is the home folder.
+func Absolute(dir, path string) string {
+	if path == "" || path == ":memory:" || hasDrive(path) && !filepath.IsAbs(path) {
+		return path
+	}
+	if strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, path[2:])
+		}
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func checkFile(path string) error {
+	if path == "" || path == ":memory:" {
+		return badURL(fault.New(fault.Invalid, "a SQLite connection needs a file"))
+	}
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fault.New(fault.Invalid, "there is no file at %s", path).
+			WithHint("Drawbridge never creates a database. A relative path is written sqlite:///./name.db.")
+	case err != nil:
+		return fault.New(fault.Invalid, "the file %s cannot be read", path).WithCause(err)
+	case !info.Mode().IsRegular():
+		return fault.New(fault.Invalid, "%s is not a file", path)
+	}
+	return nil
+}
+
+// HasSQLiteEnding reports whether a path ends as the names of SQLite files usually do.
+func HasSQLiteEnding(path string) bool {
+	return slices.Contains([]string{".db", ".db3", ".sqlite", ".sqlite3"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// RefuseOwnFile keeps a client from reading or rewriting the rules, the audit or the undo images.
+func RefuseOwnFile(paths storage.Paths, connection *storage.Connection) error {
+	if connection.Engine == SQLite && paths.Holds(connection.Database) {
+		return fault.New(fault.Refused, "that file is one of Drawbridge's own stores").
+			WithHint("A connection cannot lead to the connections, rules, audit or undo images.")
+	}
+	return nil
+}
