@@ -159,7 +159,7 @@ func (a *App) Check(connection, role, sql string) (CheckVerdict, error) {
 	if err != nil {
 		return CheckVerdict{}, err
 	}
-	verdict, err := stores.Check(a.ctx, connection, role, sql)
+	verdict, err := stores.Check(a.ctx, connection, policy.ParseRoles(role), sql)
 	checked := CheckVerdict{Objects: each(verdict.Parts, reachedOfPart)}
 	if !verdict.Allowed {
 		checked.Refusal = &Problem{Code: string(verdict.Code), Message: Sentence{English: verdict.Message}}

@@ -72,7 +72,7 @@ func (a *App) snapshot() (*storage.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stores.Store.Snapshot()
+	return stores.Snapshot()
 }
 
 // ConnectionDraft is a connection's form. Its passwords are only ever those that were typed or pasted into it.
@@ -160,7 +160,7 @@ func (a *App) TestConnection(draft ConnectionDraft) (TestReport, error) {
 	connection := draft.settled()
 	inVault := connection.Auth.Stored == secret.InVault && draft.Password == "" ||
 		connection.SSH != nil && connection.SSH.Auth.Stored == secret.InVault && draft.SSHPassword == ""
-	if inVault && !stores.Secrets.Vault().Unlocked { // a report would not let the page offer to unlock it
+	if inVault && !stores.Vault().Unlocked { // a report would not let the page offer to unlock it
 		return TestReport{}, fault.New(fault.Unavailable, "the vault is locked").WithCause(secret.ErrVaultLocked)
 	}
 	tried, err := stores.TestConnection(a.ctx, connection, admin.Passwords{Database: draft.Password, SSH: draft.SSHPassword})

@@ -97,7 +97,7 @@ func (a *App) LogRecords(query LogQuery, before, after int64) (LogPage, error) {
 	if err != nil {
 		return LogPage{}, err
 	}
-	head, err := stores.Audit.Head()
+	head, err := stores.LogHead()
 	if err != nil {
 		return LogPage{}, err
 	}
@@ -105,7 +105,7 @@ func (a *App) LogRecords(query LogQuery, before, after int64) (LogPage, error) {
 	if filter.Before, filter.After = before, after; before == 0 {
 		filter.Before = head.ID + 1
 	}
-	records, err := stores.Audit.List(a.logSearch.begin(a.ctx), filter, logPageSize+1)
+	records, err := stores.Records(a.logSearch.begin(a.ctx), filter, logPageSize+1)
 	more := len(records) > logPageSize
 	return LogPage{Records: each(records[:min(len(records), logPageSize)], logRecordOf), More: more, Head: head.ID}, err
 }
@@ -122,7 +122,7 @@ func (a *App) LogChart(query LogQuery) ([]LogBucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	buckets, err := stores.Audit.Chart(a.logChart.begin(a.ctx), query.filter(), chartBuckets)
+	buckets, err := stores.LogChart(a.logChart.begin(a.ctx), query.filter(), chartBuckets)
 	return each(buckets, func(b audit.Bucket) LogBucket { return LogBucket{Start: b.Start, Outcomes: b.Outcomes} }), err
 }
 
@@ -132,7 +132,7 @@ func (a *App) LogTools(connection string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	stats, err := stores.Audit.Stats(a.ctx, LogQuery{Connection: connection}.filter())
+	stats, err := stores.LogStats(a.ctx, LogQuery{Connection: connection}.filter())
 	return each(stats.Tools, func(tool audit.Group) string { return tool.Name }), err
 }
 
@@ -178,6 +178,6 @@ func (a *App) VerifyLog() (ChainVerdict, error) {
 	if err != nil {
 		return ChainVerdict{}, err
 	}
-	verdict, err := stores.Audit.Verify(a.ctx, audit.Head{})
+	verdict, err := stores.VerifyLog(a.ctx, audit.Head{})
 	return ChainVerdict{Records: verdict.Records, Head: verdict.Head.String()}, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"drawbridge/backend/gate/approval"
 	"drawbridge/backend/mcp"
+	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 )
 
@@ -88,7 +89,7 @@ func (a *App) Tokens() ([]Token, error) {
 		return nil, err
 	}
 	return each(snapshot.Tokens, func(t storage.Token) Token {
-		return Token{Name: t.Name, Role: t.Role, Expires: t.Expires, Expired: t.Expired(time.Now())}
+		return Token{Name: t.Name, Role: t.Roles.String(), Expires: t.Expires, Expired: t.Expired(time.Now())}
 	}), nil
 }
 
@@ -106,7 +107,7 @@ func (a *App) AddToken(draft TokenDraft) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	token := storage.Token{Name: draft.Name, Role: draft.Role, MaxRows: draft.MaxRows}
+	token := storage.Token{Name: draft.Name, Roles: policy.ParseRoles(draft.Role), MaxRows: draft.MaxRows}
 	if draft.Days != 0 {
 		token.Expires = time.Now().AddDate(0, 0, draft.Days)
 	}

@@ -127,9 +127,9 @@ func TestStoresThatCannotOpenAreTriedAgain(t *testing.T) {
 
 func TestTheLogIsPagedAndExportedByItsFilter(t *testing.T) {
 	app, window := startApp(t)
-	log := must(app.own()).Audit
+	log := must(app.own())
 	for i := range 2 * (logPageSize + 1) {
-		if err := log.Append(&audit.Record{Connection: "shop", Outcome: []string{audit.OK, "denied"}[i%2]}); err != nil {
+		if err := log.ImportRecord(&audit.Record{Connection: "shop", Outcome: []string{audit.OK, "denied"}[i%2]}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -8,7 +8,7 @@ func (a *App) Vault() (secret.VaultState, error) {
 	if err != nil {
 		return secret.VaultState{}, err
 	}
-	return stores.Secrets.Vault(), nil
+	return stores.Vault(), nil
 }
 
 // UnlockVault opens the vault for as long as the window is open, and makes it if there is none.
@@ -24,7 +24,7 @@ func (a *App) UnlockVault(password string) error {
 func (a *App) LockVault() error {
 	stores, err := a.own()
 	if err == nil {
-		stores.Secrets.LockVault()
+		stores.LockVault()
 	}
 	return err
 }

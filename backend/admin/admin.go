@@ -34,41 +34,50 @@ type Options struct {
 
 // Admin is the whole product over one set of stores. It is safe for concurrent use.
 type Admin struct {
-	Paths   storage.Paths
-	Store   *storage.Store
-	Audit   *audit.Log
-	Secrets *secret.Keeper
-	Pool    *connect.Pool
-	Undo    *undo.Journal
-	Gate    *gate.Gate
+	paths   storage.Paths
+	store   *storage.Store
+	audit   *audit.Log
+	secrets *secret.Keeper
+	pool    *connect.Pool
+	journal *undo.Journal
+	gate    *gate.Gate
 
 	client string
 }
 
 // Open opens the stores and wires the parts. It contacts no database.
 func Open(paths storage.Paths, options Options) (*Admin, error) {
-	a := &Admin{Paths: paths, Secrets: secret.New(paths.Dir(), options.Prompt), client: cmp.Or(options.Client, "drawbridge")}
+	a := &Admin{paths: paths, secrets: secret.New(paths.Dir(), options.Prompt), client: cmp.Or(options.Client, "drawbridge")}
 	var err error
-	if a.Store, err = storage.Open(paths); err != nil {
+	if a.store, err = storage.Open(paths); err != nil {
 		return nil, err
 	}
-	if a.Audit, err = audit.Open(paths.Audit); err != nil {
-		return nil, errors.Join(err, a.Store.Close())
+	if a.audit, err = audit.Open(paths.Audit); err != nil {
+		return nil, errors.Join(err, a.store.Close())
 	}
 	if options.Approver == nil {
 		options.Approver = approval.NewDesk(paths.Dir())
 	}
-	a.Pool = connect.NewPool(a.Secrets, paths)
-	a.Pool.Follow(a.Connections)
-	a.Undo = undo.NewJournal(paths.Undo())
-	a.Gate = gate.New(gate.Parts{Store: a.Store, Audit: a.Audit, Pool: a.Pool, Undo: a.Undo, Approver: options.Approver})
+	a.pool = connect.NewPool(a.secrets, paths)
+	a.pool.Follow(a.Connections)
+	a.journal = undo.NewJournal(paths.Undo())
+	a.gate = gate.New(gate.Parts{Store: a.store, Audit: a.audit, Pool: a.pool, Undo: a.journal, Approver: options.Approver})
 	return a, nil
 }
 
+// Paths returns where the stores are.
+func (a *Admin) Paths() storage.Paths { return a.paths }
+
+// Snapshot returns the connections, rules and tokens as they are now. The caller must not change them.
+func (a *Admin) Snapshot() (*storage.Snapshot, error) { return a.store.Snapshot() }
+
+// Gate returns the way in for clients, for an MCP server over these stores.
+func (a *Admin) Gate() *gate.Gate { return a.gate }
+
 // Close closes the databases and the stores.
 func (a *Admin) Close() error {
-	a.Pool.Close()
-	return errors.Join(a.Undo.Close(), a.Audit.Close(), a.Store.Close())
+	a.pool.Close()
+	return errors.Join(a.journal.Close(), a.audit.Close(), a.store.Close())
 }
 
 // operatorRecord starts the audit record of something that the operator did.
@@ -95,7 +104,7 @@ func (c *change) note(connection, format string, args ...any) {
 // the edit commits, so a change that cannot be recorded does not happen.
 func (a *Admin) change(tool string, edit func(*change) error) error {
 	var recorded []*audit.Record
-	err := a.Store.Change(func(e *storage.Edit) error {
+	err := a.store.Change(func(e *storage.Edit) error {
 		c := &change{e, map[string][]string{}}
 		if err := edit(c); err != nil {
 			return err
@@ -103,7 +112,7 @@ func (a *Admin) change(tool string, edit func(*change) error) error {
 		for _, connection := range slices.Sorted(maps.Keys(c.lines)) {
 			record := a.operatorRecord(tool, connection)
 			record.Detail = strings.Join(c.lines[connection], "\n")
-			if err := a.Audit.AppendDurably(record); err != nil {
+			if err := a.audit.AppendDurably(record); err != nil {
 				return err
 			}
 			recorded = append(recorded, record)
@@ -114,7 +123,7 @@ func (a *Admin) change(tool string, edit func(*change) error) error {
 		for _, record := range recorded {
 			failure := a.operatorRecord(tool, record.Connection)
 			failure.Outcome, failure.Follows, failure.Detail = string(fault.From(err).Code), record.ID, "not saved: "+err.Error()
-			_ = a.Audit.Append(failure) // the caller hears of the first error
+			_ = a.audit.Append(failure) // the caller hears of the first error
 		}
 	}
 	return err

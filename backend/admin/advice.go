@@ -66,7 +66,7 @@ func (v *advisor) pin(ctx context.Context, rule *policy.Rule) {
 	v.explainTrust(rule)
 	if c := v.snapshot.Connection(rule.Connection); c.Auth.Stored == secret.InVault {
 		// Typing the master password is not waiting for the database. A failure comes up again below.
-		_, _ = v.admin.Secrets.Get(ctx, secret.InVault, secret.PasswordName(c.ID))
+		_, _ = v.admin.secrets.Get(ctx, secret.InVault, secret.PasswordName(c.ID))
 	}
 	err := v.consult(ctx, rule.Connection, trustWait, func(ctx context.Context, c *catalogue) error {
 		sources, err := c.session.Sources(ctx, policy.Object{Kind: rule.Kind, Schema: rule.Schema, Name: rule.Name})
@@ -131,7 +131,7 @@ func (v *advisor) reviewOverlap(shield *policy.Shield) {
 	if shield.Treatment != policy.Mask {
 		return
 	}
-	for _, other := range v.snapshot.Policy(shield.Connection, shield.Role).ShieldsOn(policy.Object{Schema: shield.Schema, Name: shield.Table}) {
+	for _, other := range v.snapshot.Policy(shield.Connection, policy.ParseRoles(shield.Role)).ShieldsOn(policy.Object{Schema: shield.Schema, Name: shield.Table}) {
 		if other.ID != shield.ID && other.Column == shield.Column && other.Style != shield.Style {
 			v.warn("Shield %d covers %s too, and the strictest treatment wins.", other.ID, shield.Column)
 		}
@@ -141,14 +141,14 @@ func (v *advisor) reviewOverlap(shield *policy.Shield) {
 // reviewDenials warns of new allows that have no effect. Patterns are taken as names: a deny that matches one that
 // way covers all that it matches.
 func (v *advisor) reviewDenials(entries []Entry) {
-	now, err := v.admin.Store.Snapshot()
+	now, err := v.admin.store.Snapshot()
 	for _, entry := range entries {
 		rule := entry.Rule
 		if err != nil || rule == nil || rule.Effect != policy.Allow {
 			continue
 		}
 		for _, action := range rule.Actions.Each() {
-			decision := now.Policy(rule.Connection, rule.Role).Decide(policy.Object{Kind: rule.Kind, Schema: rule.Schema, Name: rule.Name}, action)
+			decision := now.Policy(rule.Connection, policy.ParseRoles(rule.Role)).Decide(policy.Object{Kind: rule.Kind, Schema: rule.Schema, Name: rule.Name}, action)
 			if decision.Forbidden() {
 				v.warn("Rule %d still denies %s on %s. Only a narrower allow beats a deny.", decision.Rule.ID, action.String(), rule.Target())
 				break
@@ -189,7 +189,7 @@ func (v *advisor) reviewShield(ctx context.Context, c *catalogue, shield *policy
 		}
 		relations = append(relations, objects...)
 	}
-	alone := policy.Compile(nil, []policy.Shield{*shield}, shield.Role)
+	alone := policy.Compile(nil, []policy.Shield{*shield}, policy.ParseRoles(shield.Role))
 	at := slices.IndexFunc(relations, func(o policy.Object) bool { return len(alone.ShieldsOn(o)) > 0 })
 	switch {
 	case at < 0:

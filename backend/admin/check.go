@@ -7,6 +7,7 @@ import (
 	"drawbridge/backend/fault"
 	"drawbridge/backend/gate"
 	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
 	"drawbridge/backend/storage/audit"
 )
 
@@ -25,14 +26,14 @@ type Part struct {
 	Shields []string `json:"shields,omitempty"`
 }
 
-// as looks at a connection through the eyes of a role's clients. Nothing is recorded.
-func (a *Admin) as(connection, role string) *gate.Visit {
-	return a.Gate.Visit(gate.Call{Caller: gate.Caller{Client: a.client, Role: role}, Connection: connection})
+// as looks at a connection through the eyes of a client with these roles. Nothing is recorded.
+func (a *Admin) as(connection string, roles policy.Roles) *gate.Request {
+	return a.gate.NewRequest(gate.Call{Caller: gate.Caller{Client: a.client, Roles: roles}, Connection: connection})
 }
 
 // Check tells what a statement reaches and which rule decides each part. It does not run the statement.
-func (a *Admin) Check(ctx context.Context, connection, role, sql string) (verdict Verdict, err error) {
-	err = a.as(connection, role).Examine(ctx, func(ctx context.Context, _ engine.Session, g *guard.Guard) (err error) {
+func (a *Admin) Check(ctx context.Context, connection string, roles policy.Roles, sql string) (verdict Verdict, err error) {
+	err = a.as(connection, roles).Examine(ctx, func(ctx context.Context, _ engine.Session, g *guard.Guard) (err error) {
 		verdict, err = verdictOf(g, g.Check(ctx, sql))
 		return err
 	})

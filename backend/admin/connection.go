@@ -28,7 +28,7 @@ type Passwords struct {
 
 // Connections lists the connections by name. The caller must not change them.
 func (a *Admin) Connections() ([]storage.Connection, error) {
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (a *Admin) Connections() ([]storage.Connection, error) {
 
 // Connection returns a copy of one connection, fit for editing.
 func (a *Admin) Connection(name string) (*storage.Connection, error) {
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return nil, err
 	}
@@ -152,14 +152,14 @@ func (a *Admin) RemoveConnection(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(a.dropPasswords(ctx, removed, &storage.Connection{}), secretRemains(a.Secrets.DeleteMaskKey(ctx, removed.ID)))
+	return cmp.Or(a.dropPasswords(ctx, removed, &storage.Connection{}), secretRemains(a.secrets.DeleteMaskKey(ctx, removed.ID)))
 }
 
 // The most that a connection's limits can be set to.
 var greatestLimits = storage.Limits{MaxRows: 10_000_000, MaxBytes: 1 << 30, TimeoutSeconds: 24 * 60 * 60, ApprovalThreshold: 10_000_000}
 
 func (a *Admin) checkConnection(c *storage.Connection) error {
-	if err := cmp.Or(checkName("connection", c.Name), connect.Check(c), connect.RefuseOwnFile(a.Paths, c)); err != nil {
+	if err := cmp.Or(checkName("connection", c.Name), connect.Check(c), connect.RefuseOwnFile(a.paths, c)); err != nil {
 		return err
 	}
 	for _, limit := range []struct {
@@ -209,7 +209,7 @@ func (a *Admin) keepPasswords(ctx context.Context, c, old *storage.Connection, p
 	}
 	for i, l := range logins {
 		if values[i] != "" {
-			where, err := a.Secrets.PutIn(ctx, l.auth.Stored, l.name, values[i])
+			where, err := a.secrets.PutIn(ctx, l.auth.Stored, l.name, values[i])
 			if err != nil {
 				return err
 			}
@@ -223,7 +223,7 @@ func (a *Admin) keepPasswords(ctx context.Context, c, old *storage.Connection, p
 func (a *Admin) dropPasswords(ctx context.Context, old, kept *storage.Connection) (err error) {
 	for i, l := range loginsOf(old) {
 		if l.auth.Stored != "" && l.auth.Stored != loginsOf(kept)[i].auth.Stored {
-			err = errors.Join(err, a.Secrets.Delete(ctx, l.auth.Stored, l.name))
+			err = errors.Join(err, a.secrets.Delete(ctx, l.auth.Stored, l.name))
 		}
 	}
 	return secretRemains(err)

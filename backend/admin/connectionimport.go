@@ -88,7 +88,7 @@ func (a *Admin) readConnections(file string) ([]importer.Entry, error) {
 	switch {
 	case file == "":
 		return importer.ReadEnvironment()
-	case a.Paths.Holds(file):
+	case a.paths.Holds(file):
 		return nil, fault.New(fault.Refused, "that file is one of Drawbridge's own stores")
 	}
 	return importer.ReadFile(file)

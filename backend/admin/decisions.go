@@ -20,15 +20,15 @@ type ActionDecision struct {
 
 // Decisions answers for each action of one object of the catalogue. It is empty when there is no such object.
 func (a *Admin) Decisions(ctx context.Context, connection, role string, object policy.Object) (decisions []ActionDecision, err error) {
-	visit := a.as(connection, role)
-	err = visit.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
+	request := a.as(connection, policy.ParseRoles(role))
+	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
 		decisions = nil
-		entry, err := findEntry(ctx, session, visit.Rules(), object)
+		entry, err := findEntry(ctx, session, request.Rules(), object)
 		if entry == nil {
 			return err
 		}
 		for _, action := range entry.Object.Kind.Actions().Each() {
-			decision := visit.Rules().DecideChild(entry.Object, entry.Ancestors, action)
+			decision := request.Rules().DecideChild(entry.Object, entry.Ancestors, action)
 			decisions = append(decisions, ActionDecision{Decision: decision, Action: action, Own: namesExactly(decision.Rule, entry.Object)})
 		}
 		return nil

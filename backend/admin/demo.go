@@ -26,7 +26,7 @@ func (a *Admin) AddDemo(ctx context.Context) (*storage.Connection, error) {
 	for n := 2; taken[name]; n++ {
 		name = "demo-" + strconv.Itoa(n)
 	}
-	path, err := demo.CreateShop(a.Paths.Dir())
+	path, err := demo.CreateShop(a.paths.Dir())
 	if err != nil {
 		return nil, err
 	}

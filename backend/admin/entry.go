@@ -96,7 +96,7 @@ func (e Entry) givesTrust() bool {
 
 // Entries lists one connection's rules and shields, or for an empty name every connection's, oldest first.
 func (a *Admin) Entries(connection string) ([]Entry, error) {
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return nil, err
 	}

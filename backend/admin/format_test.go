@@ -37,7 +37,7 @@ func TestEveryRuleFileFormatIsRead(t *testing.T) {
 		succeed(t, err)
 		_, err = a.ImportRules(plan)
 		succeed(t, err)
-		snapshot, err := a.Store.Snapshot()
+		snapshot, err := a.Snapshot()
 		succeed(t, err)
 		rules, shields := snapshot.RulesOf("shop")
 		for i := range rules {

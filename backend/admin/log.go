@@ -16,13 +16,47 @@ import (
 	"drawbridge/backend/storage/audit"
 )
 
+// Records returns up to limit of the matching audit records, newest first.
+func (a *Admin) Records(ctx context.Context, filter audit.Filter, limit int) ([]audit.Record, error) {
+	return a.audit.List(ctx, filter, limit)
+}
+
+// Record returns one audit record.
+func (a *Admin) Record(id int64) (*audit.Record, error) { return a.audit.Get(id) }
+
+// LogHead returns the number and hash of the newest audit record.
+func (a *Admin) LogHead() (audit.Head, error) { return a.audit.Head() }
+
+// LogStats counts the matching audit records.
+func (a *Admin) LogStats(ctx context.Context, filter audit.Filter) (audit.Stats, error) {
+	return a.audit.Stats(ctx, filter)
+}
+
+// LogChart counts the matching audit records over time.
+func (a *Admin) LogChart(ctx context.Context, filter audit.Filter, buckets int) ([]audit.Bucket, error) {
+	return a.audit.Chart(ctx, filter, buckets)
+}
+
+// VerifyLog checks the audit's hash chain, and that it still holds a head that was kept elsewhere.
+func (a *Admin) VerifyLog(ctx context.Context, kept audit.Head) (audit.Verdict, error) {
+	return a.audit.Verify(ctx, kept)
+}
+
+// ExportLog writes the matching audit records, and returns their number.
+func (a *Admin) ExportLog(ctx context.Context, to io.Writer, format audit.Format, filter audit.Filter) (int64, error) {
+	return a.audit.Export(ctx, to, format, filter)
+}
+
+// ImportRecord adds a made-up record to the log of sample stores.
+func (a *Admin) ImportRecord(record *audit.Record) error { return a.audit.Append(record) }
+
 // DeletedConnections lists, by name, the connections that only the log remembers.
 func (a *Admin) DeletedConnections(ctx context.Context) (names []string, err error) {
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return nil, err
 	}
-	stats, err := a.Audit.Stats(ctx, audit.Filter{})
+	stats, err := a.audit.Stats(ctx, audit.Filter{})
 	for _, group := range stats.Connections {
 		if group.Name != "" && snapshot.Connection(group.Name) == nil {
 			names = append(names, group.Name)
@@ -34,7 +68,7 @@ func (a *Admin) DeletedConnections(ctx context.Context) (names []string, err err
 // SaveLog exports the matching records to a private file, and returns their number.
 func (a *Admin) SaveLog(ctx context.Context, path string, format audit.Format, filter audit.Filter) (exported int64, err error) {
 	err = a.SaveFile(path, func(to io.Writer) (err error) {
-		exported, err = a.Audit.Export(ctx, to, format, filter)
+		exported, err = a.audit.Export(ctx, to, format, filter)
 		return err
 	})
 	return exported, err
@@ -42,7 +76,7 @@ func (a *Admin) SaveLog(ctx context.Context, path string, format audit.Format, f
 
 // SaveFile writes an export. A file that is there already is replaced only by a whole one, and a store never is.
 func (a *Admin) SaveFile(path string, write func(io.Writer) error) error {
-	if a.Paths.Holds(path) {
+	if a.paths.Holds(path) {
 		return fault.New(fault.Refused, "that file is one of Drawbridge's own stores")
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -66,11 +100,11 @@ func (a *Admin) SaveFile(path string, write func(io.Writer) error) error {
 
 // PruneLog moves the records older than before into a new file, and returns their number.
 func (a *Admin) PruneLog(ctx context.Context, before time.Time, file string) (int64, error) {
-	if a.Paths.Holds(file) {
+	if a.paths.Holds(file) {
 		return 0, fault.New(fault.Refused, "that file is one of Drawbridge's own stores")
 	}
 	who := a.operatorRecord("", "")
-	return a.Audit.Prune(ctx, audit.Pruning{Before: before, File: connect.Absolute("", file), Client: who.Client, Identity: who.Identity})
+	return a.audit.Prune(ctx, audit.Pruning{Before: before, File: connect.Absolute("", file), Client: who.Client, Identity: who.Identity})
 }
 
 // Pulse tells, by comparison with an earlier one, what any process has changed since.
@@ -83,10 +117,10 @@ type Pulse struct {
 
 // Pulse is cheap enough to take many times a second.
 func (a *Admin) Pulse() (Pulse, error) {
-	settings, err := a.Store.Snapshot()
+	settings, err := a.store.Snapshot()
 	if err != nil {
 		return Pulse{}, err
 	}
-	head, err := a.Audit.Head()
+	head, err := a.audit.Head()
 	return Pulse{settings, head.ID}, err
 }

@@ -47,7 +47,7 @@ type listing struct {
 func (a *Admin) withCatalogue(ctx context.Context, connection *storage.Connection, use func(context.Context, *catalogue) error) (err error) {
 	defer fault.Contain(&err)
 	c := &catalogue{listed: map[listing][]policy.Object{}}
-	if c.dialect, err = a.Pool.Engine(connection); err != nil {
+	if c.dialect, err = a.pool.Engine(connection); err != nil {
 		return err
 	}
 	if c.session, err = c.dialect.Read(ctx); err != nil {

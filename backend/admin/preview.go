@@ -6,6 +6,7 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/gate"
+	"drawbridge/backend/policy"
 )
 
 // Rows are a table's first rows as a client would get them. A nil cell is NULL.
@@ -21,9 +22,9 @@ const previewRows = 20
 // Preview reads a table or view through the gate, as a client of the role would, and on the record.
 func (a *Admin) Preview(ctx context.Context, connection, role, schema, table string) (Rows, error) {
 	caller := a.operator()
-	caller.Role = role
-	reply := a.Gate.Do(ctx, gate.Call{Caller: caller, Tool: "preview", Connection: connection}, func(ctx context.Context, v *gate.Visit) ([]byte, error) {
-		return v.Select(ctx, gate.Selection{Name: engine.Name{Schema: schema, Object: table}, Paging: gate.Paging{Limit: previewRows}})
+	caller.Roles = policy.ParseRoles(role)
+	reply := a.gate.Do(ctx, gate.Call{Caller: caller, Tool: "preview", Connection: connection}, func(ctx context.Context, r *gate.Request) ([]byte, error) {
+		return r.Select(ctx, gate.Selection{Name: engine.Name{Schema: schema, Object: table}, Paging: gate.Paging{Limit: previewRows}})
 	})
 	var page struct {
 		Rows

@@ -23,18 +23,18 @@ type Proposal struct {
 // Propose works out "Allow this" for an audit record, against the rules as they are now.
 func (a *Admin) Propose(ctx context.Context, recordID int64) (Proposal, error) {
 	proposal := Proposal{Rules: []policy.Rule{}, Conflicts: []policy.Rule{}, Obstacles: []audit.Object{}}
-	record, err := a.Audit.Get(recordID)
+	record, err := a.audit.Get(recordID)
 	if err != nil {
 		return proposal, err
 	}
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return proposal, err
 	}
 	if _, err := connectionIn(snapshot, record.Connection); err != nil {
 		return proposal, err
 	}
-	rules := snapshot.Policy(record.Connection, record.Role)
+	rules := snapshot.Policy(record.Connection, policy.ParseRoles(record.Role))
 	for _, part := range record.Objects {
 		switch {
 		case part.Allowed:
@@ -44,7 +44,7 @@ func (a *Admin) Propose(ctx context.Context, recordID int64) (Proposal, error) {
 			proposal.add(record, part)
 		}
 	}
-	proposed := policy.Compile(slices.Concat(rules.Rules(), proposal.Rules), nil, record.Role)
+	proposed := policy.Compile(slices.Concat(rules.Rules(), proposal.Rules), nil, policy.ParseRoles(record.Role))
 	for _, part := range record.Objects {
 		// The record's own deny may be an ancestor's, or spelled in another case.
 		standing := slices.IndexFunc(rules.Rules(), func(r policy.Rule) bool {

@@ -9,6 +9,7 @@ import (
 	"drawbridge/backend/connect"
 	"drawbridge/backend/connect/discovery"
 	"drawbridge/backend/connect/secret"
+	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 )
 
@@ -19,7 +20,7 @@ func (a *Admin) TestConnection(ctx context.Context, connection storage.Connectio
 			return connect.Report{}, err
 		}
 	}
-	return a.Pool.Test(ctx, &connection, connect.Secrets{Password: passwords.Database, SSH: passwords.SSH}), nil
+	return a.pool.Test(ctx, &connection, connect.Secrets{Password: passwords.Database, SSH: passwords.SSH}), nil
 }
 
 // Discovered is a database on this machine.
@@ -36,9 +37,9 @@ func (a *Admin) Discover(ctx context.Context, folders ...string) ([]Discovered, 
 		return nil, err
 	}
 	// Merely opening and closing one of our stores would drop this process's locks on it.
-	sources := []discovery.Source{discovery.SQLiteFiles(folders, a.Paths.Holds)}
+	sources := []discovery.Source{discovery.SQLiteFiles(folders, a.paths.Holds)}
 	if len(folders) == 0 {
-		sources = discovery.Everywhere(a.Paths.Holds)
+		sources = discovery.Everywhere(a.paths.Holds)
 	}
 	all := []Discovered{}
 	for _, found := range discovery.Run(ctx, sources) {
@@ -55,8 +56,8 @@ func (a *Admin) Discover(ctx context.Context, folders ...string) ([]Discovered, 
 
 // ClientOptions are the server's flags in a client's configuration.
 type ClientOptions struct {
-	Role string `json:"role,omitempty"`
-	Lean bool   `json:"lean,omitempty"`
+	Roles policy.Roles `json:"role,omitempty" ts_type:"string"`
+	Lean  bool         `json:"lean,omitempty"`
 }
 
 // ClientConfig gives the snippet and the file for one of clientconfig.Clients.
@@ -82,17 +83,17 @@ func (a *Admin) clientServer(options ClientOptions) (clientconfig.Server, error)
 	if options.Lean {
 		args = append(args, "--tools", "lean")
 	}
-	if options.Role != "" {
-		if err := checkName("role", options.Role); err != nil {
-			return clientconfig.Server{}, err
-		}
-		args = append(args, "--role", options.Role)
+	if err := CheckRoles(options.Roles); err != nil {
+		return clientconfig.Server{}, err
+	}
+	for _, role := range options.Roles {
+		args = append(args, "--role", role)
 	}
 	saved, err := a.Connections()
 	if err != nil {
 		return clientconfig.Server{}, err
 	}
-	server, err := clientconfig.ThisServer(a.Paths, args...)
+	server, err := clientconfig.ThisServer(a.paths, args...)
 	for i := range saved {
 		server.Needs = append(server.Needs, a.variablesOf(&saved[i])...)
 	}
@@ -111,7 +112,7 @@ func (a *Admin) variablesOf(c *storage.Connection) (names []string) {
 			names = append(names, secret.VaultVariable)
 		}
 	}
-	if a.Secrets.MaskKeyPlace(c.ID) == secret.InVault {
+	if a.secrets.MaskKeyPlace(c.ID) == secret.InVault {
 		names = append(names, secret.VaultVariable)
 	}
 	ifSet := func(wanted bool, name string) {

@@ -36,7 +36,7 @@ type RuleOutcome struct {
 // ChangeRules adds, edits and removes rules and shields. Nothing is added twice. Adding trust pins the definitions
 // that are there now, whatever Digests it is given; editing a rule does not renew its trust.
 func (a *Admin) ChangeRules(ctx context.Context, changes RuleChanges) (RuleOutcome, error) {
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return RuleOutcome{}, err
 	}
@@ -206,7 +206,7 @@ func (a *Admin) tidy(snapshot *storage.Snapshot, entry Entry) error {
 	if err := tidyShield(entry.Shield); err != nil || entry.Shield.Treatment != policy.Filter {
 		return err
 	}
-	dialect, err := a.Pool.Engine(connection)
+	dialect, err := a.pool.Engine(connection)
 	if err != nil {
 		return err
 	}

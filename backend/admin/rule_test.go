@@ -110,7 +110,7 @@ func TestAnEditCannotMakeATwin(t *testing.T) {
 
 func TestAChangeThatCannotBeRecordedDoesNotHappen(t *testing.T) {
 	a := withShop(t, testdb.SQLite(t).URL, "")
-	succeed(t, os.Remove(a.Paths.Audit))
+	succeed(t, os.Remove(a.Paths().Audit))
 	_, err := a.ChangeRules(t.Context(), admin.RuleChanges{Rules: []policy.Rule{allowing(t, "table", "*.*", "all")}})
 	wantFault(t, err, fault.Unavailable, "audit log")
 	wantFault(t, a.RemoveConnection(t.Context(), "shop"), fault.Unavailable, "audit log")
@@ -178,8 +178,8 @@ func TestAPasswordGoesWithWhatUsedIt(t *testing.T) {
 	succeed(t, err)
 	wantStored := func(want string) {
 		t.Helper()
-		database, _ := a.Secrets.Get(ctx, secret.InVault, secret.PasswordName(c.ID))
-		ssh, _ := a.Secrets.Get(ctx, secret.InVault, secret.SSHName(c.ID))
+		database, _ := a.Keeper().Get(ctx, secret.InVault, secret.PasswordName(c.ID))
+		ssh, _ := a.Keeper().Get(ctx, secret.InVault, secret.SSHName(c.ID))
 		if database+"/"+ssh != want {
 			t.Errorf("the vault holds %s/%s, want %s", database, ssh, want)
 		}
@@ -199,7 +199,7 @@ func TestAPasswordGoesWithWhatUsedIt(t *testing.T) {
 	if after, _ := a.Pulse(); after.Settings == before.Settings || after.LastRecord != before.LastRecord+1 {
 		t.Errorf("the pulse went from %v to %v", before, after)
 	}
-	succeed(t, a.Audit.Append(&audit.Record{Tool: "list-connections"}))
+	succeed(t, a.AuditLog().Append(&audit.Record{Tool: "list-connections"}))
 	if names, err := a.DeletedConnections(ctx); err != nil || !slices.Equal(names, []string{"crm"}) {
 		t.Errorf("got %q, %v", names, err)
 	}

@@ -171,7 +171,7 @@ func parseRuleFile(text []byte) (file ruleFile, err error) {
 // ExportRules writes the rules and shields of the named connections, or of all, as YAML. The same rules give the
 // same text, in whatever order they were made.
 func (a *Admin) ExportRules(connections ...string) ([]byte, error) {
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return nil, err
 	}

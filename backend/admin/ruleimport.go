@@ -37,7 +37,7 @@ func (a *Admin) PlanRuleImport(ctx context.Context, text []byte) (*RuleImport, e
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return nil, err
 	}

@@ -45,11 +45,12 @@ type ScanResult struct {
 // Scan looks for personal data and secrets in every table, granted or not, and suggests a shield for each
 // column that has none for the role. It changes nothing, and keeps no sampled value.
 func (a *Admin) Scan(ctx context.Context, connection, role string) (ScanResult, error) {
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return ScanResult{}, err
 	}
-	s := scanner{admin: a, role: role, rules: snapshot.Policy(connection, role), result: ScanResult{Suggestions: []Suggestion{}, Unread: []string{}}}
+	rules, shields := snapshot.RulesOf(connection) // the role may be new, and so have no policy yet
+	s := scanner{admin: a, role: role, rules: policy.Compile(rules, shields, policy.ParseRoles(role)), result: ScanResult{Suggestions: []Suggestion{}, Unread: []string{}}}
 	if s.connection, err = connectionIn(snapshot, connection); err != nil {
 		return ScanResult{}, err
 	}
@@ -59,7 +60,7 @@ func (a *Admin) Scan(ctx context.Context, connection, role string) (ScanResult, 
 	}
 	record.Role, record.DurationMS = role, float64(time.Since(started).Milliseconds())
 	record.Detail = fmt.Sprintf("tables: %d, suggestions: %d", s.result.Tables, len(s.result.Suggestions))
-	return s.result, errors.Join(err, a.Audit.Append(record))
+	return s.result, errors.Join(err, a.audit.Append(record))
 }
 
 // AcceptSuggestions saves their shields, all or none.

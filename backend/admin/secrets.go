@@ -67,8 +67,8 @@ type SecretPlaces struct {
 
 // SecretPlaces tries the keyring, and looks at the vault without prompting.
 func (a *Admin) SecretPlaces(ctx context.Context) SecretPlaces {
-	places := SecretPlaces{Vault: a.Secrets.Vault()}
-	if err := a.Secrets.KeyringWorks(ctx); err != nil {
+	places := SecretPlaces{Vault: a.secrets.Vault()}
+	if err := a.secrets.KeyringWorks(ctx); err != nil {
 		places.KeyringProblem = err.Error()
 	}
 	return places
@@ -76,17 +76,26 @@ func (a *Admin) SecretPlaces(ctx context.Context) SecretPlaces {
 
 // UnlockVault opens the vault for the life of this process. It makes the vault if there is none.
 func (a *Admin) UnlockVault(ctx context.Context, master string) error {
-	isNew := !a.Secrets.HasVault()
-	if err := a.Secrets.UnlockVault(ctx, master); err != nil || !isNew {
+	isNew := !a.secrets.HasVault()
+	if err := a.secrets.UnlockVault(ctx, master); err != nil || !isNew {
 		return err
 	}
-	return a.Audit.AppendDurably(a.operatorRecord("vault create", ""))
+	return a.audit.AppendDurably(a.operatorRecord("vault create", ""))
 }
 
 // ChangeVaultPassword keeps the secrets. Processes that were given the old master password can no longer read them.
 func (a *Admin) ChangeVaultPassword(ctx context.Context, current, next string) error {
-	if err := a.Secrets.ChangeVaultPassword(ctx, current, next); err != nil {
+	if err := a.secrets.ChangeVaultPassword(ctx, current, next); err != nil {
 		return err
 	}
-	return a.Audit.AppendDurably(a.operatorRecord("vault password", ""))
+	return a.audit.AppendDurably(a.operatorRecord("vault password", ""))
 }
+
+// Vault returns where the vault is, and whether it is unlocked.
+func (a *Admin) Vault() secret.VaultState { return a.secrets.Vault() }
+
+// HasVault reports whether a vault has been made.
+func (a *Admin) HasVault() bool { return a.secrets.HasVault() }
+
+// LockVault forgets the master password.
+func (a *Admin) LockVault() { a.secrets.LockVault() }

@@ -7,21 +7,22 @@ import (
 
 	"drawbridge/backend/fault"
 	"drawbridge/backend/mcp"
+	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 )
 
 // Tokens lists the tokens by name, expired ones included. The caller must not change them.
 func (a *Admin) Tokens() ([]storage.Token, error) {
-	snapshot, err := a.Store.Snapshot()
+	snapshot, err := a.store.Snapshot()
 	if err != nil {
 		return nil, err
 	}
 	return snapshot.Tokens, nil
 }
 
-// AddToken makes a token with the name, role, row cap and expiry that are given. What it returns is the only copy.
+// AddToken makes a token with the name, roles, row cap and expiry that are given. What it returns is the only copy.
 func (a *Admin) AddToken(token storage.Token) (secret string, err error) {
-	if err := cmp.Or(checkTokenName(token.Name), CheckRole(token.Role)); err != nil {
+	if err := cmp.Or(checkTokenName(token.Name), CheckRoles(token.Roles)); err != nil {
 		return "", err
 	}
 	switch {
@@ -62,18 +63,20 @@ func checkTokenName(name string) error {
 	return checkName("token", name)
 }
 
-// CheckRole accepts the name of a role, or none.
-func CheckRole(role string) error {
-	if role == "" {
-		return nil
+// CheckRoles refuses a name that no role can have.
+func CheckRoles(roles policy.Roles) error {
+	for _, role := range roles {
+		if err := checkName("role", role); err != nil {
+			return err
+		}
 	}
-	return checkName("role", role)
+	return nil
 }
 
 func describeToken(token *storage.Token) string {
 	text := token.Name
-	if token.Role != "" {
-		text += ", role " + token.Role
+	if len(token.Roles) > 0 {
+		text += ", role " + token.Roles.String()
 	}
 	if token.MaxRows != 0 {
 		text += fmt.Sprintf(", at most %d rows", token.MaxRows)

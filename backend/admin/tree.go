@@ -27,11 +27,11 @@ type Node struct {
 
 // Tree lists the whole catalogue, granted or not, by schema, kind and name.
 func (a *Admin) Tree(ctx context.Context, connection, role string) (nodes []Node, err error) {
-	visit := a.as(connection, role)
-	err = visit.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
+	request := a.as(connection, policy.ParseRoles(role))
+	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
 		nodes = []Node{}
 		for _, kind := range policy.Kinds {
-			entries, err := session.Objects(ctx, kind, gate.SystemSchemas(visit.Rules()))
+			entries, err := session.Objects(ctx, kind, gate.SystemSchemas(request.Rules()))
 			if err != nil && !fault.Is(err, fault.Refused) { // a refusal: the engine has no such kind
 				return err
 			}
@@ -39,7 +39,7 @@ func (a *Admin) Tree(ctx context.Context, connection, role string) (nodes []Node
 			// Describe follows from the others, so it speaks for a node last.
 			actions := append((kind.Actions() &^ policy.Describe).Each(), (kind.Actions() & policy.Describe).Each()...)
 			for _, entry := range entries {
-				if node := nodeOf(visit.Rules(), entry, actions); node.Reserve != policy.SystemObject || node.Allowed != 0 {
+				if node := nodeOf(request.Rules(), entry, actions); node.Reserve != policy.SystemObject || node.Allowed != 0 {
 					nodes = append(nodes, node)
 				}
 			}
@@ -106,8 +106,8 @@ type ColumnNode struct {
 
 // Inspect returns a node's columns and shields, and what blocks it.
 func (a *Admin) Inspect(ctx context.Context, connection, role string, object policy.Object) (detail Detail, err error) {
-	visit := a.as(connection, role)
-	err = visit.Examine(ctx, func(ctx context.Context, session engine.Session, g *guard.Guard) (err error) {
+	request := a.as(connection, policy.ParseRoles(role))
+	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, g *guard.Guard) (err error) {
 		detail = Detail{Columns: []ColumnNode{}, Filters: []policy.Shield{}}
 		if detail.BlockedBy, err = blockers(ctx, g, object); err != nil || !isRelation(object) {
 			return err
@@ -116,14 +116,14 @@ func (a *Admin) Inspect(ctx context.Context, connection, role string, object pol
 		if err != nil || relation == nil {
 			return err
 		}
-		cover, shields := g.Sum(relation), visit.Rules().ShieldsOn(relation.Object)
+		merged, shields := g.ColumnShields(relation), request.Rules().ShieldsOn(relation.Object)
 		for _, shield := range shields {
 			if shield.Treatment == policy.Filter {
 				detail.Filters = append(detail.Filters, *shield)
 			}
 		}
 		for i, column := range relation.Columns {
-			node := ColumnNode{Name: column.Name, Type: column.Type, Shield: cover.On(column.Name), Own: []policy.Shield{}}
+			node := ColumnNode{Name: column.Name, Type: column.Type, Shield: merged.On(column.Name), Own: []policy.Shield{}}
 			for _, shield := range shields {
 				if relation.Column(shield.Column) == &relation.Columns[i] {
 					node.Own = append(node.Own, *shield)

@@ -61,13 +61,13 @@ func (o office) change(changes admin.RuleChanges) {
 }
 
 func (o office) call(tool, arguments string) gate.Reply {
-	return tools.Call(o.t.Context(), o.Gate, gate.Caller{}, tool, json.RawMessage(`{"connection":"office",`+arguments+`}`))
+	return tools.Call(o.t.Context(), o.Gate(), gate.Caller{}, tool, json.RawMessage(`{"connection":"office",`+arguments+`}`))
 }
 
 func (o office) proposeForLast() admin.Proposal {
 	o.t.Helper()
 	marker := &audit.Record{Tool: "marker"}
-	if err := o.Audit.Append(marker); err != nil {
+	if err := o.audit.Append(marker); err != nil {
 		o.t.Fatal(err)
 	}
 	proposal, err := o.Propose(o.t.Context(), marker.ID-1)

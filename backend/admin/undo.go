@@ -25,7 +25,7 @@ type UndoTable struct {
 
 // UndoPlan tells what undoing a write would do, or why it cannot be done. id may be undo.Last. It changes nothing.
 func (a *Admin) UndoPlan(ctx context.Context, id int64) (UndoPlan, error) {
-	entry, err := a.Undo.Load(id)
+	entry, err := a.journal.Load(id)
 	if err != nil {
 		return UndoPlan{}, err
 	}
@@ -46,14 +46,14 @@ func (a *Admin) UndoPlan(ctx context.Context, id int64) (UndoPlan, error) {
 			plan.Tables = append(plan.Tables, counts)
 		}
 	}
-	return plan, a.Gate.CheckUndo(ctx, entry)
+	return plan, a.gate.CheckUndo(ctx, entry)
 }
 
 // UndoWrite takes back the write with that number, all or nothing.
 func (a *Admin) UndoWrite(ctx context.Context, id int64) error {
-	entry, err := a.Undo.Load(id)
+	entry, err := a.journal.Load(id)
 	if err != nil {
 		return err
 	}
-	return a.Gate.Undo(ctx, a.operator(), entry)
+	return a.gate.Undo(ctx, a.operator(), entry)
 }

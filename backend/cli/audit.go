@@ -49,7 +49,7 @@ func newAuditListCommand(a *app) *cobra.Command {
 		if *limit < 1 || *limit > mostListed {
 			return fault.New(fault.Invalid, "--limit must be from 1 to %d", mostListed).WithHint("`drawbridge audit export` has no limit.")
 		}
-		records, err := adm.Audit.List(cmd.Context(), *filter, *limit+1)
+		records, err := adm.Records(cmd.Context(), *filter, *limit+1)
 		if err != nil {
 			return err
 		}
@@ -93,7 +93,7 @@ func newAuditShowCommand(a *app) *cobra.Command {
 			if err != nil {
 				return fault.New(fault.Invalid, "%q is not the number of a record", args[0])
 			}
-			record, err := adm.Audit.Get(id)
+			record, err := adm.Record(id)
 			if err != nil {
 				return err
 			} else if asJSON {
@@ -157,7 +157,7 @@ func newAuditStatsCommand(a *app) *cobra.Command {
 	filter := a.addFilterFlags(cmd)
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, _ []string) error {
-		stats, err := adm.Audit.Stats(cmd.Context(), *filter)
+		stats, err := adm.LogStats(cmd.Context(), *filter)
 		if err != nil {
 			return err
 		} else if asJSON {
@@ -212,7 +212,7 @@ keep the head somewhere else, and give it to a later check with --head.`,
 					return err
 				}
 			}
-			verdict, err := adm.Audit.Verify(cmd.Context(), kept)
+			verdict, err := adm.VerifyLog(cmd.Context(), kept)
 			if err != nil {
 				return err
 			} else if asJSON {
@@ -262,7 +262,7 @@ func newAuditExportCommand(a *app) *cobra.Command {
 			}
 			return err
 		}
-		_, err := adm.Audit.Export(cmd.Context(), exportOut(cmd), format, *filter)
+		_, err := adm.ExportLog(cmd.Context(), exportOut(cmd), format, *filter)
 		return err
 	})
 	return cmd

@@ -9,10 +9,11 @@ import (
 
 	"drawbridge/backend/admin"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
 )
 
 func newCheckCommand(a *app) *cobra.Command {
-	var role string
+	var roles policy.Roles
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "check CONNECTION SQL",
@@ -23,7 +24,7 @@ each part. The statement is not run. The exit code is 0 when a client could run 
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(a.completeConnections),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-			verdict, err := adm.Check(cmd.Context(), args[0], role, args[1])
+			verdict, err := adm.Check(cmd.Context(), args[0], roles, args[1])
 			if err != nil {
 				return err
 			}
@@ -38,8 +39,7 @@ each part. The statement is not run. The exit code is 0 when a client could run 
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&role, "role", "", "apply the rules of the role with this `NAME` too")
-	_ = cmd.RegisterFlagCompletionFunc("role", a.completeRoles)
+	a.rolesFlag(cmd, &roles, "apply the rules of the role with this `NAME` too")
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }

@@ -37,7 +37,7 @@ func anyFile(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirecti
 func (a *app) snapshot() *storage.Snapshot {
 	a.options.Prompt = nil
 	if adm, err := a.open(); err == nil {
-		if snapshot, err := adm.Store.Snapshot(); err == nil {
+		if snapshot, err := adm.Snapshot(); err == nil {
 			return snapshot
 		}
 	}

@@ -53,11 +53,10 @@ CLIENT is one of ` + strings.Join(ids, ", ") + ".",
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&options.Role, "role", "", "give this client the rules of the role with this `NAME` too")
+	a.rolesFlag(cmd, &options.Roles, "give this client the rules of the role with this `NAME` too")
 	cmd.Flags().StringVar(&tools, "tools", "all", "`SET` of tools to list: all or lean")
 	cmd.Flags().BoolVar(&test, "test", false, "run the command as a client would, and count its tools")
 	jsonFlag(cmd, &asJSON)
-	_ = cmd.RegisterFlagCompletionFunc("role", a.completeRoles)
 	_ = cmd.RegisterFlagCompletionFunc("tools", oneOf("all", "lean"))
 	return cmd
 }

@@ -144,7 +144,7 @@ func newConnectionListCommand(a *app) *cobra.Command {
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, _ []string) error {
-			snapshot, err := adm.Store.Snapshot()
+			snapshot, err := adm.Snapshot()
 			switch {
 			case err != nil:
 				return err

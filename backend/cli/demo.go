@@ -39,11 +39,11 @@ func newDemoCommand(a *app) *cobra.Command {
 				p := entry.Parts()
 				say(cmd, "   %-5s %-5s %-15s %s", p.Verb, p.Kind, p.Target, p.Detail)
 			}
-			paths, server := a.opened.Paths, exec.Command(program, "--cli")
+			paths, server := a.opened.Paths(), exec.Command(program, "--cli")
 			server.Env = append(os.Environ(),
 				"DMCP_CONNECTIONS_DB="+paths.Connections, "DMCP_PERMISSIONS_DB="+paths.Permissions, "DMCP_AUDIT_DB="+paths.Audit)
 			server.Stderr = cmd.ErrOrStderr()
-			if err := demo.Tour(cmd.Context(), server, entries[0].Parts().Connection, a.opened.Audit, cmd.OutOrStdout()); err != nil {
+			if err := demo.Tour(cmd.Context(), server, entries[0].Parts().Connection, a.opened, cmd.OutOrStdout()); err != nil {
 				return err
 			}
 			say(cmd, "")

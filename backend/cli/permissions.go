@@ -38,7 +38,7 @@ func (a *app) showPermissions(cmd *cobra.Command, flags permissionsFlags) error 
 		if err != nil {
 			return err
 		}
-		entries = forRole(entries, a.role)
+		entries = forRoles(entries, a.roles)
 		all = append(all, connectionPermissions{c.Name, c.Engine, c.Limits.OrDefaults(), flattened(entries), entries})
 	}
 	if flags.asJSON {

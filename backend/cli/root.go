@@ -12,14 +12,15 @@ import (
 
 	"drawbridge/backend/admin"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 )
 
 // app is what one run's commands share.
 type app struct {
 	version string
-	// role is the root command's --role.
-	role string
+	// roles are the root command's --role.
+	roles policy.Roles
 	// options are used when the stores open. A command may change them before that.
 	options admin.Options
 	opened  *admin.Admin
@@ -62,7 +63,7 @@ Without arguments it opens the window. With --cli it is an MCP server.`,
 				say(cmd, "drawbridge %s", a.version)
 				return nil
 			}
-			if err := serve.check(cmd, a.role); err != nil {
+			if err := serve.check(cmd, a.roles); err != nil {
 				return err
 			}
 			if show.wanted {
@@ -77,8 +78,7 @@ Without arguments it opens the window. With --cli it is an MCP server.`,
 	// Cobra's own flag needs a template, and any template makes the linker keep every method: 8 MB more.
 	root.Flags().BoolVarP(&wantsVersion, "version", "v", false, "print the version")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.Flags().StringVar(&a.role, "role", "", "apply the rules of the role with this `NAME` too")
-	_ = root.RegisterFlagCompletionFunc("role", a.completeRoles)
+	a.rolesFlag(root, &a.roles, "apply the rules of the role with this `NAME` too")
 	show.add(root)
 	serve.add(root)
 	root.AddCommand(

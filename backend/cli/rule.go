@@ -49,19 +49,6 @@ func newRuleCommand(a *app) *cobra.Command {
 	)
 }
 
-func (a *app) roleFlag(cmd *cobra.Command, usage string) *string {
-	role := cmd.Flags().String("role", "", usage)
-	_ = cmd.RegisterFlagCompletionFunc("role", a.completeRoles)
-	// An unset shell variable must not turn a rule for one role into a rule for everybody.
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flags().Changed("role") && *role == "" {
-			return usageError(cmd, "--role is empty; leave it out to mean everybody")
-		}
-		return nil
-	}
-	return role
-}
-
 const onlyForRole = "apply only to callers with the role `NAME`"
 
 func grantHelp() string {
@@ -179,14 +166,15 @@ func newRuleListCommand(a *app) *cobra.Command {
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(a.completeConnections),
 	}
-	role := a.roleFlag(cmd, "list only what applies to the role `NAME`")
+	var roles policy.Roles
+	a.rolesFlag(cmd, &roles, "list only what applies to the role `NAME`")
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
 		entries, err := adm.Entries(cmp.Or(args...))
 		if err != nil {
 			return err
 		}
-		if entries = forRole(entries, *role); asJSON {
+		if entries = forRoles(entries, roles); asJSON {
 			return printJSON(cmd, flattened(entries))
 		} else if len(entries) == 0 {
 			remark(cmd, "There are no rules, so nothing is reachable. See `drawbridge rule allow --help`.")
@@ -197,9 +185,9 @@ func newRuleListCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-// forRole keeps what applies to a role. For no role it keeps everything.
-func forRole(entries []admin.Entry, role string) []admin.Entry {
-	return slices.DeleteFunc(entries, func(e admin.Entry) bool { return role != "" && cmp.Or(e.Parts().Role, role) != role })
+// forRoles keeps what applies to the roles. For no role it keeps everything.
+func forRoles(entries []admin.Entry, roles policy.Roles) []admin.Entry {
+	return slices.DeleteFunc(entries, func(e admin.Entry) bool { return len(roles) > 0 && !roles.Include(e.Parts().Role) })
 }
 
 func flattened(entries []admin.Entry) []any {

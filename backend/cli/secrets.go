@@ -71,7 +71,7 @@ func newVaultCommand(a *app) *cobra.Command {
 			Short: "Make the vault, with the master password in DMCP_VAULT_PASSWORD or one that you type",
 			Args:  argsOfUse,
 			RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, _ []string) (err error) {
-				if adm.Secrets.HasVault() {
+				if adm.HasVault() {
 					return fault.New(fault.Invalid, "there is a vault already").WithHint("`drawbridge vault password` changes its master password.")
 				}
 				master := os.Getenv(secret.VaultVariable)
@@ -83,7 +83,7 @@ func newVaultCommand(a *app) *cobra.Command {
 				if err := adm.UnlockVault(cmd.Context(), master); err != nil {
 					return err
 				}
-				say(cmd, "Made %s. Nothing can recover its master password.", adm.Secrets.Vault().Path)
+				say(cmd, "Made %s. Nothing can recover its master password.", adm.Vault().Path)
 				return nil
 			}),
 		},
@@ -145,7 +145,7 @@ func (a *app) vaultPrompt(ctx context.Context) func() (string, error) {
 		return nil
 	}
 	return func() (string, error) {
-		if a.opened.Secrets.HasVault() {
+		if a.opened.HasVault() {
 			return newSecretReader(ctx).read("Master password of the vault")
 		}
 		fmt.Fprintln(os.Stderr, "The password will be kept in a new encrypted vault.")

@@ -11,6 +11,7 @@ import (
 	"drawbridge/backend/admin"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/mcp"
+	"drawbridge/backend/policy"
 	"drawbridge/backend/solo"
 	"drawbridge/backend/storage"
 )
@@ -42,7 +43,7 @@ func (f *serveFlags) add(root *cobra.Command) {
 }
 
 // check refuses a flag that would have no effect, since its user believes that it has one.
-func (f *serveFlags) check(cmd *cobra.Command, role string) error {
+func (f *serveFlags) check(cmd *cobra.Command, roles policy.Roles) error {
 	changed := cmd.Flags().Changed
 	for _, name := range []string{"transport", "tools", "demo", "listen", "tls-cert", "tls-key", "allow-host"} {
 		if changed(name) && !f.wanted {
@@ -58,10 +59,8 @@ func (f *serveFlags) check(cmd *cobra.Command, role string) error {
 		return usageError(cmd, "--listen, --tls-cert, --tls-key and --allow-host need --transport streamable-http or sse")
 	case f.transport != stdio && changed("role"):
 		return usageError(cmd, "over HTTP each token has its own role: use `drawbridge token add NAME --role ROLE`")
-	case changed("role") && role == "":
-		return usageError(cmd, "--role is empty; leave it out to mean no role")
 	}
-	return admin.CheckRole(role)
+	return admin.CheckRoles(roles)
 }
 
 func (a *app) serve(cmd *cobra.Command, flags serveFlags) error {
@@ -74,7 +73,7 @@ func (a *app) serve(cmd *cobra.Command, flags serveFlags) error {
 			return err
 		}
 		defer remove()
-		remark(cmd, "Serving the demo shop. To approve its writes, run `drawbridge approvals` with DMCP_DB_DIR=%s", a.opened.Paths.Dir())
+		remark(cmd, "Serving the demo shop. To approve its writes, run `drawbridge approvals` with DMCP_DB_DIR=%s", a.opened.Paths().Dir())
 	}
 	adm, err := a.open()
 	if err != nil {
@@ -84,14 +83,14 @@ func (a *app) serve(cmd *cobra.Command, flags serveFlags) error {
 	if flags.transport != stdio {
 		return a.serveHTTP(cmd, server, flags)
 	}
-	a.warnOfUnusedRole(cmd, a.role)
+	a.warnOfUnknownRoles(cmd, a.roles)
 	if isTerminal(os.Stdin) {
 		remark(cmd, "This is an MCP server, which reads JSON-RPC from its input. `drawbridge config CLIENT` shows how a client starts it.")
 	}
 	in, out, restore := solo.Start(os.Stdin, os.Stdout)
 	defer restore()
 	os.Stdout = os.Stderr // for whatever a library prints
-	return server.ServeStdio(cmd.Context(), in, out, a.role)
+	return server.ServeStdio(cmd.Context(), in, out, a.roles)
 }
 
 func (a *app) serveHTTP(cmd *cobra.Command, server *mcp.Server, flags serveFlags) error {
@@ -123,17 +122,5 @@ func (a *app) serveHTTP(cmd *cobra.Command, server *mcp.Server, flags serveFlags
 		return nil
 	case <-listener.Done():
 		return fault.New(fault.Unavailable, "the listener stopped")
-	}
-}
-
-// warnOfUnusedRole catches a misspelled role, which would escape the denials that were meant for it.
-func (a *app) warnOfUnusedRole(cmd *cobra.Command, role string) {
-	if role == "" {
-		return
-	}
-	snapshot := a.snapshot()
-	ruled := storage.Snapshot{Rules: snapshot.Rules, Shields: snapshot.Shields} // a token's own role does not count
-	if !slices.Contains(ruled.Roles(), role) {
-		remark(cmd, "warning: no rule names the role %q yet, so only the rules for everybody apply to it", role)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"drawbridge/backend/admin"
+	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 )
 
@@ -23,11 +24,12 @@ func newTokenAddCommand(a *app) *cobra.Command {
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
 	}
-	role := a.roleFlag(cmd, "apply the rules of the role with this `NAME` too")
+	var roles policy.Roles
+	a.rolesFlag(cmd, &roles, "apply the rules of the role with this `NAME` too")
 	maxRows := cmd.Flags().Int("max-rows", 0, "at most `N` rows a reply, where a connection allows more")
 	expires := cmd.Flags().String("expires", "", "stop working after a `DURATION`, such as 12h or 90d (default never)")
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-		token := storage.Token{Name: args[0], Role: *role, MaxRows: *maxRows}
+		token := storage.Token{Name: args[0], Roles: roles, MaxRows: *maxRows}
 		if cmd.Flags().Changed("expires") {
 			lifetime, err := parseSpan(*expires)
 			if err != nil || lifetime <= 0 {
@@ -41,7 +43,7 @@ func newTokenAddCommand(a *app) *cobra.Command {
 		}
 		say(cmd, "%s", secret)
 		remark(cmd, "This token is not shown again. A client sends it in the header Authorization: Bearer TOKEN.")
-		a.warnOfUnusedRole(cmd, *role)
+		a.warnOfUnknownRoles(cmd, roles)
 		return nil
 	})
 	return cmd
@@ -68,7 +70,7 @@ func newTokenListCommand(a *app) *cobra.Command {
 				if token.MaxRows != 0 {
 					maxRows = token.MaxRows
 				}
-				listing.add(token.Name, token.Role, maxRows, token.Created.Local().Format(time.DateTime), expiry(&token))
+				listing.add(token.Name, token.Roles, maxRows, token.Created.Local().Format(time.DateTime), expiry(&token))
 			}
 			return listing.print(cmd)
 		}),

@@ -92,6 +92,9 @@ type Query struct {
 	Explain Explain
 	// Restores marks an undo's statement, which may write back a date that the server would not take as new.
 	Restores bool
+	// Strict marks a SELECT that chooses the rows of a write. It fails wherever the UPDATE or DELETE itself would,
+	// as MySQL's strict mode does when it compares text with a number.
+	Strict bool
 }
 
 // Explain asks for a statement's plan in place of its rows. The statement does not run.
@@ -133,6 +136,15 @@ type Inspector interface {
 	// not have, a name that exists already, and a change to the memberships of the connection's own account
 	// or of a role that the account belongs to.
 	Security(ctx context.Context, change SecurityChange) (sql string, err error)
+}
+
+// Surveyor is a Session that lists all tables and views in few round trips, so that outside DDL can be noticed.
+type Surveyor interface {
+	// Survey lists, without a cache, every table and view that Resolve can return, but for those of the system. It
+	// may leave out the schemas that are not wanted. Each has only Object, ID, Ancestors, its primary key as Key,
+	// and the Name, ID and Type of its columns in their order, without pseudo-columns such as rowid. All but Key
+	// are exactly as Resolve gives them. A view whose columns cannot be told has none.
+	Survey(ctx context.Context, wanted func(schema string) bool) ([]*Relation, error)
 }
 
 // LateCommenter is an Inspector for which comments are costly. Its Objects leaves them out until they are asked for.

@@ -4,13 +4,14 @@ import (
 	"errors"
 
 	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/policy"
 )
 
 // Caller is who a call comes from.
 type Caller struct {
 	Client   string // the name that the client gave itself
 	Identity string // "stdio", or the token's name
-	Role     string
+	Roles    policy.Roles
 	MaxRows  int // a token's own cap; zero for none
 	// Waiting, if set, is called when a request for approval has gone out.
 	Waiting func()

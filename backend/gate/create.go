@@ -12,55 +12,55 @@ import (
 )
 
 // Define makes a table, view, function or procedure. The spec's object is as the client wrote it.
-func (v *Visit) Define(ctx context.Context, written engine.CreateSpec) ([]byte, error) {
-	v.about(written.Body, nil)
-	return v.write(ctx, writeOptions{}, func(ctx context.Context, p *pass) (planned *plan, err error) {
+func (r *Request) Define(ctx context.Context, written engine.CreateSpec) ([]byte, error) {
+	r.noteStatement(written.Body, nil)
+	return r.write(ctx, writeOptions{}, func(ctx context.Context, a *attempt) (planned *plan, err error) {
 		spec, name := written, guard.NameOf(written.Object)
-		if spec.Object, err = p.session.NewObject(ctx, written.Object.Kind, name); err != nil {
+		if spec.Object, err = a.session.NewObject(ctx, written.Object.Kind, name); err != nil {
 			return nil, err
 		}
-		if err := p.mustBeBare(ctx, spec.Object); err != nil {
+		if err := a.mustBeBare(ctx, spec.Object); err != nil {
 			return nil, err
 		}
-		if err := p.guard.Require(spec.Object, name, policy.Create, true); err != nil {
+		if err := a.guard.Require(spec.Object, name, policy.Create, true); err != nil {
 			return nil, err
 		}
 		texts := []string{spec.Body}
 		for _, column := range spec.Columns {
 			texts = append(texts, column.Type, column.Default)
 		}
-		if err := tooLong(p.Syntax(), texts...); err != nil {
+		if err := tooLong(a.Syntax(), texts...); err != nil {
 			return nil, err
 		}
-		if err := p.mustBeNew(ctx, spec.Object); err != nil {
+		if err := a.mustBeNew(ctx, spec.Object); err != nil {
 			return nil, err
 		}
-		creation, err := p.Create(spec)
+		creation, err := a.Create(spec)
 		if err != nil {
 			return nil, err
 		}
-		p.about(creation.SQL, nil)
-		return p.statement(creation.SQL), p.guard.Creation(ctx, spec.Object, creation.Definition)
+		a.noteStatement(creation.SQL, nil)
+		return a.statement(creation.SQL), a.guard.Creation(ctx, spec.Object, creation.Definition)
 	})
 }
 
 // statement plans one statement that changes no rows.
-func (p *pass) statement(sql string) *plan {
+func (a *attempt) statement(sql string) *plan {
 	return &plan{sql: sql, commitsItself: true, run: func(ctx context.Context) (int64, error) {
-		_, err := p.tx.Exec(ctx, engine.Query{SQL: sql})
+		_, err := a.tx.Exec(ctx, engine.Query{SQL: sql})
 		return 0, err
 	}}
 }
 
 // mustBeBare refuses schema.name as a new name. The other tools take that for two names, and the object could never be dropped.
 // Only schemas that the client knows of count, so the reply says nothing of what exists.
-func (p *pass) mustBeBare(ctx context.Context, object policy.Object) error {
+func (a *attempt) mustBeBare(ctx context.Context, object policy.Object) error {
 	schema, name, dotted := strings.Cut(object.Name, ".")
 	if !dotted {
 		return nil
 	}
-	entries, err := p.everything(ctx, schemaKinds...)
-	known := append(SystemSchemas(p.rules), object.Schema)
+	entries, err := a.everything(ctx, schemaKinds...)
+	known := append(SystemSchemas(a.rules), object.Schema)
 	for _, entry := range entries {
 		known = append(known, entry.Object.Schema)
 	}
@@ -72,11 +72,11 @@ func (p *pass) mustBeBare(ctx context.Context, object policy.Object) error {
 
 // mustBeNew refuses a name that is taken, and one that would change what existing SQL finds: by standing
 // earlier in the search path, by overloading a routine or built-in, or by appearing in a row filter.
-func (p *pass) mustBeNew(ctx context.Context, object policy.Object) error {
+func (a *attempt) mustBeNew(ctx context.Context, object policy.Object) error {
 	var names engine.Names
 	if isRelation(object) {
 		names.Relations = []engine.RelationRef{{Name: guard.NameOf(object), Actions: policy.Select}}
-		usual, err := p.session.NewObject(ctx, object.Kind, engine.Name{Object: object.Name})
+		usual, err := a.session.NewObject(ctx, object.Kind, engine.Name{Object: object.Name})
 		if err == nil && usual.Schema == object.Schema {
 			names.Relations = append(names.Relations, engine.RelationRef{Name: engine.Name{Object: object.Name}, Actions: policy.Select})
 		}
@@ -86,14 +86,14 @@ func (p *pass) mustBeNew(ctx context.Context, object policy.Object) error {
 				engine.CallRef{Kind: kind, Name: engine.Name{Object: object.Name}, Arity: -1})
 		}
 	}
-	resolved, err := p.session.Resolve(ctx, &names, nil)
+	resolved, err := a.session.Resolve(ctx, &names, nil)
 	if err != nil {
 		return err
 	}
 	inFilter := func(shield policy.Shield) bool {
-		return guard.Mentions(p.Syntax(), shield.Predicate, []string{object.Name})
+		return guard.Mentions(a.Syntax(), shield.Predicate, []string{object.Name})
 	}
-	if slices.ContainsFunc(p.rules.Shields(), inFilter) || slices.ContainsFunc(resolved.Relations, func(r *engine.Relation) bool { return r != nil }) ||
+	if slices.ContainsFunc(a.rules.Shields(), inFilter) || slices.ContainsFunc(resolved.Relations, func(r *engine.Relation) bool { return r != nil }) ||
 		slices.ContainsFunc(resolved.Calls, func(c engine.Callees) bool { return c.Builtin != engine.NotBuiltin || len(c.Routines) > 0 }) {
 		return fault.New(fault.Refused, "the name %s is taken, and nothing is ever replaced or overloaded", object).WithHint("Choose another name.")
 	}
@@ -101,9 +101,9 @@ func (p *pass) mustBeNew(ctx context.Context, object policy.Object) error {
 }
 
 // Refuse answers the tools that drop or edit. The connection is looked up only for the audit's sake.
-func (v *Visit) Refuse(subject string) error {
-	_ = v.Locate() // the refusal does not depend on it
-	v.record.Detail = clip(subject, longestMessage)
-	return fault.New(fault.Refused, "%s is never allowed: nothing is dropped or replaced", v.call.Tool).
+func (r *Request) Refuse(subject string) error {
+	_ = r.LoadRules() // the refusal does not depend on it
+	r.record.Detail = clip(subject, longestMessage)
+	return fault.New(fault.Refused, "%s is never allowed: nothing is dropped or replaced", r.call.Tool).
 		WithHint("No rule can allow it. Create a new object under another name, or ask the operator to do it by hand.")
 }

@@ -50,46 +50,46 @@ type described struct {
 }
 
 // DescribeTable answers with what the caller may know of a table or view.
-func (v *Visit) DescribeTable(ctx context.Context, written engine.Name) ([]byte, error) {
-	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
-		name, err := p.name(ctx, written)
+func (r *Request) DescribeTable(ctx context.Context, written engine.Name) ([]byte, error) {
+	return r.inspect(ctx, func(ctx context.Context, a *attempt) ([]byte, error) {
+		name, err := a.splitName(ctx, written)
 		if err != nil {
 			return nil, err
 		}
-		relation, err := p.guard.Relation(ctx, name, policy.Describe)
+		relation, err := a.guard.Relation(ctx, name, policy.Describe)
 		if err != nil {
 			return nil, err
 		}
-		cover, err := p.guard.Cover(ctx, relation, name)
+		shields, err := a.guard.Shields(ctx, relation, name)
 		if err != nil {
 			return nil, err
 		}
-		hidden, err := p.guard.Hidden(ctx, relation)
+		hidden, err := a.guard.Hidden(ctx, relation)
 		if err != nil {
 			return nil, err
 		}
-		description, err := p.session.Describe(ctx, relation)
+		description, err := a.session.Describe(ctx, relation)
 		if err != nil {
 			return nil, err
 		}
-		answer := p.describe(relation, description, cover, hidden)
-		if answer.ForeignKeys, err = p.describeKeys(ctx, description.ForeignKeys, hidden); err != nil {
+		answer := a.describe(relation, description, shields, hidden)
+		if answer.ForeignKeys, err = a.describeKeys(ctx, description.ForeignKeys, hidden); err != nil {
 			return nil, err
 		}
 		return engine.Marshal(answer)
 	})
 }
 
-func (p *pass) describe(relation *engine.Relation, description *engine.Description, cover *guard.Cover, hidden []string) described {
-	answer := described{Object: relation.Object, Comment: description.Comment, Filtered: cover.Filters()}
-	answer.Actions = p.actions(engine.Entry{Object: relation.Object, Ancestors: relation.Ancestors})
+func (a *attempt) describe(relation *engine.Relation, description *engine.Description, shields *guard.ShieldSet, hidden []string) described {
+	answer := described{Object: relation.Object, Comment: description.Comment, Filtered: shields.Filters()}
+	answer.Actions = a.actions(engine.Entry{Object: relation.Object, Ancestors: relation.Ancestors})
 	// A materialized view's estimate would count rows that a filter behind it holds back.
-	if description.EstimatedRows >= 0 && !cover.Filters() && relation.Definition == nil {
+	if description.EstimatedRows >= 0 && !shields.Filters() && relation.Definition == nil {
 		answer.EstimatedRows = &description.EstimatedRows
 	}
 	var shielded []string
 	for _, column := range relation.Columns {
-		if cover.On(column.Name) != nil {
+		if shields.On(column.Name) != nil {
 			shielded = append(shielded, column.Name)
 		}
 		if column.Invisible || among(hidden, column.Name) {
@@ -97,19 +97,19 @@ func (p *pass) describe(relation *engine.Relation, description *engine.Descripti
 		}
 		shown := describedColumn{Name: column.Name, Type: column.Type, Nullable: column.Nullable, Identity: column.Identity,
 			Generated: column.Generated, Comment: description.Comments[column.Name]}
-		if mask := cover.On(column.Name); mask != nil {
+		if mask := shields.On(column.Name); mask != nil {
 			shown.Masked = mask.Style
-		} else if value := description.Defaults[column.Name]; !guard.Mentions(p.Syntax(), value, hidden) {
+		} else if value := description.Defaults[column.Name]; !guard.Mentions(a.Syntax(), value, hidden) {
 			shown.Default = value
 		}
 		answer.Columns = append(answer.Columns, shown)
 	}
-	reveals := func(part string) bool { return among(hidden, part) || guard.Mentions(p.Syntax(), part, hidden) }
+	reveals := func(part string) bool { return among(hidden, part) || guard.Mentions(a.Syntax(), part, hidden) }
 	if !slices.ContainsFunc(description.PrimaryKey, reveals) {
 		answer.PrimaryKey = description.PrimaryKey
 	}
 	for _, index := range description.Indexes {
-		if !slices.ContainsFunc(index.Columns, reveals) && !guard.Mentions(p.Syntax(), index.Where, append(shielded, hidden...)) {
+		if !slices.ContainsFunc(index.Columns, reveals) && !guard.Mentions(a.Syntax(), index.Where, append(shielded, hidden...)) {
 			answer.Indexes = append(answer.Indexes, describedIndex(index))
 		}
 	}
@@ -117,16 +117,16 @@ func (p *pass) describe(relation *engine.Relation, description *engine.Descripti
 }
 
 // describeKeys keeps the foreign keys whose both ends the caller may know of.
-func (p *pass) describeKeys(ctx context.Context, keys []engine.ForeignKey, hidden []string) (shown []describedKey, err error) {
+func (a *attempt) describeKeys(ctx context.Context, keys []engine.ForeignKey, hidden []string) (shown []describedKey, err error) {
 	for _, key := range keys {
-		parent, err := guard.Lookup(ctx, p.session, guard.NameOf(key.Parent))
+		parent, err := guard.Lookup(ctx, a.session, guard.NameOf(key.Parent))
 		if err != nil {
 			return nil, err
 		}
-		if parent == nil || !p.rules.DecideChild(parent.Object, parent.Ancestors, policy.Describe).Allowed {
+		if parent == nil || !a.rules.DecideChild(parent.Object, parent.Ancestors, policy.Describe).Allowed {
 			continue
 		}
-		parentHidden, err := p.guard.Hidden(ctx, parent)
+		parentHidden, err := a.guard.Hidden(ctx, parent)
 		if err != nil {
 			return nil, err
 		}
@@ -142,17 +142,17 @@ func overlap(names, others []string) bool {
 }
 
 // Definition answers with the text of a view, function or procedure.
-func (v *Visit) Definition(ctx context.Context, kind policy.Kind, name engine.Name) ([]byte, error) {
-	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
-		find := p.routine
+func (r *Request) Definition(ctx context.Context, kind policy.Kind, name engine.Name) ([]byte, error) {
+	return r.inspect(ctx, func(ctx context.Context, a *attempt) ([]byte, error) {
+		find := a.routine
 		if kind == policy.View {
-			find = p.view
+			find = a.view
 		}
 		object, hidden, err := find(ctx, kind, name)
 		if err != nil {
 			return nil, err
 		}
-		sources, err := p.session.Sources(ctx, object)
+		sources, err := a.session.Sources(ctx, object)
 		if err != nil {
 			return nil, err
 		}
@@ -166,40 +166,40 @@ func (v *Visit) Definition(ctx context.Context, kind policy.Kind, name engine.Na
 		switch {
 		case text == "":
 			return nil, fault.New(fault.Refused, "the connection's account cannot read the definition of %s", name)
-		case guard.Mentions(p.Syntax(), text, hidden):
+		case guard.Mentions(a.Syntax(), text, hidden):
 			return nil, fault.New(fault.Refused, "the definition of %s names a hidden column", name)
 		}
 		return engine.Marshal(struct {
 			policy.Object
 			Definition string `json:"definition"`
 			Truncated  bool   `json:"truncated,omitempty"`
-		}{object, clip(text, p.limits.MaxBytes), len(text) > p.limits.MaxBytes})
+		}{object, clip(text, a.limits.MaxBytes), len(text) > a.limits.MaxBytes})
 	})
 }
 
-func (p *pass) view(ctx context.Context, _ policy.Kind, written engine.Name) (object policy.Object, hidden []string, err error) {
-	name, err := p.name(ctx, written)
+func (a *attempt) view(ctx context.Context, _ policy.Kind, written engine.Name) (object policy.Object, hidden []string, err error) {
+	name, err := a.splitName(ctx, written)
 	if err != nil {
 		return object, nil, err
 	}
-	relation, err := p.guard.Relation(ctx, name, policy.Describe)
+	relation, err := a.guard.Relation(ctx, name, policy.Describe)
 	if err != nil {
 		return object, nil, err
 	}
 	if relation.Object.Kind != policy.View {
 		return object, nil, fault.New(fault.Invalid, "%s is a table, not a view", name).WithHint("Use describe-table.")
 	}
-	hidden, err = p.guard.Hidden(ctx, relation)
+	hidden, err = a.guard.Hidden(ctx, relation)
 	return relation.Object, hidden, err
 }
 
 // routine finds a granted function or procedure: the default schema's, where the client named none.
-func (p *pass) routine(ctx context.Context, kind policy.Kind, name engine.Name) (object policy.Object, hidden []string, err error) {
-	entries, err := p.session.Objects(ctx, kind, SystemSchemas(p.rules))
+func (a *attempt) routine(ctx context.Context, kind policy.Kind, name engine.Name) (object policy.Object, hidden []string, err error) {
+	entries, err := a.session.Objects(ctx, kind, SystemSchemas(a.rules))
 	if err != nil {
 		return object, nil, err
 	}
-	server, err := p.session.Server(ctx)
+	server, err := a.session.Server(ctx)
 	if err != nil {
 		return object, nil, err
 	}
@@ -212,14 +212,14 @@ func (p *pass) routine(ctx context.Context, kind policy.Kind, name engine.Name) 
 		if o.Schema == server.Schema {
 			rank++
 		}
-		if p.rules.Decide(o, policy.Describe).Allowed {
+		if a.rules.Decide(o, policy.Describe).Allowed {
 			rank += 2
 		}
 		if rank > best {
 			object, best = o, rank
 		}
 	}
-	return object, nil, p.guard.Require(object, name, policy.Describe, best > 0)
+	return object, nil, a.guard.Require(object, name, policy.Describe, best > 0)
 }
 
 // same compares two names by an object's case rule.

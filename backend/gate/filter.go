@@ -9,19 +9,19 @@ import (
 )
 
 // withinFilters refuses unless the touched rows of every filtered table are inside its filter.
-func (p *pass) withinFilters(ctx context.Context, touched *change.Set, keysOf func(*change.Table) [][]string) error {
+func (a *attempt) withinFilters(ctx context.Context, touched *change.Set, keysOf func(*change.Table) [][]string) error {
 	for i, table := range touched.Tables {
-		cover, err := p.guard.Cover(ctx, table.Relation, guard.NameOf(table.Object))
+		shields, err := a.guard.Shields(ctx, table.Relation, guard.NameOf(table.Object))
 		if err != nil {
 			return err
 		}
 		keys, unseen := keysOf(table), i > 0 && table.Relation.Screened
-		if !cover.Filters() || len(keys) == 0 && !unseen {
+		if !shields.Filters() || len(keys) == 0 && !unseen {
 			continue
 		}
 		inside := 0
 		if len(table.Key) > 0 && !touched.Untracked {
-			if inside, err = touched.Count(ctx, touched.Having(table.Relation, table.Key, keys), cover.Predicate); err != nil {
+			if inside, err = touched.Count(ctx, touched.Having(table.Relation, table.Key, keys), shields.Predicate); err != nil {
 				return err
 			}
 		}
@@ -34,7 +34,7 @@ func (p *pass) withinFilters(ctx context.Context, touched *change.Set, keysOf fu
 
 // reversible refuses a write to a filtered table whose outcome could not be checked and rolled back.
 func reversible(target *guard.Target, tracked bool) error {
-	if target.Cover.Filters() && (!tracked || target.NonTransactional) {
+	if target.Shields.Filters() && (!tracked || target.NonTransactional) {
 		return fault.New(fault.Refused, "%s is filtered, and it cannot be checked that these rows stay inside the filter", target.Name)
 	}
 	return nil

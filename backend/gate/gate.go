@@ -27,8 +27,8 @@ type Parts struct {
 
 // Gate serves calls. It is safe for concurrent use.
 type Gate struct {
-	parts Parts
-	fits  sync.Map // a *guard.Fits for each connection's ID
+	parts        Parts
+	filterCaches sync.Map // a *guard.Fits for each connection's ID
 }
 
 // New makes a gate.
@@ -39,10 +39,10 @@ func (g *Gate) Snapshot() (*storage.Snapshot, error) { return g.parts.Store.Snap
 
 // Do is a call's whole life. Whatever the work does, the call is on record before its reply leaves, and a
 // call that cannot be recorded has no answer.
-func (g *Gate) Do(ctx context.Context, call Call, work func(context.Context, *Visit) ([]byte, error)) Reply {
-	v := g.Visit(call)
-	answer, err := contain(func() ([]byte, error) { return work(ctx, v) })
-	if unrecorded := g.parts.Audit.Append(v.conclude(err)); unrecorded != nil && v.record.Follows == 0 {
+func (g *Gate) Do(ctx context.Context, call Call, work func(context.Context, *Request) ([]byte, error)) Reply {
+	r := g.NewRequest(call)
+	answer, err := contain(func() ([]byte, error) { return work(ctx, r) })
+	if unrecorded := g.parts.Audit.Append(r.auditRecord(err)); unrecorded != nil && r.record.Follows == 0 {
 		// A write's intent is on record already, and its client must learn what became of it.
 		err = fault.New(fault.Unavailable, "this call could not be recorded, so it has no answer").
 			WithHint("Tell the operator: %v", unrecorded)
@@ -56,10 +56,10 @@ func (g *Gate) Do(ctx context.Context, call Call, work func(context.Context, *Vi
 	return Reply{JSON: answer}
 }
 
-// Visit starts a call that nothing records. It is for the operator, who looks through a client's eyes.
-func (g *Gate) Visit(call Call) *Visit {
-	return &Visit{gate: g, call: call, record: audit.Record{
-		Time: time.Now(), Client: call.Client, Identity: call.Identity, Role: call.Role, Tool: call.Tool,
+// NewRequest starts a call that nothing records. It is for the operator, who looks through a client's eyes.
+func (g *Gate) NewRequest(call Call) *Request {
+	return &Request{gate: g, call: call, record: audit.Record{
+		Time: time.Now(), Client: call.Client, Identity: call.Identity, Role: call.Roles.String(), Tool: call.Tool,
 	}}
 }
 

@@ -9,13 +9,13 @@ import (
 	"drawbridge/backend/policy"
 )
 
-func (p *pass) reader() change.Reader {
-	return change.Reader{Dialect: p.Dialect, Session: p.session, Lock: p.tx != nil}
+func (a *attempt) reader() change.Reader {
+	return change.Reader{Dialect: a.Dialect, Session: a.session, Lock: a.tx != nil}
 }
 
 // weigh adds to a plan of rows what its triggers and keys mean for approval and for undo.
-func (p *pass) weigh(ctx context.Context, planned *plan, action policy.Action) error {
-	impact, touched := p.guard.Impact, planned.touched
+func (a *attempt) weigh(ctx context.Context, planned *plan, action policy.Action) error {
+	impact, touched := a.guard.Impact, planned.touched
 	// Behind a view, the rows that foreign keys lead to cannot be counted.
 	unknown := action != policy.Insert && (impact.Partial || touched.Tables[0].Object.Kind == policy.View)
 	if impact.Destroys {
@@ -30,7 +30,7 @@ func (p *pass) weigh(ctx context.Context, planned *plan, action policy.Action) e
 		}
 	}
 	switch {
-	case p.connection.NoUndo:
+	case a.connection.NoUndo:
 		obstacle(fault.Textf("Undo is switched off for this connection."))
 	case touched.TooLarge:
 		obstacle(fault.Textf("It touches more than %d rows or %d MiB.", change.MaxUndoRows, change.MaxUndoBytes>>20))
@@ -59,7 +59,7 @@ func (p *pass) weigh(ctx context.Context, planned *plan, action policy.Action) e
 			obstacle(fault.Textf("%s is not transactional.", table.Object.String()))
 			planned.commitsItself = true
 		}
-		writes, err := p.triggersWrite(ctx, table)
+		writes, err := a.triggersWrite(ctx, table)
 		if err != nil {
 			return err
 		}
@@ -71,13 +71,13 @@ func (p *pass) weigh(ctx context.Context, planned *plan, action policy.Action) e
 }
 
 // triggersWrite reports whether the write, or the statements that would take it back, set off other writes.
-func (p *pass) triggersWrite(ctx context.Context, table *change.Table) (bool, error) {
+func (a *attempt) triggersWrite(ctx context.Context, table *change.Table) (bool, error) {
 	actions := table.Actions
 	if actions&(policy.Insert|policy.Delete) != 0 {
 		actions |= policy.Insert | policy.Delete
 	}
 	for _, action := range actions.Each() {
-		if writes, err := p.guard.TriggersWrite(ctx, table.Relation, action, table.Set); writes || err != nil {
+		if writes, err := a.guard.TriggersWrite(ctx, table.Relation, action, table.Set); writes || err != nil {
 			return writes, err
 		}
 	}

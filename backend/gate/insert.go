@@ -21,7 +21,7 @@ type Insertion struct {
 }
 
 // Insert adds rows, all or none.
-func (v *Visit) Insert(ctx context.Context, insertion Insertion) ([]byte, error) {
+func (r *Request) Insert(ctx context.Context, insertion Insertion) ([]byte, error) {
 	switch {
 	case (len(insertion.Rows) == 0) == (insertion.Query == ""):
 		return nil, fault.New(fault.Invalid, "give either rows or query")
@@ -30,15 +30,15 @@ func (v *Visit) Insert(ctx context.Context, insertion Insertion) ([]byte, error)
 	case len(insertion.Rows) > change.MaxRows:
 		return nil, change.TooMany()
 	}
-	return v.write(ctx, writeOptions{preview: insertion.Preview}, func(ctx context.Context, p *pass) (*plan, error) {
-		name, err := p.name(ctx, insertion.Name)
+	return r.write(ctx, writeOptions{preview: insertion.Preview}, func(ctx context.Context, a *attempt) (*plan, error) {
+		name, err := a.splitName(ctx, insertion.Name)
 		if err != nil {
 			return nil, err
 		}
-		w := &inserter{pass: p, planned: &plan{mayShow: true}, first: &sample{}}
-		if w.target, err = p.guard.Target(ctx, name, policy.Insert, nil); err != nil {
+		w := &inserter{attempt: a, planned: &plan{mayShow: true}, first: &sample{}}
+		if w.target, err = a.guard.Target(ctx, name, policy.Insert, nil); err != nil {
 			if insertion.Query != "" && fault.Is(err, fault.Denied) {
-				p.guard.Extend(ctx, insertion.Query)
+				a.guard.Extend(ctx, insertion.Query)
 			}
 			return nil, err
 		}
@@ -56,7 +56,7 @@ func (v *Visit) Insert(ctx context.Context, insertion Insertion) ([]byte, error)
 
 // inserter plans one insert, which may take several statements.
 type inserter struct {
-	*pass
+	*attempt
 	target     *guard.Target
 	planned    *plan
 	statements []engine.Insertion

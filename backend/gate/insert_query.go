@@ -17,7 +17,7 @@ func (w *inserter) fromQuery(ctx context.Context, written string) error {
 	if err != nil {
 		return err
 	}
-	w.about(sql, nil)
+	w.noteStatement(sql, nil)
 	read, err := w.guard.Read(ctx, sql, nil)
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (w *inserter) columnsFor(names []string) (columns []string, err error) {
 	if slices.ContainsFunc(names, func(name string) bool { return w.target.Column(name) == nil }) {
 		var all []string
 		for _, column := range w.target.Columns {
-			if !column.Generated && !column.Invisible && !w.target.Cover.Hides(column.Name) {
+			if !column.Generated && !column.Invisible && !w.target.Shields.Hides(column.Name) {
 				all = append(all, column.Name)
 			}
 		}

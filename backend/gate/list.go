@@ -24,10 +24,10 @@ func SystemSchemas(rules *policy.Set) []string {
 }
 
 // visible lists the objects of a kind that the caller may know of, in a stable order.
-func (p *pass) visible(ctx context.Context, kind policy.Kind) ([]engine.Entry, error) {
-	entries, err := p.session.Objects(ctx, kind, SystemSchemas(p.rules))
+func (a *attempt) visible(ctx context.Context, kind policy.Kind) ([]engine.Entry, error) {
+	entries, err := a.session.Objects(ctx, kind, SystemSchemas(a.rules))
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e engine.Entry) bool {
-		return !p.rules.DecideChild(e.Object, e.Ancestors, policy.Describe).Allowed
+		return !a.rules.DecideChild(e.Object, e.Ancestors, policy.Describe).Allowed
 	})
 	slices.SortFunc(entries, func(a, b engine.Entry) int {
 		return cmp.Or(strings.Compare(a.Object.Schema, b.Object.Schema), strings.Compare(a.Object.Name, b.Object.Name))
@@ -36,12 +36,12 @@ func (p *pass) visible(ctx context.Context, kind policy.Kind) ([]engine.Entry, e
 }
 
 // everything lists the visible objects of several kinds. A kind that the engine lacks has none.
-func (p *pass) everything(ctx context.Context, kinds ...policy.Kind) (all []engine.Entry, err error) {
+func (a *attempt) everything(ctx context.Context, kinds ...policy.Kind) (all []engine.Entry, err error) {
 	for _, kind := range kinds {
-		if !p.rules.CouldAllow(kind, kind.Actions()) {
+		if !a.rules.CouldAllow(kind, kind.Actions()) {
 			continue
 		}
-		entries, err := p.visible(ctx, kind)
+		entries, err := a.visible(ctx, kind)
 		if err != nil && !lacksKind(err) {
 			return nil, err
 		}
@@ -60,9 +60,9 @@ type Listing struct {
 }
 
 // List answers with the granted objects of a kind.
-func (v *Visit) List(ctx context.Context, listing Listing) ([]byte, error) {
-	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
-		entries, err := p.visible(ctx, listing.Kind)
+func (r *Request) List(ctx context.Context, listing Listing) ([]byte, error) {
+	return r.inspect(ctx, func(ctx context.Context, a *attempt) ([]byte, error) {
+		entries, err := a.visible(ctx, listing.Kind)
 		if err != nil {
 			return nil, err
 		}
@@ -71,8 +71,8 @@ func (v *Visit) List(ctx context.Context, listing Listing) ([]byte, error) {
 			inSchema := listing.Schema == "" || strings.EqualFold(listing.Schema, e.Object.Schema)
 			return listing.Kind.InSchema() && (!inSchema || !policy.Match(pattern, strings.ToLower(e.Object.Name)))
 		})
-		first, shown := p.onPage(listing.Paging, entries)
-		if err := engine.AddComments(ctx, p.session, shown); err != nil {
+		first, shown := a.onPage(listing.Paging, entries)
+		if err := engine.AddComments(ctx, a.session, shown); err != nil {
 			return nil, err
 		}
 		columns := []string{"schema", "name", "actions", "comment"}
@@ -82,22 +82,22 @@ func (v *Visit) List(ctx context.Context, listing Listing) ([]byte, error) {
 		rows := make([][]string, len(entries))
 		for i, entry := range shown {
 			if object := entry.Object; listing.Kind.InSchema() {
-				rows[first+i] = []string{object.Schema, object.Name, p.actions(entry), entry.Comment, entry.Signature}[:len(columns)]
+				rows[first+i] = []string{object.Schema, object.Name, a.actions(entry), entry.Comment, entry.Signature}[:len(columns)]
 			} else {
-				rows[first+i] = []string{object.Name, p.actions(entry), p.members(ctx, entry)}
+				rows[first+i] = []string{object.Name, a.actions(entry), a.members(ctx, entry)}
 			}
 		}
 		if !listing.Kind.InSchema() {
 			columns = []string{"name", "actions", "members"}
 		}
-		return p.table(listing.Paging, columns, rows)
+		return a.table(listing.Paging, columns, rows)
 	})
 }
 
 // onPage returns the entries that a reply can hold, and the index of the first. Only those need their details.
-func (p *pass) onPage(paging Paging, entries []engine.Entry) (first int, shown []engine.Entry) {
+func (a *attempt) onPage(paging Paging, entries []engine.Entry) (first int, shown []engine.Entry) {
 	first = min(paging.Offset, len(entries))
-	return first, entries[first:min(first+p.page(paging).Limit, len(entries))]
+	return first, entries[first:min(first+a.page(paging).Limit, len(entries))]
 }
 
 // namePattern takes * or % for any run of characters. Without either, it is a fragment of the name.
@@ -109,10 +109,10 @@ func namePattern(written string) string {
 	return pattern
 }
 
-func (p *pass) actions(entry engine.Entry) string {
+func (a *attempt) actions(entry engine.Entry) string {
 	var allowed policy.Action
 	for _, action := range (entry.Object.Kind.Actions() &^ (policy.Trust | policy.Describe)).Each() {
-		if p.rules.DecideChild(entry.Object, entry.Ancestors, action).Allowed {
+		if a.rules.DecideChild(entry.Object, entry.Ancestors, action).Allowed {
 			allowed |= action
 		}
 	}
@@ -122,15 +122,15 @@ func (p *pass) actions(entry engine.Entry) string {
 var principalKinds = []policy.Kind{policy.User, policy.Role, policy.Group}
 
 // members names those whom the caller may know of as one kind of principal, and is denied as none.
-func (p *pass) members(ctx context.Context, entry engine.Entry) string {
+func (a *attempt) members(ctx context.Context, entry engine.Entry) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(entry.Members), func(name string) bool {
 		allowed := false
 		for _, kind := range principalKinds {
-			member, err := p.session.NewObject(ctx, kind, engine.Name{Object: name})
+			member, err := a.session.NewObject(ctx, kind, engine.Name{Object: name})
 			if err != nil { // no new one could have this name
 				member = policy.Object{Kind: kind, Name: name, Case: entry.Object.Case}
 			}
-			decision := p.rules.Decide(member, policy.Describe)
+			decision := a.rules.Decide(member, policy.Describe)
 			if decision.Forbidden() {
 				return true
 			}
@@ -141,9 +141,9 @@ func (p *pass) members(ctx context.Context, entry engine.Entry) string {
 }
 
 // Schemas answers with the schemas that hold something granted.
-func (v *Visit) Schemas(ctx context.Context, paging Paging) ([]byte, error) {
-	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
-		entries, err := p.everything(ctx, schemaKinds...)
+func (r *Request) Schemas(ctx context.Context, paging Paging) ([]byte, error) {
+	return r.inspect(ctx, func(ctx context.Context, a *attempt) ([]byte, error) {
+		entries, err := a.everything(ctx, schemaKinds...)
 		if err != nil {
 			return nil, err
 		}
@@ -152,28 +152,28 @@ func (v *Visit) Schemas(ctx context.Context, paging Paging) ([]byte, error) {
 			rows[i] = []string{entry.Object.Schema}
 		}
 		slices.SortFunc(rows, slices.Compare)
-		return p.table(paging, []string{"schema"}, slices.CompactFunc(rows, slices.Equal))
+		return a.table(paging, []string{"schema"}, slices.CompactFunc(rows, slices.Equal))
 	})
 }
 
 // Catalogue answers with a compact map of what is granted, or with what matches a fragment of a name.
-func (v *Visit) Catalogue(ctx context.Context, search string, paging Paging) ([]byte, error) {
-	return v.look(ctx, func(ctx context.Context, p *pass) ([]byte, error) {
-		entries, err := p.everything(ctx, schemaKinds...)
+func (r *Request) Catalogue(ctx context.Context, search string, paging Paging) ([]byte, error) {
+	return r.inspect(ctx, func(ctx context.Context, a *attempt) ([]byte, error) {
+		entries, err := a.everything(ctx, schemaKinds...)
 		if err != nil {
 			return nil, err
 		}
 		var fields []engine.Field
 		if search = strings.TrimSpace(search); search != "" {
-			entries, err = p.search(ctx, entries, search)
+			entries, err = a.search(ctx, entries, search)
 		} else if paging.Offset == 0 {
-			fields, err = p.server(ctx)
+			fields, err = a.server(ctx)
 		}
 		if err != nil {
 			return nil, err
 		}
-		first, shown := p.onPage(paging, entries)
-		columns, err := p.columnsOf(ctx, shown)
+		first, shown := a.onPage(paging, entries)
+		columns, err := a.columnsOf(ctx, shown)
 		if err != nil {
 			return nil, err
 		}
@@ -182,16 +182,16 @@ func (v *Visit) Catalogue(ctx context.Context, search string, paging Paging) ([]
 			detail := entry.Signature + strings.Join(columns[entry.Object.String()], ", ")
 			rows[first+i] = []string{string(entry.Object.Kind), entry.Object.String(), detail}
 		}
-		return p.table(paging, []string{"type", "name", "columns"}, rows, fields...)
+		return a.table(paging, []string{"type", "name", "columns"}, rows, fields...)
 	})
 }
 
-func (p *pass) server(ctx context.Context) ([]engine.Field, error) {
-	server, err := p.session.Server(ctx)
+func (a *attempt) server(ctx context.Context) ([]engine.Field, error) {
+	server, err := a.session.Server(ctx)
 	if err != nil {
 		return nil, err
 	}
-	others, err := p.everything(ctx, policy.Database)
+	others, err := a.everything(ctx, policy.Database)
 	databases := []string{server.Database}
 	for _, other := range others {
 		if other.Object.Name != server.Database {
@@ -203,13 +203,13 @@ func (p *pass) server(ctx context.Context) ([]engine.Field, error) {
 }
 
 // search keeps the entries whose name holds the fragment, then those with a visible column that does.
-func (p *pass) search(ctx context.Context, entries []engine.Entry, fragment string) ([]engine.Entry, error) {
+func (a *attempt) search(ctx context.Context, entries []engine.Entry, fragment string) ([]engine.Entry, error) {
 	pattern := namePattern(fragment)
 	longest := slices.MaxFunc(strings.Split(strings.ReplaceAll(fragment, "%", "*"), "*"), func(a, b string) int { return len(a) - len(b) })
 	if longest == "" {
 		return entries, nil
 	}
-	columns, err := p.session.Columns(ctx, engine.ColumnFilter{Fragment: longest})
+	columns, err := a.session.Columns(ctx, engine.ColumnFilter{Fragment: longest})
 	if err != nil {
 		return nil, err
 	}
@@ -225,7 +225,7 @@ func (p *pass) search(ctx context.Context, entries []engine.Entry, fragment stri
 		if policy.Match(pattern, strings.ToLower(entry.Object.Name)) || strings.Contains(pattern, ".") && policy.Match(pattern, strings.ToLower(entry.Object.String())) {
 			byName = append(byName, entry)
 		} else if len(names) > 0 && isRelation(entry.Object) {
-			hidden, err := p.hiddenIn(ctx, entry.Object)
+			hidden, err := a.hiddenIn(ctx, entry.Object)
 			if err != nil {
 				return nil, err
 			}
@@ -246,14 +246,14 @@ func among(names []string, name string) bool {
 }
 
 // columnsOf spells the visible columns of the tables and views among the entries.
-func (p *pass) columnsOf(ctx context.Context, entries []engine.Entry) (map[string][]string, error) {
+func (a *attempt) columnsOf(ctx context.Context, entries []engine.Entry) (map[string][]string, error) {
 	var filter engine.ColumnFilter
 	hidden := map[string][]string{}
 	for _, entry := range entries {
 		if !isRelation(entry.Object) {
 			continue
 		}
-		names, err := p.hiddenIn(ctx, entry.Object)
+		names, err := a.hiddenIn(ctx, entry.Object)
 		if err != nil {
 			return nil, err
 		}
@@ -262,7 +262,7 @@ func (p *pass) columnsOf(ctx context.Context, entries []engine.Entry) (map[strin
 	if len(filter.Of) == 0 {
 		return nil, nil
 	}
-	columns, err := p.session.Columns(ctx, filter)
+	columns, err := a.session.Columns(ctx, filter)
 	spelled := map[string][]string{}
 	for _, column := range columns {
 		if of := column.Of.String(); !among(hidden[of], column.Name) {
@@ -272,16 +272,16 @@ func (p *pass) columnsOf(ctx context.Context, entries []engine.Entry) (map[strin
 	return spelled, err
 }
 
-func (p *pass) hiddenIn(ctx context.Context, object policy.Object) ([]string, error) {
-	if !p.rules.HidesAnything() {
+func (a *attempt) hiddenIn(ctx context.Context, object policy.Object) ([]string, error) {
+	if !a.rules.HidesAnything() {
 		return nil, nil
 	}
-	relation, err := guard.Lookup(ctx, p.session, guard.NameOf(object))
+	relation, err := guard.Lookup(ctx, a.session, guard.NameOf(object))
 	if err != nil {
 		return nil, err
 	}
 	if relation == nil {
 		return nil, engine.ErrStale
 	}
-	return p.guard.Hidden(ctx, relation)
+	return a.guard.Hidden(ctx, relation)
 }

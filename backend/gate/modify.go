@@ -28,22 +28,22 @@ type Modification struct {
 }
 
 // Update changes rows.
-func (v *Visit) Update(ctx context.Context, m Modification) ([]byte, error) {
+func (r *Request) Update(ctx context.Context, m Modification) ([]byte, error) {
 	if len(m.Values)+len(m.Expressions) == 0 {
 		return nil, fault.New(fault.Invalid, "give values or expressions: there is nothing to set")
 	}
-	return v.modify(ctx, m, policy.Update)
+	return r.modify(ctx, m, policy.Update)
 }
 
 // Delete removes rows.
-func (v *Visit) Delete(ctx context.Context, m Modification) ([]byte, error) {
-	return v.modify(ctx, m, policy.Delete)
+func (r *Request) Delete(ctx context.Context, m Modification) ([]byte, error) {
+	return r.modify(ctx, m, policy.Delete)
 }
 
-func (v *Visit) modify(ctx context.Context, m Modification, action policy.Action) ([]byte, error) {
+func (r *Request) modify(ctx context.Context, m Modification, action policy.Action) ([]byte, error) {
 	options := writeOptions{preview: m.Preview, expectRows: m.ExpectRows, alwaysAsks: action == policy.Delete}
-	return v.write(ctx, options, func(ctx context.Context, p *pass) (*plan, error) {
-		w := &modifier{pass: p, action: action}
+	return r.write(ctx, options, func(ctx context.Context, a *attempt) (*plan, error) {
+		w := &modifier{attempt: a, action: action}
 		if err := w.judge(ctx, m); err != nil {
 			return nil, err
 		}
@@ -53,7 +53,7 @@ func (v *Visit) modify(ctx context.Context, m Modification, action policy.Action
 
 // modifier plans one update or delete.
 type modifier struct {
-	*pass
+	*attempt
 	action policy.Action
 	target *guard.Target
 	choice *guard.Choice
@@ -65,7 +65,7 @@ type modifier struct {
 }
 
 func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
-	name, err := w.name(ctx, m.Name)
+	name, err := w.splitName(ctx, m.Name)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
 	if err != nil {
 		return err
 	}
-	w.about(w.statement(), w.parameters)
+	w.noteStatement(w.statement(), w.parameters)
 	if w.choice, err = w.guard.Choose(ctx, w.target, w.where, expressions, m.Parameters); err != nil {
 		return err
 	}
@@ -249,7 +249,7 @@ func (w *modifier) bindTo(sql string, touched *change.Set, first int) (engine.Qu
 func (w *modifier) sample(ctx context.Context, touched *change.Set) (*sample, error) {
 	s := &sample{}
 	for _, column := range w.target.Columns {
-		if !column.Invisible && !w.target.Cover.Hides(column.Name) {
+		if !column.Invisible && !w.target.Shields.Hides(column.Name) {
 			s.columns = append(s.columns, column.Name)
 		}
 	}

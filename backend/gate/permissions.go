@@ -2,12 +2,13 @@ package gate
 
 import (
 	"drawbridge/backend/engine"
+	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
 )
 
 // Connections answers with every connection's name, engine and description. It contacts no database.
-func (v *Visit) Connections() ([]byte, error) {
-	snapshot, err := v.gate.Snapshot()
+func (r *Request) Connections() ([]byte, error) {
+	snapshot, err := r.gate.Snapshot()
 	if err != nil {
 		return nil, err
 	}
@@ -21,27 +22,30 @@ func (v *Visit) Connections() ([]byte, error) {
 	for i, c := range snapshot.Connections {
 		connections[i] = listed{c.Name, c.Engine, c.Description, c.Tag}
 	}
-	v.record.Rows = int64(len(connections))
+	r.record.Rows = int64(len(connections))
 	return engine.Marshal(map[string][]listed{"connections": connections})
 }
 
 // Permissions answers with the caller's identity, limits, rules and shields. It contacts no database.
-func (v *Visit) Permissions(paging Paging) ([]byte, error) {
-	if err := v.Locate(); err != nil {
+func (r *Request) Permissions(paging Paging) ([]byte, error) {
+	if err := r.LoadRules(); err != nil {
 		return nil, err
 	}
+	if r.rules.UnknownRole() != "" {
+		return nil, guard.NoRules(r.rules)
+	}
 	var rows [][]string
-	for _, rule := range v.rules.Rules() {
+	for _, rule := range r.rules.Rules() {
 		rows = append(rows, []string{string(rule.Effect), string(rule.Kind), rule.Target(), rule.Actions.String()})
 	}
-	for _, shield := range v.rules.Shields() {
+	for _, shield := range r.rules.Shields() {
 		detail := shield.Column + shield.Predicate
 		if shield.Treatment == policy.Mask {
 			detail += " (" + string(shield.Style) + ")"
 		}
 		rows = append(rows, []string{string(shield.Treatment), string(policy.Table), shield.Schema + "." + shield.Table, detail})
 	}
-	return v.table(paging, []string{"effect", "type", "objects", "applies_to"}, rows,
-		engine.Field{Name: "identity", Value: v.call.Identity}, engine.Field{Name: "role", Value: v.call.Role},
-		engine.Field{Name: "limits", Value: v.limits})
+	return r.table(paging, []string{"effect", "type", "objects", "applies_to"}, rows,
+		engine.Field{Name: "identity", Value: r.call.Identity}, engine.Field{Name: "role", Value: r.call.Roles.String()},
+		engine.Field{Name: "limits", Value: r.limits})
 }

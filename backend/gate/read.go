@@ -28,10 +28,10 @@ type Query struct {
 }
 
 // Query answers a read.
-func (v *Visit) Query(ctx context.Context, query Query) (answer []byte, err error) {
-	v.about(query.SQL, query.Parameters)
-	err = v.enter(ctx, reading, func(ctx context.Context, p *pass) (err error) {
-		answer, err = p.read(ctx, query)
+func (r *Request) Query(ctx context.Context, query Query) (answer []byte, err error) {
+	r.noteStatement(query.SQL, query.Parameters)
+	err = r.withSession(ctx, reading, func(ctx context.Context, a *attempt) (err error) {
+		answer, err = a.read(ctx, query)
 		return err
 	})
 	return answer, err
@@ -47,14 +47,14 @@ type Selection struct {
 }
 
 // Select composes a read, and answers it as Query does.
-func (v *Visit) Select(ctx context.Context, selection Selection) (answer []byte, err error) {
-	err = v.enter(ctx, reading, func(ctx context.Context, p *pass) error {
-		sql, err := p.compose(ctx, selection)
+func (r *Request) Select(ctx context.Context, selection Selection) (answer []byte, err error) {
+	err = r.withSession(ctx, reading, func(ctx context.Context, a *attempt) error {
+		sql, err := a.compose(ctx, selection)
 		if err != nil {
 			return err
 		}
-		p.about(sql, selection.Parameters)
-		answer, err = p.read(ctx, Query{SQL: sql, Parameters: selection.Parameters, Paging: selection.Paging}, engine.Field{Name: "sql", Value: sql})
+		a.noteStatement(sql, selection.Parameters)
+		answer, err = a.read(ctx, Query{SQL: sql, Parameters: selection.Parameters, Paging: selection.Paging}, engine.Field{Name: "sql", Value: sql})
 		if known := fault.From(err); known != nil && known.Code == fault.Invalid && known.Hint.IsZero() {
 			return known.WithHint("The statement was: %s", sql)
 		}
@@ -63,30 +63,30 @@ func (v *Visit) Select(ctx context.Context, selection Selection) (answer []byte,
 	return answer, err
 }
 
-func (p *pass) compose(ctx context.Context, selection Selection) (string, error) {
-	name, err := p.name(ctx, selection.Name)
+func (a *attempt) compose(ctx context.Context, selection Selection) (string, error) {
+	name, err := a.splitName(ctx, selection.Name)
 	if err != nil {
 		return "", err
 	}
-	relation, err := p.guard.Relation(ctx, name, policy.Select)
+	relation, err := a.guard.Relation(ctx, name, policy.Select)
 	if err != nil {
-		p.extend(ctx, err, name, nil, selection.Where)
+		a.extend(ctx, err, name, nil, selection.Where)
 		return "", err
 	}
-	list, err := p.selectList(ctx, relation, name, selection.Columns)
+	list, err := a.selectList(ctx, relation, name, selection.Columns)
 	if err != nil {
 		return "", err
 	}
-	sql := "SELECT " + list + " FROM " + engine.Qualified(p, relation.Object)
+	sql := "SELECT " + list + " FROM " + engine.Qualified(a, relation.Object)
 	if selection.Where != "" {
-		where, err := p.Syntax().Clause("where", selection.Where)
+		where, err := a.Syntax().Clause("where", selection.Where)
 		if err != nil {
 			return "", err
 		}
 		sql += " WHERE (" + where + ")"
 	}
 	if selection.OrderBy != "" {
-		order, err := p.Syntax().OpenClause("order_by", selection.OrderBy)
+		order, err := a.Syntax().OpenClause("order_by", selection.OrderBy)
 		if err != nil {
 			return "", err
 		}
@@ -95,71 +95,71 @@ func (p *pass) compose(ctx context.Context, selection Selection) (string, error)
 	return sql, nil
 }
 
-func (p *pass) selectList(ctx context.Context, relation *engine.Relation, name engine.Name, columns []string) (string, error) {
+func (a *attempt) selectList(ctx context.Context, relation *engine.Relation, name engine.Name, columns []string) (string, error) {
 	if len(columns) == 0 || len(columns) == 1 && columns[0] == "*" {
 		return "*", nil
 	}
-	cover, err := p.guard.Cover(ctx, relation, name)
+	shields, err := a.guard.Shields(ctx, relation, name)
 	if err != nil {
 		return "", err
 	}
 	list := make([]string, len(columns))
 	for i, written := range columns {
 		column := relation.Column(written)
-		if column == nil || cover.Hides(column.Name) {
+		if column == nil || shields.Hides(column.Name) {
 			return "", fault.New(fault.Invalid, "%s has no column %q", name, written).
 				WithHint("describe-table lists its columns. For expressions, use run-read-query.")
 		}
-		list[i] = p.Quote(column.Name)
+		list[i] = a.Quote(column.Name)
 	}
 	return strings.Join(list, ", "), nil
 }
 
-func (p *pass) read(ctx context.Context, request Query, fields ...engine.Field) ([]byte, error) {
-	read, err := p.guard.Read(ctx, request.SQL, request.Parameters)
+func (a *attempt) read(ctx context.Context, request Query, fields ...engine.Field) ([]byte, error) {
+	read, err := a.guard.Read(ctx, request.SQL, request.Parameters)
 	if err != nil {
 		return nil, err
 	}
 	planOnly := request.Explain || read.Explain
-	parameters, err := p.withKey(ctx, request.Parameters, planOnly)
+	parameters, err := a.withKey(ctx, request.Parameters, planOnly)
 	if err != nil {
 		return nil, err
 	}
-	query, err := guard.Bind(p.Syntax(), read.SQL, parameters)
+	query, err := guard.Bind(a.Syntax(), read.SQL, parameters)
 	if err != nil {
 		return nil, err
 	}
 	switch {
-	case planOnly && p.guard.Shielded:
+	case planOnly && a.guard.Shielded:
 		query.Explain = engine.DiscreetPlan
 	case planOnly && !read.Explain:
 		query.Explain = engine.FullPlan
 	}
-	page := p.page(request.Paging)
-	if p.connection.ScrubText {
+	page := a.page(request.Paging)
+	if a.connection.ScrubText {
 		page.Scrub = pii.Scrub
 	}
 	query.MaxRows, query.MaxCell = page.Offset+page.Limit+1, page.Budget
-	if err := p.session.Query(ctx, query, page); err != nil {
+	if err := a.session.Query(ctx, query, page); err != nil {
 		return nil, err
 	}
-	if len(p.guard.Masked) > 0 {
-		fields = append(fields, engine.Field{Name: "masked", Value: p.guard.Masked})
+	if len(a.guard.Masked) > 0 {
+		fields = append(fields, engine.Field{Name: "masked", Value: a.guard.Masked})
 	}
 	if warnings := read.Warnings(!planOnly && (page.Truncated || page.Offset > 0)); len(warnings) > 0 {
 		fields = append(fields, engine.Field{Name: "warnings", Value: warnings})
 	}
-	p.record.Rows = int64(page.Count)
+	a.record.Rows = int64(page.Count)
 	return page.Finish(fields...)
 }
 
-func (v *Visit) page(paging Paging) *engine.Page {
-	return &engine.Page{Offset: paging.Offset, Limit: min(cmp.Or(paging.Limit, DefaultLimit), v.limits.MaxRows), Budget: v.limits.MaxBytes}
+func (r *Request) page(paging Paging) *engine.Page {
+	return &engine.Page{Offset: paging.Offset, Limit: min(cmp.Or(paging.Limit, DefaultLimit), r.limits.MaxRows), Budget: r.limits.MaxBytes}
 }
 
 // table answers with rows of text, paged like any others. An empty text is NULL.
-func (v *Visit) table(paging Paging, columns []string, rows [][]string, fields ...engine.Field) ([]byte, error) {
-	page := v.page(paging)
+func (r *Request) table(paging Paging, columns []string, rows [][]string, fields ...engine.Field) ([]byte, error) {
+	page := r.page(paging)
 	page.Columns(columns)
 	cells := make([]engine.Cell, len(columns))
 	for _, row := range rows {
@@ -172,7 +172,7 @@ func (v *Visit) table(paging Paging, columns []string, rows [][]string, fields .
 			break
 		}
 	}
-	v.record.Rows = int64(page.Count)
+	r.record.Rows = int64(page.Count)
 	return page.Finish(fields...)
 }
 

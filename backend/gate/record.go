@@ -22,19 +22,19 @@ const mostObjects = 1000
 // longestName is past every engine's limit.
 const longestName = 1024
 
-// about says, for the audit, what the call is about.
-func (v *Visit) about(sql string, parameters guard.Parameters) {
-	v.record.SQL, v.record.Detail = clip(sql, sqltext.ClientLimits.Bytes), ""
+// noteStatement says, for the audit, what the call is about.
+func (r *Request) noteStatement(sql string, parameters guard.Parameters) {
+	r.record.SQL, r.record.Detail = clip(sql, sqltext.ClientLimits.Bytes), ""
 	if len(parameters) > 0 {
-		text, _ := engine.Marshal(spell(parameters)) // strings always encode
-		v.record.Detail = clip("parameters: "+string(text), longestMessage)
+		text, _ := engine.Marshal(renderParameters(parameters)) // strings always encode
+		r.record.Detail = clip("parameters: "+string(text), longestMessage)
 	}
 }
 
-// conclude returns the record of the call as it stands.
-func (v *Visit) conclude(err error) *audit.Record {
-	record := v.record
-	record.Outcome, record.Objects = audit.OK, objects(v.reach)
+// auditRecord returns the record of the call as it stands.
+func (r *Request) auditRecord(err error) *audit.Record {
+	record := r.record
+	record.Outcome, record.Objects = audit.OK, objects(r.reach)
 	record.DurationMS = float64(time.Since(record.Time).Microseconds()) / 1000
 	if errors.Is(err, ErrAskedClient) {
 		err = fault.New(fault.NeedsApproval, "the client's own user was asked")
@@ -49,16 +49,16 @@ func (v *Visit) conclude(err error) *audit.Record {
 		}
 		record.Outcome, record.Detail = string(known.Code), detail
 	}
-	record.SQL = v.recorded(record.SQL)
-	if v.connection != nil && v.connection.HashSQL {
+	record.SQL = r.storedSQL(record.SQL)
+	if r.connection != nil && r.connection.HashSQL {
 		record.Detail = "" // errors and parameters quote the statement
 	}
 	return &record
 }
 
-// recorded returns a statement as this connection keeps them.
-func (v *Visit) recorded(sql string) string {
-	if v.connection == nil || !v.connection.HashSQL || sql == "" {
+// storedSQL returns a statement as this connection keeps them.
+func (r *Request) storedSQL(sql string) string {
+	if r.connection == nil || !r.connection.HashSQL || sql == "" {
 		return sql
 	}
 	sum := sha256.Sum256([]byte(sql))
@@ -86,35 +86,35 @@ func Object(finding guard.Finding) audit.Object {
 }
 
 // extend lets the record of a denied structured call show all that the call needs, so that one grant mends it.
-func (p *pass) extend(ctx context.Context, err error, name engine.Name, expressions []string, where string) {
+func (a *attempt) extend(ctx context.Context, err error, name engine.Name, expressions []string, where string) {
 	if !fault.Is(err, fault.Denied) {
 		return
 	}
-	table := p.Quote(name.Object)
+	table := a.Quote(name.Object)
 	if name.Schema != "" {
-		table = p.Quote(name.Schema) + "." + table
+		table = a.Quote(name.Schema) + "." + table
 	}
-	p.guard.Extend(ctx, "SELECT ("+strings.Join(append(expressions, "1"), "\n), (")+") FROM "+table+" WHERE ("+cmp.Or(where, "1 = 1")+"\n)")
+	a.guard.Extend(ctx, "SELECT ("+strings.Join(append(expressions, "1"), "\n), (")+") FROM "+table+" WHERE ("+cmp.Or(where, "1 = 1")+"\n)")
 }
 
-// intend makes durable that a write is about to take effect.
-func (p *pass) intend() error {
-	p.reach = p.guard.Reach
-	intent := p.conclude(nil)
+// recordIntent makes durable that a write is about to take effect.
+func (a *attempt) recordIntent() error {
+	a.reach = a.guard.Reach
+	intent := a.auditRecord(nil)
 	intent.Outcome = audit.Intent
-	if err := p.gate.parts.Audit.AppendDurably(intent); err != nil {
+	if err := a.gate.parts.Audit.AppendDurably(intent); err != nil {
 		return fault.New(fault.Unavailable, "this write could not be recorded, so it was not made").WithHint("Tell the operator: %v", err)
 	}
-	p.record.Follows = intent.ID
+	a.record.Follows = intent.ID
 	return nil
 }
 
 // Attribute files a call that failed early under its connection, with the object that it named.
-func (v *Visit) Attribute(name engine.Name) {
-	if v.connection == nil {
-		_ = v.Locate() // the call has failed already
+func (r *Request) Attribute(name engine.Name) {
+	if r.connection == nil {
+		_ = r.LoadRules() // the call has failed already
 	}
-	if v.record.SQL == "" && v.record.Detail == "" && name.Object != "" {
-		v.record.Detail = "about " + clip(name.String(), longestMessage)
+	if r.record.SQL == "" && r.record.Detail == "" && name.Object != "" {
+		r.record.Detail = "about " + clip(name.String(), longestMessage)
 	}
 }

@@ -24,9 +24,9 @@ type sample struct {
 }
 
 // firstRows runs a query for a sample.
-func (p *pass) firstRows(ctx context.Context, query engine.Query) (rows [][]engine.Cell, err error) {
+func (a *attempt) firstRows(ctx context.Context, query engine.Query) (rows [][]engine.Cell, err error) {
 	query.MaxRows, query.MaxCell = sampleRows, sampleWidth+1
-	err = p.session.Query(ctx, query, engine.EachRow(func(cells []engine.Cell) bool {
+	err = a.session.Query(ctx, query, engine.EachRow(func(cells []engine.Cell) bool {
 		rows = append(rows, sampled(cells))
 		return len(rows) < sampleRows
 	}))

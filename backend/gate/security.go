@@ -16,23 +16,23 @@ func lacksKind(err error) bool {
 
 // Security creates a role, user or group, or changes a membership. Its objects are as the client wrote them;
 // a member without a kind may be of any.
-func (v *Visit) Security(ctx context.Context, written engine.SecurityChange) ([]byte, error) {
+func (r *Request) Security(ctx context.Context, written engine.SecurityChange) ([]byte, error) {
 	removes := written.Operation == engine.RemoveMember
-	return v.write(ctx, writeOptions{alwaysAsks: removes}, func(ctx context.Context, p *pass) (planned *plan, err error) {
+	return r.write(ctx, writeOptions{alwaysAsks: removes}, func(ctx context.Context, a *attempt) (planned *plan, err error) {
 		request := written
 		if request.Operation == engine.CreatePrincipal {
-			request.Subject, err = p.newPrincipal(ctx, written.Subject)
-		} else if request.Subject, err = p.principal(ctx, written.Subject); err == nil {
-			request.Member, err = p.principal(ctx, written.Member)
+			request.Subject, err = a.newPrincipal(ctx, written.Subject)
+		} else if request.Subject, err = a.principal(ctx, written.Subject); err == nil {
+			request.Member, err = a.principal(ctx, written.Member)
 		}
 		if err != nil {
 			return nil, err
 		}
-		sql, err := p.session.Security(ctx, request)
+		sql, err := a.session.Security(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		planned = p.statement(sql)
+		planned = a.statement(sql)
 		if removes {
 			planned.reasons = []fault.Text{fault.Textf("It takes a membership away.")}
 			planned.noUndo = []fault.Text{fault.Textf("Only changes to rows can be undone.")}
@@ -41,28 +41,28 @@ func (v *Visit) Security(ctx context.Context, written engine.SecurityChange) ([]
 	})
 }
 
-func (p *pass) newPrincipal(ctx context.Context, written policy.Object) (policy.Object, error) {
-	if _, err := p.session.Objects(ctx, written.Kind, nil); err != nil {
+func (a *attempt) newPrincipal(ctx context.Context, written policy.Object) (policy.Object, error) {
+	if _, err := a.session.Objects(ctx, written.Kind, nil); err != nil {
 		return written, err // the engine has no such thing
 	}
 	name := engine.Name{Object: written.Name}
-	object, err := p.session.NewObject(ctx, written.Kind, name)
+	object, err := a.session.NewObject(ctx, written.Kind, name)
 	if err != nil {
 		return written, err
 	}
-	return object, p.guard.Require(object, name, policy.Create, true)
+	return object, a.guard.Require(object, name, policy.Create, true)
 }
 
 // principal finds one end of a membership. Where an engine lists it as several kinds, a deny on any holds.
-func (p *pass) principal(ctx context.Context, written policy.Object) (policy.Object, error) {
+func (a *attempt) principal(ctx context.Context, written policy.Object) (policy.Object, error) {
 	if written.Kind != "" {
-		if _, err := p.session.Objects(ctx, written.Kind, nil); err != nil {
+		if _, err := a.session.Objects(ctx, written.Kind, nil); err != nil {
 			return written, err
 		}
 	}
 	found, rank := policy.Object{Kind: policy.User}, 0
 	for _, kind := range principalKinds {
-		entries, err := p.session.Objects(ctx, kind, nil)
+		entries, err := a.session.Objects(ctx, kind, nil)
 		if err != nil && !lacksKind(err) {
 			return written, err
 		}
@@ -70,7 +70,7 @@ func (p *pass) principal(ctx context.Context, written policy.Object) (policy.Obj
 			if !same(entry.Object, entry.Object.Name, written.Name) {
 				continue
 			}
-			own, decision := 0, p.rules.Decide(entry.Object, policy.Assign)
+			own, decision := 0, a.rules.Decide(entry.Object, policy.Assign)
 			switch fits := written.Kind == "" || written.Kind == kind; {
 			case decision.Forbidden():
 				own = 3
@@ -84,5 +84,5 @@ func (p *pass) principal(ctx context.Context, written policy.Object) (policy.Obj
 			}
 		}
 	}
-	return found, p.guard.Require(found, engine.Name{Object: written.Name}, policy.Assign, rank > 0)
+	return found, a.guard.Require(found, engine.Name{Object: written.Name}, policy.Assign, rank > 0)
 }

@@ -14,20 +14,20 @@ import (
 )
 
 // suggest adds to an error what lets a model mend its call.
-func (p *pass) suggest(ctx context.Context, err error) error {
+func (a *attempt) suggest(ctx context.Context, err error) error {
 	known := fault.From(err)
 	switch {
-	case known.Code == fault.Database && p.guard.Shielded && strings.Contains(strings.ToUpper(known.Error()), "GROUP BY"):
+	case known.Code == fault.Database && a.guard.Shielded && strings.Contains(strings.ToUpper(known.Error()), "GROUP BY"):
 		return known.WithHint("A shielded table's key does not stand for its other columns. List every selected column in GROUP BY.")
 	case known.Code == fault.Database && known.Hint.IsZero() && strings.Contains(strings.ToLower(known.Error()), "column"):
 		return known.WithHint("describe-table lists a table's columns.")
-	case known.Code != fault.Denied || len(p.guard.Ungranted) == 0:
+	case known.Code != fault.Denied || len(a.guard.Ungranted) == 0:
 		return err
 	}
 	// The names depend on what was written and what is granted alone, so they say nothing of what exists.
 	var near []string
 	listed := map[policy.Kind][]engine.Entry{}
-	for _, ungranted := range p.guard.Ungranted {
+	for _, ungranted := range a.guard.Ungranted {
 		kinds := []policy.Kind{ungranted.Kind}
 		if ungranted.Kind == policy.Table {
 			kinds = append(kinds, policy.View)
@@ -35,11 +35,11 @@ func (p *pass) suggest(ctx context.Context, err error) error {
 		var granted []engine.Entry
 		for _, kind := range kinds {
 			if _, done := listed[kind]; !done {
-				listed[kind], _ = p.visible(ctx, kind) // without them the denial still stands
+				listed[kind], _ = a.visible(ctx, kind) // without them the denial still stands
 			}
 			granted = append(granted, listed[kind]...)
 		}
-		granted = slices.DeleteFunc(granted, func(e engine.Entry) bool { return !p.rules.Decide(e.Object, ungranted.Action).Allowed })
+		granted = slices.DeleteFunc(granted, func(e engine.Entry) bool { return !a.rules.Decide(e.Object, ungranted.Action).Allowed })
 		near = append(near, closest(ungranted.Name.Object, granted)...)
 	}
 	if len(near) == 0 {

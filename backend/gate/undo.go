@@ -20,10 +20,10 @@ func place(c *storage.Connection) string {
 
 // keepImages stores a write that has run. One that cannot be undone is stored too, without images, so that
 // undoing the last write never takes back an earlier one.
-func (p *pass) keepImages(ctx context.Context, planned *plan) (id int64, err error) {
+func (a *attempt) keepImages(ctx context.Context, planned *plan) (id int64, err error) {
 	entry := &undo.Entry{
-		ConnectionID: p.connection.ID, Connection: p.connection.Name, Place: place(p.connection), Tool: p.call.Tool,
-		SQL: p.recorded(planned.sql), Rows: p.record.Rows, Obstacle: strings.Join(sentences(planned.noUndo), " "),
+		ConnectionID: a.connection.ID, Connection: a.connection.Name, Place: place(a.connection), Tool: a.call.Tool,
+		SQL: a.storedSQL(planned.sql), Rows: a.record.Rows, Obstacle: strings.Join(sentences(planned.noUndo), " "),
 	}
 	if entry.Obstacle == "" {
 		if err := planned.touched.Settle(ctx); err != nil {
@@ -31,18 +31,18 @@ func (p *pass) keepImages(ctx context.Context, planned *plan) (id int64, err err
 		}
 		entry.Tables = planned.touched.Tables
 	}
-	if err := p.gate.parts.Undo.Save(entry); err != nil {
+	if err := a.gate.parts.Undo.Save(entry); err != nil {
 		return 0, err
 	}
 	if entry.Obstacle == "" {
-		p.record.Undo = entry.ID
+		a.record.Undo = entry.ID
 	}
 	return entry.ID, nil
 }
 
 // undoable refuses an entry that can never be reverted on this connection.
-func (v *Visit) undoable(entry *undo.Entry) error {
-	if err := v.Locate(); err != nil || v.connection.ID != entry.ConnectionID || place(v.connection) != entry.Place {
+func (r *Request) undoable(entry *undo.Entry) error {
+	if err := r.LoadRules(); err != nil || r.connection.ID != entry.ConnectionID || place(r.connection) != entry.Place {
 		return fault.New(fault.Refused, "the connection %q has been removed, or leads to another database now", entry.Connection).WithCause(err)
 	}
 	switch {
@@ -56,22 +56,22 @@ func (v *Visit) undoable(entry *undo.Entry) error {
 
 // CheckUndo tells whether a write could be undone now.
 func (g *Gate) CheckUndo(ctx context.Context, entry *undo.Entry) error {
-	v := g.Visit(Call{Connection: entry.Connection})
-	if err := v.undoable(entry); err != nil {
+	r := g.NewRequest(Call{Connection: entry.Connection})
+	if err := r.undoable(entry); err != nil {
 		return err
 	}
-	return v.open(ctx, reading, func(ctx context.Context, p *pass) error {
-		return p.explainUndo(ctx, entry, undo.Verify(ctx, p.Dialect, p.session, entry))
+	return r.retry(ctx, reading, func(ctx context.Context, a *attempt) error {
+		return a.explainUndo(ctx, entry, undo.Verify(ctx, a.Dialect, a.session, entry))
 	})
 }
 
 // explainUndo looks into rows that are not as their write left them. A kill next to a commit, the write's or its
 // undo's, leaves an entry whose rows are all as they were before. It must not hold up the entries behind it.
-func (p *pass) explainUndo(ctx context.Context, entry *undo.Entry, refusal error) error {
-	if !fault.Is(refusal, fault.Changed) || !undo.IsBack(ctx, p.reader(), entry) {
+func (a *attempt) explainUndo(ctx context.Context, entry *undo.Entry, refusal error) error {
+	if !fault.Is(refusal, fault.Changed) || !undo.IsBack(ctx, a.reader(), entry) {
 		return refusal
 	}
-	if newest, err := p.gate.parts.Undo.SetAside(entry.ID); err != nil || !newest {
+	if newest, err := a.gate.parts.Undo.SetAside(entry.ID); err != nil || !newest {
 		return cmp.Or(err, refusal) // a later write may be what put the rows back
 	}
 	return fault.New(fault.Changed, "write %d has been undone already, or never took effect: the rows that it changed are as they were before", entry.ID).
@@ -80,16 +80,16 @@ func (p *pass) explainUndo(ctx context.Context, entry *undo.Entry, refusal error
 
 // Undo takes a write back, all or nothing, and on the record. No tool leads here: it is the operator's alone.
 func (g *Gate) Undo(ctx context.Context, operator Caller, entry *undo.Entry) error {
-	reply := g.Do(ctx, Call{Caller: operator, Tool: "undo", Connection: entry.Connection}, func(ctx context.Context, v *Visit) ([]byte, error) {
-		v.record.Detail, v.record.Rows = fmt.Sprintf("undo of write %d: %s", entry.ID, entry.SQL), entry.Rows
-		if err := v.undoable(entry); err != nil {
+	reply := g.Do(ctx, Call{Caller: operator, Tool: "undo", Connection: entry.Connection}, func(ctx context.Context, r *Request) ([]byte, error) {
+		r.record.Detail, r.record.Rows = fmt.Sprintf("undo of write %d: %s", entry.ID, entry.SQL), entry.Rows
+		if err := r.undoable(entry); err != nil {
 			return nil, err
 		}
-		v.limits.TimeoutSeconds *= undoPatience
-		err := v.revert(ctx, entry, false)
+		r.limits.TimeoutSeconds *= undoPatience
+		err := r.revert(ctx, entry, false)
 		// The first error names the cause best, unless the second try got as far as its commit.
-		if fault.Is(err, fault.Database) && v.record.Follows == 0 {
-			if second := v.revert(ctx, entry, true); second == nil || v.record.Follows != 0 {
+		if fault.Is(err, fault.Database) && r.record.Follows == 0 {
+			if second := r.revert(ctx, entry, true); second == nil || r.record.Follows != 0 {
 				err = second
 			}
 		}
@@ -101,19 +101,19 @@ func (g *Gate) Undo(ctx context.Context, operator Caller, entry *undo.Entry) err
 	return g.parts.Undo.Retire(entry.ID)
 }
 
-func (v *Visit) revert(ctx context.Context, entry *undo.Entry, tangled bool) error {
-	return v.open(ctx, writing, func(ctx context.Context, p *pass) error {
+func (r *Request) revert(ctx context.Context, entry *undo.Entry, tangled bool) error {
+	return r.retry(ctx, writing, func(ctx context.Context, a *attempt) error {
 		var untangle undo.Untangle
 		if tangled {
 			untangle = func(relation *engine.Relation, column string) bool {
-				writes, err := p.guard.TriggersWrite(ctx, relation, policy.Update, []string{column})
+				writes, err := a.guard.TriggersWrite(ctx, relation, policy.Update, []string{column})
 				return err == nil && !writes
 			}
 		}
-		if err := undo.Revert(ctx, p.Dialect, p.tx, entry, untangle); err != nil {
-			return p.explainUndo(ctx, entry, err)
+		if err := undo.Revert(ctx, a.Dialect, a.tx, entry, untangle); err != nil {
+			return a.explainUndo(ctx, entry, err)
 		}
-		return p.finish(ctx)
+		return a.finish(ctx)
 	})
 }
 

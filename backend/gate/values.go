@@ -84,8 +84,8 @@ func cellOf(value engine.Value) engine.Cell {
 	return engine.Cell{}
 }
 
-// spell gives each parameter as JSON text.
-func spell(parameters guard.Parameters) map[string]string {
+// renderParameters gives each parameter as JSON text.
+func renderParameters(parameters guard.Parameters) map[string]string {
 	spelled := make(map[string]string, len(parameters))
 	for name, value := range parameters {
 		spelled[name] = string(cellOf(value).AppendJSON(nil))

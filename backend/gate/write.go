@@ -37,7 +37,7 @@ type writeOptions struct {
 }
 
 // write is a write's life: plan it, ask a person if need be while holding no lock, plan it again, and run it.
-func (v *Visit) write(ctx context.Context, options writeOptions, planner func(context.Context, *pass) (*plan, error)) (answer []byte, err error) {
+func (r *Request) write(ctx context.Context, options writeOptions, planner func(context.Context, *attempt) (*plan, error)) (answer []byte, err error) {
 	var approved *approval.Request
 	for {
 		var pending *question
@@ -45,31 +45,31 @@ func (v *Visit) write(ctx context.Context, options writeOptions, planner func(co
 		if options.preview || options.alwaysAsks && approved == nil {
 			mode = reading
 		}
-		err = v.enter(ctx, mode, func(ctx context.Context, p *pass) error {
-			planned, err := planner(ctx, p)
+		err = r.withSession(ctx, mode, func(ctx context.Context, a *attempt) error {
+			planned, err := planner(ctx, a)
 			if err != nil {
 				return err
 			}
-			p.about(planned.sql, planned.parameters)
+			a.noteStatement(planned.sql, planned.parameters)
 			switch {
-			case approved != nil && approved.Fingerprint != p.fingerprint(planned):
+			case approved != nil && approved.Fingerprint != a.fingerprint(planned):
 				return fault.New(fault.Changed, "the rows or the rules changed while this waited for approval, so nothing was written").
 					WithHint("Look at the rows again, and repeat the call if it still holds.")
 			case options.expectRows != nil && *options.expectRows != planned.rows:
 				return fault.New(fault.Changed, "%d rows match and expect_rows is %d, so nothing was written", planned.rows, *options.expectRows)
 			case options.preview:
-				answer, err = p.preview(ctx, planned)
-			case approved == nil && (len(planned.reasons) > 0 || p.call.Answered):
-				pending, err = p.question(ctx, planned)
+				answer, err = a.preview(ctx, planned)
+			case approved == nil && (len(planned.reasons) > 0 || a.call.Answered):
+				pending, err = a.question(ctx, planned)
 			default:
-				answer, err = p.commit(ctx, planned)
+				answer, err = a.commit(ctx, planned)
 			}
 			return err
 		})
 		if err != nil || pending == nil {
 			return answer, err
 		}
-		if err := v.ask(ctx, pending); err != nil {
+		if err := r.ask(ctx, pending); err != nil {
 			return nil, err
 		}
 		approved = &pending.Request
@@ -90,7 +90,7 @@ type writeReply struct {
 	Undo          int64            `json:"undo_id,omitempty"`
 }
 
-func (p *pass) preview(ctx context.Context, planned *plan) (answer []byte, err error) {
+func (a *attempt) preview(ctx context.Context, planned *plan) (answer []byte, err error) {
 	reply := writeReply{
 		Affected: planned.rows, SQL: planned.sql, Preview: true, Cascades: planned.touched.Cascades,
 		NeedsApproval: new(len(planned.reasons) > 0), Reasons: sentences(planned.reasons),
@@ -100,10 +100,10 @@ func (p *pass) preview(ctx context.Context, planned *plan) (answer []byte, err e
 		if reply.Sample, err = planned.sample(ctx); err != nil {
 			return nil, err
 		}
-		reply.Sample.scrub, reply.Masked = p.connection.ScrubText, p.guard.Masked
+		reply.Sample.scrub, reply.Masked = a.connection.ScrubText, a.guard.Masked
 	}
-	p.record.Detail = strings.TrimSpace("preview\n" + p.record.Detail)
-	if err := p.session.Verify(ctx); err != nil {
+	a.record.Detail = strings.TrimSpace("preview\n" + a.record.Detail)
+	if err := a.session.Verify(ctx); err != nil {
 		return nil, err
 	}
 	return engine.Marshal(reply)

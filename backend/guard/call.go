@@ -55,7 +55,7 @@ func (g *Guard) routines(ctx context.Context, name engine.Name, routines []*engi
 		g.admit(Finding{Object: routine.Object, Action: policy.Execute, Decision: decision}, name, from)
 		inner := from.into(routine.Object, name.String()).running(definition)
 		inner.sealed = true
-		if _, first := g.enter(routine.Object, routine.Signature+version(definition, from), inner); first {
+		if _, first := g.markVisited(routine.Object, routine.Signature+version(definition, from), inner); first {
 			if _, err := g.definition(ctx, routine.Object, definition, from, inner); err != nil {
 				return err
 			}

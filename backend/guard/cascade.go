@@ -91,12 +91,12 @@ func (g *Guard) cascade(ctx context.Context, cascade Cascade, parent writing, fr
 		return nil
 	}
 	g.Impact.Partial = g.Impact.Partial || child.Screened
-	cover := g.Sum(child)
+	shields := g.ColumnShields(child)
 	switch {
-	case parent.cover.onAny(parent.Relation, cascade.ParentColumns), cover.onAny(child, cascade.ChildColumns):
+	case parent.shields.onAny(parent.Relation, cascade.ParentColumns), shields.onAny(child, cascade.ChildColumns):
 		g.obstruct(child.Object, cascade.Action, "its foreign key has a hidden or masked column", from,
 			fault.New(fault.Refused, "a write to %s follows a foreign key that has a hidden or masked column", from.written))
-	case from.sealed && cover.Filters(): // the rows that stored code takes cannot be checked against the filter
+	case from.sealed && shields.Filters(): // the rows that stored code takes cannot be checked against the filter
 		g.obstruct(child.Object, cascade.Action, "stored code cascades to a filtered table", from,
 			fault.New(fault.Refused, "%s runs code whose changes cascade to a filtered table", from.written))
 	}
@@ -114,6 +114,6 @@ func (g *Guard) cascade(ctx context.Context, cascade Cascade, parent writing, fr
 			return err
 		}
 	}
-	_, err = g.triggers(ctx, writing{child, effects, cover, cascade.Action, ref.Set}, from.into(child.Object, ""))
+	_, err = g.triggers(ctx, writing{child, effects, shields, cascade.Action, ref.Set}, from.into(child.Object, ""))
 	return err
 }

@@ -64,8 +64,8 @@ func (g *Guard) Choose(ctx context.Context, target *Target, where string, expres
 			WithHint("Name only the columns that describe-table shows unmasked, and avoid * and whole rows.")
 	}
 	choice := &Choice{From: t.part(table), Where: t.part(condition)}
-	if choice.Unrestricted = table.In(t.sql); target.Cover.Filters() {
-		choice.Unrestricted += " WHERE " + target.Cover.Predicate
+	if choice.Unrestricted = table.In(t.sql); target.Shields.Filters() {
+		choice.Unrestricted += " WHERE " + target.Shields.Predicate
 	}
 	for _, span := range spans {
 		choice.Expressions = append(choice.Expressions, t.part(span))
@@ -76,8 +76,8 @@ func (g *Guard) Choose(ctx context.Context, target *Target, where string, expres
 // readsShieldedTarget is strictest with the expressions, which the UPDATE evaluates on the table itself. The
 // where only ever runs on the derived table.
 func (t *text) readsShieldedTarget(target *Target) bool {
-	cover := target.Cover
-	if cover == nil || len(cover.columns) == 0 {
+	shields := target.Shields
+	if shields == nil || len(shields.columns) == 0 {
 		return false
 	}
 	expressions := slices.Clone(t.tokens[:t.tokenAt(t.target.Start)])
@@ -96,8 +96,8 @@ func (t *text) readsShieldedTarget(target *Target) bool {
 			expressions[i] = sqltext.Token{Class: sqltext.Number, Text: "1"}
 		}
 	}
-	return readsColumns(expressions, target.Relation, cover) || t.namesColumn(target.Object.Name, func(name string) bool {
+	return readsColumns(expressions, target.Relation, shields) || t.namesColumn(target.Object.Name, func(name string) bool {
 		column := target.Column(name)
-		return column != nil && cover.On(column.Name) != nil
+		return column != nil && shields.On(column.Name) != nil
 	})
 }

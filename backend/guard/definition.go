@@ -16,7 +16,7 @@ func (g *Guard) view(ctx context.Context, relation *engine.Relation, ref engine.
 	definition := orUnreadable(relation.Definition)
 	inner := from.into(relation.Object, ref.Name.String()).running(definition)
 	inner.sealed = from.sealed || !definition.Inlinable
-	seen, first := g.enter(relation.Object, "", inner)
+	seen, first := g.markVisited(relation.Object, "", inner)
 	if !first {
 		if !seen.done && !inner.sealed {
 			return "", fault.New(fault.Refused, "%s is defined in terms of itself", inner.written)

@@ -12,15 +12,15 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// Fits remembers which row filters were seen to fit their tables. One serves all calls on a connection.
-type Fits struct{ seen sync.Map }
+// FilterCache remembers which row filters were seen to fit their tables. One serves all calls on a connection.
+type FilterCache struct{ seen sync.Map }
 
 // predicate joins a relation's filters. They are the operator's SQL, so they need no grants and meet no shields.
 func (g *Guard) predicate(ctx context.Context, relation *engine.Relation, filters []*policy.Shield) (string, error) {
 	parts := make([]string, len(filters))
 	for i, filter := range filters {
 		var err error
-		if parts[i], err = g.fit(ctx, relation, filter.Predicate); err == nil {
+		if parts[i], err = g.bindFilter(ctx, relation, filter.Predicate); err == nil {
 			continue
 		}
 		if known, ok := errors.AsType[*fault.Error](err); ok && known.Code != fault.Timeout && known.Code != fault.Unavailable {
@@ -31,9 +31,9 @@ func (g *Guard) predicate(ctx context.Context, relation *engine.Relation, filter
 	return strings.Join(parts, " AND "), nil
 }
 
-// fit qualifies a predicate's tables, and has the database bind it alone. Spliced in unbound, a name that
+// bindFilter qualifies a predicate's tables, and has the database bind it alone. Spliced in unbound, a name that
 // the table has lost would find a column in the client's own query.
-func (g *Guard) fit(ctx context.Context, relation *engine.Relation, predicate string) (string, error) {
+func (g *Guard) bindFilter(ctx context.Context, relation *engine.Relation, predicate string) (string, error) {
 	clause, err := g.dialect.Syntax().Clause("the predicate", predicate)
 	if err != nil {
 		return "", err
@@ -65,11 +65,11 @@ func (g *Guard) fit(ctx context.Context, relation *engine.Relation, predicate st
 		shape.WriteByte(1)
 	}
 	key := engine.Digest(shape.String())
-	if _, seen := g.fits.seen.Load(key); !seen {
+	if _, seen := g.filters.seen.Load(key); !seen {
 		if err := g.session.Query(ctx, engine.Query{SQL: head + qualified + " AND 1 = 0", MaxRows: 1}, &engine.Strings{}); err != nil {
 			return "", err
 		}
-		g.fits.seen.Store(key, true)
+		g.filters.seen.Store(key, true)
 	}
 	return qualified, nil
 }

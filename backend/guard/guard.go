@@ -25,7 +25,7 @@ type Guard struct {
 	dialect engine.Dialect
 	session engine.Session
 	rules   *policy.Set
-	fits    *Fits
+	filters *FilterCache
 
 	failure *fault.Error
 	noted   map[noteKey]bool
@@ -40,8 +40,8 @@ type Guard struct {
 }
 
 // New starts a guard.
-func New(dialect engine.Dialect, session engine.Session, rules *policy.Set, fits *Fits) *Guard {
-	return &Guard{dialect: dialect, session: session, rules: rules, fits: fits}
+func New(dialect engine.Dialect, session engine.Session, rules *policy.Set, filters *FilterCache) *Guard {
+	return &Guard{dialect: dialect, session: session, rules: rules, filters: filters}
 }
 
 // Finding is one action on one object, and the verdict on it.
@@ -113,4 +113,4 @@ func (g *Guard) Relation(ctx context.Context, name engine.Name, action policy.Ac
 }
 
 // scratch starts a guard whose verdict does not count, to learn about a relation.
-func (g *Guard) scratch() *Guard { return New(g.dialect, g.session, g.rules, g.fits) }
+func (g *Guard) scratch() *Guard { return New(g.dialect, g.session, g.rules, g.filters) }

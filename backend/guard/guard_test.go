@@ -30,7 +30,7 @@ var shields = []policy.Shield{
 type rig struct {
 	engine.Engine
 	rules *policy.Set
-	fits  guard.Fits
+	fits  guard.FilterCache
 }
 
 func newRig(t testing.TB, script string, shields ...policy.Shield) *rig {
@@ -46,7 +46,7 @@ func newRig(t testing.TB, script string, shields ...policy.Shield) *rig {
 	for _, kind := range []policy.Kind{policy.Table, policy.View} {
 		rules = append(rules, policy.Rule{Effect: policy.Allow, Kind: kind, Schema: "*", Name: "*", Actions: policy.Select})
 	}
-	return &rig{Engine: opened, rules: policy.Compile(rules, shields, "")}
+	return &rig{Engine: opened, rules: policy.Compile(rules, shields, nil)}
 }
 
 // read judges a statement, and runs it if the guard allows.

@@ -26,7 +26,7 @@ func (g *Guard) gatherHidden(ctx context.Context, relation *engine.Relation) err
 	if _, err := g.view(ctx, relation, ref, origin{conduct: conduct{sealed: true}}); err != nil {
 		return err
 	}
-	_, err := g.cover(ctx, relation, ref, origin{})
+	_, err := g.shields(ctx, relation, ref, origin{})
 	return err
 }
 
@@ -56,7 +56,7 @@ func (g *Guard) mayKnow(relations []*engine.Relation) bool {
 // client nothing but its errors, and those of a shielded write are withheld.
 func (g *Guard) rowTypes(ctx context.Context, ref engine.CallRef, relations []*engine.Relation, from origin) error {
 	for _, relation := range relations {
-		if _, first := g.enter(relation.Object, "row type", from); !first {
+		if _, first := g.markVisited(relation.Object, "row type", from); !first {
 			continue
 		}
 		if g.gathering { // a view can lead back to its own row type, which only one guard would notice

@@ -88,8 +88,8 @@ func (t *text) namesColumn(qualifier string, test func(name string) bool) bool {
 }
 
 // readsShielded reports whether the text may read a shielded column of the relation, by name or with its row.
-func (t *text) readsShielded(ref engine.RelationRef, relation *engine.Relation, cover *Cover) bool {
-	if cover == nil || len(cover.columns) == 0 {
+func (t *text) readsShielded(ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet) bool {
+	if shields == nil || len(shields.columns) == 0 {
 		return false
 	}
 	name, declared := exposedName(ref), 0
@@ -100,7 +100,7 @@ func (t *text) readsShielded(ref engine.RelationRef, relation *engine.Relation, 
 			}
 		}
 	}
-	return t.readsAll || len(t.tokens) == 0 || readsColumns(t.tokens, relation, cover) || renamesJoin(t.tokens) ||
+	return t.readsAll || len(t.tokens) == 0 || readsColumns(t.tokens, relation, shields) || renamesJoin(t.tokens) ||
 		rowUses(t.tokens, name, relation) > declared
 }
 
@@ -131,8 +131,8 @@ var afterFromItem = []string{"join", "left", "right", "full", "inner", "cross", 
 	"limit", "offset", "union", "except", "intersect", "into", "window"}
 
 // readsColumns looks for a shielded column's name, and for what reads columns without naming them.
-func readsColumns(tokens sqltext.Tokens, relation *engine.Relation, cover *Cover) bool {
-	for column := range cover.columns {
+func readsColumns(tokens sqltext.Tokens, relation *engine.Relation, shields *ShieldSet) bool {
+	for column := range shields.columns {
 		if mentions(tokens, column) ||
 			slices.Contains(relation.Key, column) && slices.ContainsFunc(rowNumberNames, func(name string) bool { return mentions(tokens, name) }) {
 			return true

@@ -71,8 +71,8 @@ type visit struct {
 	inlined string // a view's text with shields in place; empty when none applies
 }
 
-// enter returns the record of a walk, and whether this is the first.
-func (g *Guard) enter(object policy.Object, part string, from origin) (*visit, bool) {
+// markVisited returns the record of a walk, and whether this is the first.
+func (g *Guard) markVisited(object policy.Object, part string, from origin) (*visit, bool) {
 	key := visitKey{object, part, strings.Join(from.scope, "\x00"), from.conduct}
 	if earlier := g.visited[key]; earlier != nil {
 		return earlier, false

@@ -11,7 +11,7 @@ import (
 // restrictions copies the plain column-against-constant comparisons on a filtered table out of the WHERE
 // around it, so that an index still serves them inside the fence. None of them can raise an error from a row,
 // and each stays where it was too.
-func (g *Guard) restrictions(t *text, ref engine.RelationRef, relation *engine.Relation, cover *Cover) (conditions []string) {
+func (g *Guard) restrictions(t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet) (conditions []string) {
 	if ref.Place != engine.Bare && ref.Alias == "" {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (g *Guard) restrictions(t *text, ref engine.RelationRef, relation *engine.R
 			conjunct = conjunct[2:]
 		}
 		column := relation.Column(conjunct[0].Name())
-		if column == nil || column.Invisible || column.Generated || cover.On(column.Name) != nil || relation.Definition != nil ||
+		if column == nil || column.Invisible || column.Generated || shields.On(column.Name) != nil || relation.Definition != nil ||
 			!syntax.Means(conjunct[0], column.Name) || !t.comparesWithConstants(conjunct[1:], column.Class) {
 			continue
 		}

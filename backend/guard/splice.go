@@ -20,8 +20,8 @@ const (
 // shield replaces one mention of a relation with what the client may see of it. inlined is its definition,
 // when a shield applies inside that.
 func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, relation *engine.Relation, inlined string, from origin) error {
-	cover, err := g.cover(ctx, relation, ref, from)
-	if err != nil || cover == nil && inlined == "" {
+	shields, err := g.shields(ctx, relation, ref, from)
+	if err != nil || shields == nil && inlined == "" {
 		return err
 	}
 	if err := t.scan(g.dialect.Syntax()); err != nil {
@@ -31,7 +31,7 @@ func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, rel
 	if t.replaced++; t.replaced > maxReplaced || t.added+len(inlined) > maxAdded {
 		return fault.New(fault.Refused, "with its shields in place, %s makes the statement too large", written)
 	}
-	if problem, refusal := t.obstacle(ref, relation, cover, from, written); refusal != nil {
+	if problem, refusal := t.obstacle(ref, relation, shields, from, written); refusal != nil {
 		g.obstruct(relation.Object, policy.Select, problem, from, refusal)
 		return nil
 	}
@@ -39,8 +39,8 @@ func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, rel
 		return nil
 	}
 	query := inlined
-	if cover != nil {
-		if query, err = g.derive(t, ref, relation, cover, inlined); err != nil {
+	if shields != nil {
+		if query, err = g.derive(t, ref, relation, shields, inlined); err != nil {
 			return err
 		}
 	} else if t.Unmerged {
@@ -70,10 +70,10 @@ func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, rel
 }
 
 // obstacle says why this mention of a shielded relation cannot be allowed, to the operator and to the client.
-func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, cover *Cover, from origin, written string) (string, *fault.Error) {
+func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet, from origin, written string) (string, *fault.Error) {
 	hidden := func(name string) bool {
 		column := relation.Column(name)
-		return column != nil && cover.Hides(column.Name)
+		return column != nil && shields.Hides(column.Name)
 	}
 	rowNumber := func(name string) bool {
 		column := relation.Column(name)
@@ -81,11 +81,11 @@ func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, cover
 	}
 	switch {
 	case from.sealed && ref.Actions == policy.Insert:
-	case from.sealed && (cover.Filters() || t.readsShielded(ref, relation, cover)):
+	case from.sealed && (shields.Filters() || t.readsShielded(ref, relation, shields)):
 		return "stored code reads a shielded column or a filtered table",
 			fault.New(fault.Refused, "%s reads shielded data in a place where no shield can apply", written).
 				WithHint("Query the table itself, or leave out its hidden and masked columns.")
-	case t.newView && t.readsShielded(ref, relation, cover.hiddenOnly()):
+	case t.newView && t.readsShielded(ref, relation, shields.hiddenOnly()):
 		return "the view would read a hidden column",
 			fault.New(fault.Refused, "the view would read a hidden column of %s", written).
 				WithHint("Name the columns that describe-table shows, and avoid * and whole rows.")
@@ -105,12 +105,12 @@ func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, cover
 }
 
 // derive spells the SELECT that has only what the client may see.
-func (g *Guard) derive(t *text, ref engine.RelationRef, relation *engine.Relation, cover *Cover, inlined string) (string, error) {
+func (g *Guard) derive(t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet, inlined string) (string, error) {
 	var columns []string
 	for _, column := range relation.Columns {
-		quoted, shield := g.dialect.Quote(column.Name), cover.On(column.Name)
+		quoted, shield := g.dialect.Quote(column.Name), shields.On(column.Name)
 		switch {
-		case cover.Hides(column.Name):
+		case shields.Hides(column.Name):
 		case column.Invisible && (ref.Span != t.target || !slices.Contains(relation.Key, column.Name)):
 		case inlined != "" && slices.Contains(g.hidden, column.Name): // the view's * no longer gives it
 		case shield == nil:
@@ -119,7 +119,7 @@ func (g *Guard) derive(t *text, ref engine.RelationRef, relation *engine.Relatio
 			columns = append(columns, g.dialect.Mask(shield.Style, column, ":"+MaskKey)+" AS "+quoted)
 			g.Keyed = g.Keyed || shield.Style == policy.Hash
 			t.masks = append(t.masks, shield)
-			alone := &Cover{columns: map[string]*policy.Shield{column.Name: shield}}
+			alone := &ShieldSet{columns: map[string]*policy.Shield{column.Name: shield}}
 			if !slices.Contains(g.Masked, column.Name) && (ref.Span == t.target || t.readsShielded(ref, relation, alone)) {
 				g.Masked = append(g.Masked, column.Name)
 			}
@@ -133,12 +133,12 @@ func (g *Guard) derive(t *text, ref engine.RelationRef, relation *engine.Relatio
 		source = "(" + inlined + ") AS " + g.dialect.Quote(relation.Object.Name)
 	}
 	query := "SELECT " + strings.Join(columns, ", ") + " FROM " + source
-	if !cover.Filters() && !t.Unmerged {
+	if !shields.Filters() && !t.Unmerged {
 		return query, nil
 	}
-	conditions := g.restrictions(t, ref, relation, cover)
-	if cover.Filters() {
-		conditions = append([]string{cover.Predicate}, conditions...)
+	conditions := g.restrictions(t, ref, relation, shields)
+	if shields.Filters() {
+		conditions = append([]string{shields.Predicate}, conditions...)
 	}
 	if len(conditions) > 0 {
 		query += " WHERE " + strings.Join(conditions, " AND ")

@@ -17,7 +17,7 @@ func (g *Guard) triggers(ctx context.Context, w writing, from origin) (widened [
 			if err != nil || trigger.Events&events == 0 || events == policy.Update && trigger.Of != nil && !changes(w.Relation, w.set, trigger.Of) {
 				continue
 			}
-			err = g.trigger(ctx, trigger, w.Relation, w.cover, from)
+			err = g.trigger(ctx, trigger, w.Relation, w.shields, from)
 			if w.set != nil && len(trigger.Sets) > 0 && g.rules.Trusts(trigger.Object, trigger.Definition.Digest) == nil {
 				widened = append(widened, trigger.Sets...)
 			}
@@ -29,21 +29,21 @@ func (g *Guard) triggers(ctx context.Context, w writing, from origin) (widened [
 	return widened, err
 }
 
-func (g *Guard) trigger(ctx context.Context, trigger engine.Trigger, relation *engine.Relation, cover *Cover, from origin) error {
+func (g *Guard) trigger(ctx context.Context, trigger engine.Trigger, relation *engine.Relation, shields *ShieldSet, from origin) error {
 	definition := orUnreadable(trigger.Definition)
 	inner := from.into(trigger.Object, "").running(definition)
 	inner.conduct = conduct{sealed: true, mayWrite: true, inTrigger: true}
-	if _, first := g.enter(trigger.Object, relation.Object.String()+"\x00"+version(definition, from), inner); !first {
+	if _, first := g.markVisited(trigger.Object, relation.Object.String()+"\x00"+version(definition, from), inner); !first {
 		return nil
 	}
 	t, err := g.definition(ctx, trigger.Object, definition, from, inner)
-	if err != nil || t == nil || cover == nil || len(cover.columns) == 0 {
+	if err != nil || t == nil || shields == nil || len(shields.columns) == 0 {
 		return err
 	}
 	if err := t.scan(g.dialect.Syntax()); err != nil {
 		return err
 	}
-	if readsColumns(t.tokens, relation, cover) || rowUses(t.tokens, "new", relation)+rowUses(t.tokens, "old", relation) > 0 {
+	if readsColumns(t.tokens, relation, shields) || rowUses(t.tokens, "new", relation)+rowUses(t.tokens, "old", relation) > 0 {
 		g.obstruct(trigger.Object, policy.Trust, "it reads a shielded column of the changed row", from,
 			fault.New(fault.Refused, "a write to %s runs a trigger that reads a shielded column", from.written))
 	}

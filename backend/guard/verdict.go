@@ -72,7 +72,7 @@ func (g *Guard) obstruct(object policy.Object, action policy.Action, problem str
 // verdict ranks the outcomes of a walk. An ungranted name comes first, so that nothing behind it shows.
 func (g *Guard) verdict(err error) error {
 	if !g.rules.AllowsAnything() {
-		return NoRules()
+		return NoRules(g.rules)
 	}
 	if len(g.Ungranted) > 0 {
 		wanted := make([]string, len(g.Ungranted))
@@ -90,8 +90,12 @@ func (g *Guard) verdict(err error) error {
 
 func (g *Guard) refused() bool { return g.verdict(nil) != nil }
 
-// NoRules is the answer of a connection on which nothing is allowed.
-func NoRules() error {
+// NoRules is the answer to a caller whose rules allow nothing.
+func NoRules(rules *policy.Set) error {
+	if role := rules.UnknownRole(); role != "" {
+		return fault.New(fault.Denied, "no rule names the role %q, so this caller reaches nothing", role).
+			WithHint("Ask the operator to check the role's spelling, or to save a rule for it.")
+	}
 	return fault.New(fault.Denied, "this connection has no rule that allows anything").
 		WithHint("Ask the operator to grant access, in the window or with `drawbridge rule allow`.")
 }

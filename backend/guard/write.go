@@ -12,8 +12,8 @@ import (
 // Target is the table or view of a permitted write.
 type Target struct {
 	*engine.Relation
-	Name  engine.Name
-	Cover *Cover
+	Name    engine.Name
+	Shields *ShieldSet
 }
 
 // Target judges one action on the relation that a write tool names, and all that the action sets off.
@@ -32,7 +32,7 @@ func (g *Guard) Target(ctx context.Context, name engine.Name, action policy.Acti
 		return nil, err
 	}
 	target := &Target{Relation: relation, Name: name}
-	if target.Cover, err = g.Cover(ctx, relation, name); err != nil {
+	if target.Shields, err = g.Shields(ctx, relation, name); err != nil {
 		return nil, err
 	}
 	if relation.Object.Kind == policy.View && g.Shielded {
@@ -51,9 +51,9 @@ func (g *Guard) Target(ctx context.Context, name engine.Name, action policy.Acti
 func (t *Target) Settable(name string) (*engine.Column, error) {
 	column := t.Column(name)
 	switch {
-	case column == nil || t.Cover.Hides(column.Name):
+	case column == nil || t.Shields.Hides(column.Name):
 		return nil, fault.New(fault.Invalid, "%s has no column %q", t.Name, name).WithHint("describe-table lists its columns.")
-	case t.Cover.On(column.Name) != nil:
+	case t.Shields.On(column.Name) != nil:
 		return nil, fault.New(fault.Refused, "the column %q is masked, so it cannot be set", name)
 	case column.Generated:
 		return nil, fault.New(fault.Invalid, "the database computes the column %q, so it cannot be set", name)
@@ -65,7 +65,7 @@ func (t *Target) Settable(name string) (*engine.Column, error) {
 type writing struct {
 	*engine.Relation
 	effects *engine.Effects
-	cover   *Cover
+	shields *ShieldSet
 	action  policy.Action
 	set     []string // the columns that an update sets; nil when not known
 }
@@ -85,7 +85,7 @@ func (g *Guard) write(ctx context.Context, relation *engine.Relation, ref engine
 		g.Impact.Destroys = g.Impact.Destroys || action != policy.Insert
 	}
 	inner := from.into(relation.Object, ref.Name.String())
-	if _, first := g.enter(relation.Object, action.String()+":"+strings.Join(ref.Set, "\x00"), inner); !first {
+	if _, first := g.markVisited(relation.Object, action.String()+":"+strings.Join(ref.Set, "\x00"), inner); !first {
 		return nil
 	}
 	effects, err := g.session.Effects(ctx, relation)
@@ -93,7 +93,7 @@ func (g *Guard) write(ctx context.Context, relation *engine.Relation, ref engine
 		return err
 	}
 	g.Impact.Partial = g.Impact.Partial || effects.Partial
-	cover, err := g.cover(ctx, relation, ref, from)
+	shields, err := g.shields(ctx, relation, ref, from)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (g *Guard) write(ctx context.Context, relation *engine.Relation, ref engine
 			return err
 		}
 	}
-	w := writing{relation, effects, cover, action, ref.Set}
+	w := writing{relation, effects, shields, action, ref.Set}
 	widened, err := g.triggers(ctx, w, inner)
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (g *Guard) writeThrough(ctx context.Context, view *engine.Relation, ref eng
 			fault.New(fault.Refused, "%s cannot be written through, as the tables behind it are not known", inner.written))
 		return nil
 	}
-	if _, first := g.enter(view.Object, "through "+action.String(), inner); !first {
+	if _, first := g.markVisited(view.Object, "through "+action.String(), inner); !first {
 		return nil
 	}
 	reading := from

@@ -93,7 +93,7 @@ func (h *HTTP) authenticate(w http.ResponseWriter, r *http.Request) *bearer {
 		limits := h.options.limits
 		b = &bearer{
 			server: h.server, hash: token.SHA256, limits: limits, sessions: map[string]*lease{},
-			caller: gate.Caller{Identity: token.Name, Role: token.Role, MaxRows: token.MaxRows},
+			caller: gate.Caller{Identity: token.Name, Roles: token.Roles, MaxRows: token.MaxRows},
 			rate:   rate.NewLimiter(rate.Limit(limits.perSecond), limits.perSecond),
 		}
 		b.caller.Recheck = b.recheck

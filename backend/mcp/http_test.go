@@ -184,7 +184,7 @@ func TestTokenCarriesRoleRowCapAndIdentity(t *testing.T) {
 		{Connection: "demo", Role: "intern", Effect: policy.Deny, Kind: policy.Table, Schema: "main", Name: "orders", Actions: policy.Select},
 	}}))
 	listener := s.listen(mcp.HTTPOptions{})
-	intern, anyone := s.caller(listener, storage.Token{Name: "new", Role: "intern", MaxRows: 2}).greet(), s.caller(listener, storage.Token{Name: "old"}).greet()
+	intern, anyone := s.caller(listener, storage.Token{Name: "new", Roles: policy.Roles{"intern"}, MaxRows: 2}).greet(), s.caller(listener, storage.Token{Name: "old"}).greet()
 	orders := request(1, "tools/call", query("SELECT count(*) FROM orders"))
 	wantText(t, anyone.post(200, orders).text(), "[[180]]")
 	wantText(t, intern.post(200, orders).text(), `"denied"`)

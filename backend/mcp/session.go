@@ -232,7 +232,7 @@ type sighting struct {
 }
 
 func newSighting(caller gate.Caller, transport string) *sighting {
-	return &sighting{client: approval.Client{Identity: caller.Identity, Role: caller.Role, Transport: transport}}
+	return &sighting{client: approval.Client{Identity: caller.Identity, Role: caller.Roles.String(), Transport: transport}}
 }
 
 func (s *sighting) note(client peer, call bool) {

@@ -66,7 +66,7 @@ func newShop(t testing.TB) *shop {
 
 // operator opens the stores again, as another process would.
 func (s *shop) operator() *admin.Admin {
-	operator := must(admin.Open(s.Paths, admin.Options{}))
+	operator := must(admin.Open(s.Paths(), admin.Options{}))
 	s.t.Cleanup(func() { _ = operator.Close() })
 	return operator
 }
@@ -77,7 +77,7 @@ func (s *shop) letClientApprove() {
 }
 
 func (s *shop) approver() *approval.Inbox {
-	inbox := must(approval.Attach(s.Paths.Dir(), "window"))
+	inbox := must(approval.Attach(s.Paths().Dir(), "window"))
 	s.t.Cleanup(func() { _ = inbox.Close() })
 	return inbox
 }
@@ -103,7 +103,7 @@ func (s *shop) wantReviews(want int) {
 func (s *shop) awaitRecord(tool, outcome string) (found audit.Record) {
 	s.t.Helper()
 	eventually(s.t, "a record of "+tool+" with outcome "+outcome, func() bool {
-		for _, found = range must(s.Audit.List(context.Background(), audit.Filter{}, 100)) {
+		for _, found = range must(s.Records(context.Background(), audit.Filter{}, 100)) {
 			if found.Tool == tool && found.Outcome == outcome {
 				return true
 			}
@@ -145,7 +145,7 @@ func (s *shop) stdio(lean bool) *wire {
 	w := &wire{t: s.t, in: in, out: out, lines: bufio.NewReaderSize(out, 1<<20), ended: make(chan error, 1)}
 	go func() {
 		defer close(w.ended)
-		w.ended <- s.Server("test", lean).ServeStdio(s.t.Context(), serverIn, serverOut, "")
+		w.ended <- s.Server("test", lean).ServeStdio(s.t.Context(), serverIn, serverOut, nil)
 	}()
 	s.t.Cleanup(func() {
 		_ = in.Close()

@@ -12,6 +12,7 @@ import (
 
 	"drawbridge/backend/gate"
 	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/policy"
 )
 
 // StdioIdentity is who the audit names for a client that needs no token.
@@ -30,8 +31,8 @@ const (
 )
 
 // ServeStdio serves one client, a message a line, until its input or the context ends.
-func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, role string) error {
-	caller := gate.Caller{Identity: StdioIdentity, Role: role}
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, roles policy.Roles) error {
+	caller := gate.Caller{Identity: StdioIdentity, Roles: roles}
 	session := s.newSession(ctx, caller, caller.Identity, newSighting(caller, "stdio"))
 	defer session.end()
 	p := &pipe{

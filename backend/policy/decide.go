@@ -5,12 +5,14 @@ import (
 	"strings"
 )
 
-// Set is the rules and shields that apply to one role on one connection, compiled. It is safe for concurrent use.
+// Set is the rules and shields that apply to one caller on one connection. It is safe for concurrent use.
 type Set struct {
 	rules   []Rule
 	shields []Shield
 	index   map[Kind]*ruleIndex
 	byTable map[string][]*Shield
+
+	unknownRole string
 }
 
 // Decision is the answer for one action on one object. The zero value denies.
@@ -23,11 +25,11 @@ type Decision struct {
 // Forbidden reports whether a deny stands, as opposed to no allow matching.
 func (d Decision) Forbidden() bool { return !d.Allowed && d.Rule != nil }
 
-// Compile keeps, of one connection's rules and shields, those for everybody and those for the role.
-func Compile(rules []Rule, shields []Shield, role string) *Set {
+// Compile keeps, of one connection's rules and shields, those for everybody and those for the roles.
+func Compile(rules []Rule, shields []Shield, roles Roles) *Set {
 	s := &Set{index: map[Kind]*ruleIndex{}, byTable: map[string][]*Shield{}}
-	s.rules = slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.Role != "" && r.Role != role })
-	s.shields = slices.DeleteFunc(slices.Clone(shields), func(h Shield) bool { return h.Role != "" && h.Role != role })
+	s.rules = slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return !roles.Include(r.Role) })
+	s.shields = slices.DeleteFunc(slices.Clone(shields), func(h Shield) bool { return !roles.Include(h.Role) })
 	for i := range s.rules {
 		rule := &s.rules[i]
 		if s.index[rule.Kind] == nil {
@@ -41,6 +43,13 @@ func Compile(rules []Rule, shields []Shield, role string) *Set {
 	}
 	return s
 }
+
+// ForUnknownRole returns the set of a caller with a role that no rule names. It allows nothing, because a misspelt
+// role would otherwise escape the denies and shields that were meant for it.
+func ForUnknownRole(role string) *Set { return &Set{unknownRole: role} }
+
+// UnknownRole returns the role for which the set allows nothing, or an empty string.
+func (s *Set) UnknownRole() string { return s.unknownRole }
 
 // Rules returns the rules that apply. The caller must not change them.
 func (s *Set) Rules() []Rule { return s.rules }

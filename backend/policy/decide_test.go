@@ -25,7 +25,7 @@ func compile(t testing.TB, role string, lines ...string) *policy.Set {
 		}
 		rules = append(rules, rule)
 	}
-	return policy.Compile(rules, nil, role)
+	return policy.Compile(rules, nil, policy.ParseRoles(role))
 }
 
 func table(name string) policy.Object {
@@ -111,12 +111,12 @@ func TestChildren(t *testing.T) {
 func TestTrustNeedsTheExactNameAndLapses(t *testing.T) {
 	view := policy.Object{Kind: policy.View, Schema: "s", Name: "v"}
 	rule := policy.Rule{Effect: policy.Allow, Kind: policy.View, Schema: "s", Name: "v", Actions: policy.Trust, Digests: []string{"a"}}
-	set := policy.Compile([]policy.Rule{rule}, nil, "")
+	set := policy.Compile([]policy.Rule{rule}, nil, nil)
 	if set.Trusts(view, "a") == nil || set.Trusts(view, "") == nil || set.Trusts(view, "b") != nil {
 		t.Error("trust must hold for the text it was given to and for an unreadable one, and for no other")
 	}
 	rule.Name = "v*"
-	if policy.Compile([]policy.Rule{rule}, nil, "").Trusts(view, "a") != nil {
+	if policy.Compile([]policy.Rule{rule}, nil, nil).Trusts(view, "a") != nil {
 		t.Error("a wildcard gave trust")
 	}
 }

@@ -157,9 +157,14 @@ type Reserve uint8
 
 // The degrees of reserve.
 const (
-	Ordinary     Reserve = iota
-	SystemSchema         // the allow's schema has no wildcard
-	SystemObject         // nor has its name: for system tables that share a schema with the user's
+	Ordinary Reserve = iota
+	// SystemSchema needs an allow whose schema has no wildcard. It is for what only describes structure.
+	SystemSchema
+	// SystemObject needs an allow with no wildcard at all. It is for system tables that share a schema with the user's.
+	SystemObject
+	// SystemData needs an allow with no wildcard at all, and trust. It is for each system object that is not known
+	// to describe only structure: it may hold values from tables, other people's statements or credentials.
+	SystemData
 )
 
 // Object is something in a database, spelled as its catalogue spells it.

@@ -199,7 +199,7 @@ func (e *Edit) AddToken(t *Token) error {
 		expires = max(t.Expires.UnixMilli(), 1)
 	}
 	_, err := e.permissions.exec("INSERT INTO tokens (name, sha256, role, max_rows, created, expires) VALUES (?, ?, ?, ?, ?, ?)",
-		t.Name, t.SHA256, t.Role, t.MaxRows, t.Created.UnixMilli(), expires)
+		t.Name, t.SHA256, t.Roles.String(), t.MaxRows, t.Created.UnixMilli(), expires)
 	return err
 }
 

@@ -15,12 +15,12 @@ import (
 
 // Token lets an HTTP client in. The token itself is kept nowhere.
 type Token struct {
-	Name    string    `json:"name"`
-	SHA256  string    `json:"-"` // in lower-case hex
-	Role    string    `json:"role,omitempty"`
-	MaxRows int       `json:"max_rows,omitempty"`
-	Created time.Time `json:"created"`
-	Expires time.Time `json:"expires,omitzero"` // zero for never
+	Name    string       `json:"name"`
+	SHA256  string       `json:"-"` // in lower-case hex
+	Roles   policy.Roles `json:"role,omitempty"`
+	MaxRows int          `json:"max_rows,omitempty"`
+	Created time.Time    `json:"created"`
+	Expires time.Time    `json:"expires,omitzero"` // zero for never
 }
 
 // Expired reports whether the token's time has passed.
@@ -36,7 +36,7 @@ type Snapshot struct {
 	policies sync.Map // audience to *policy.Set
 }
 
-type audience struct{ connection, role string }
+type audience struct{ connection, roles string }
 
 // Connection returns the connection with that name, or nil.
 func (s *Snapshot) Connection(name string) *Connection {
@@ -46,17 +46,31 @@ func (s *Snapshot) Connection(name string) *Connection {
 	return nil
 }
 
-// Policy returns what applies to a role on a connection. For an unknown connection it allows nothing.
-func (s *Snapshot) Policy(connection, role string) *policy.Set {
-	set, found := s.policies.Load(audience{connection, role})
-	if !found {
-		if s.Connection(connection) == nil {
-			return policy.Compile(nil, nil, role)
-		}
-		rules, shields := s.RulesOf(connection)
-		set, _ = s.policies.LoadOrStore(audience{connection, role}, policy.Compile(rules, shields, role))
+// Policy returns what applies to a caller with these roles on a connection. For an unknown connection or role it
+// allows nothing.
+func (s *Snapshot) Policy(connection string, roles policy.Roles) *policy.Set {
+	key := audience{connection, roles.String()}
+	if set, found := s.policies.Load(key); found {
+		return set.(*policy.Set)
 	}
+	if s.Connection(connection) == nil {
+		return policy.Compile(nil, nil, roles)
+	}
+	rules, shields := s.RulesOf(connection)
+	compiled := policy.Compile(rules, shields, roles)
+	if unknown := s.UnknownRoles(roles); len(unknown) > 0 {
+		compiled = policy.ForUnknownRole(unknown[0])
+	}
+	set, _ := s.policies.LoadOrStore(key, compiled)
 	return set.(*policy.Set)
+}
+
+// UnknownRoles returns those of the roles that no rule or shield names, on any connection.
+func (s *Snapshot) UnknownRoles(roles policy.Roles) policy.Roles {
+	return slices.DeleteFunc(slices.Clone(roles), func(role string) bool {
+		return slices.ContainsFunc(s.Rules, func(r policy.Rule) bool { return r.Role == role }) ||
+			slices.ContainsFunc(s.Shields, func(h policy.Shield) bool { return h.Role == role })
+	})
 }
 
 // RulesOf returns a copy of one connection's rules and shields, for all roles.
@@ -75,7 +89,7 @@ func (s *Snapshot) Roles() []string {
 		roles = append(roles, s.Shields[i].Role)
 	}
 	for i := range s.Tokens {
-		roles = append(roles, s.Tokens[i].Role)
+		roles = append(roles, s.Tokens[i].Roles...)
 	}
 	slices.Sort(roles)
 	return slices.DeleteFunc(slices.Compact(roles), func(role string) bool { return role == "" })
@@ -186,9 +200,11 @@ func (s *Snapshot) loadRules(tx *sql.Tx) error {
 
 func (s *Snapshot) loadTokens(tx *sql.Tx) error {
 	var t Token
+	var roles string
 	var created, expires int64
-	targets := []any{&t.Name, &t.SHA256, &t.Role, &t.MaxRows, &created, &expires}
+	targets := []any{&t.Name, &t.SHA256, &roles, &t.MaxRows, &created, &expires}
 	return EachRow(tx, "SELECT name, sha256, role, max_rows, created, expires FROM tokens ORDER BY name", nil, targets, func() error {
+		t.Roles = policy.ParseRoles(roles)
 		t.Created, t.Expires = time.UnixMilli(created).UTC(), time.Time{}
 		if expires != 0 {
 			t.Expires = time.UnixMilli(expires).UTC()

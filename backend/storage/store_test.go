@@ -52,7 +52,7 @@ func granted(t testing.TB) (*Store, Paths) {
 	paths := In(t.TempDir())
 	s := open(t, paths)
 	must(t, s.Change(addShop))
-	if !snapshotOf(t, s).Policy("shop", "").Decide(orders, policy.Select).Allowed {
+	if !snapshotOf(t, s).Policy("shop", nil).Decide(orders, policy.Select).Allowed {
 		t.Fatal("the rule does not apply")
 	}
 	return s, paths
@@ -83,7 +83,7 @@ func everyField() *Snapshot {
 			{ID: 3, Connection: "shop", Treatment: policy.Mask, Schema: "dbo", Table: "t", Column: "c", Style: policy.Last4},
 			{ID: 4, Connection: "shop", Role: "r", Treatment: policy.Filter, Schema: "dbo", Table: "t", Predicate: "c = 'x'"},
 		},
-		Tokens: []Token{{"ci", "00ff", "r", 5, created, created.Add(time.Hour)}, {Name: "laptop", SHA256: "ff00", Created: created}},
+		Tokens: []Token{{"ci", "00ff", policy.Roles{"r"}, 5, created, created.Add(time.Hour)}, {Name: "laptop", SHA256: "ff00", Created: created}},
 	}
 }
 
@@ -136,16 +136,16 @@ func TestSnapshotFollowsOtherWriters(t *testing.T) {
 	reader := open(t, paths)
 	first := snapshotOf(t, reader)
 	must(t, writer.Change(func(*Edit) error { return nil }))
-	if again := snapshotOf(t, reader); again != first || again.Policy("shop", "") != first.Policy("shop", "") {
+	if again := snapshotOf(t, reader); again != first || again.Policy("shop", nil) != first.Policy("shop", nil) {
 		t.Error("nothing changed, yet it was loaded again")
 	}
 	for range 20 {
 		deny := allowOrders("shop")
 		deny.Effect = policy.Deny
 		for _, edit := range []func(*Edit) error{func(e *Edit) error { return e.SaveRule(deny) }, func(e *Edit) error { return e.RemoveRule(deny.ID) }} {
-			before := snapshotOf(t, reader).Policy("shop", "").Decide(orders, policy.Select).Allowed
+			before := snapshotOf(t, reader).Policy("shop", nil).Decide(orders, policy.Select).Allowed
 			must(t, writer.Change(edit))
-			if snapshotOf(t, reader).Policy("shop", "").Decide(orders, policy.Select).Allowed == before {
+			if snapshotOf(t, reader).Policy("shop", nil).Decide(orders, policy.Select).Allowed == before {
 				t.Fatal("a change did not apply to the next snapshot")
 			}
 		}
@@ -167,7 +167,7 @@ func TestANewConnectionInheritsNothing(t *testing.T) {
 	_, err := s.connections.DB.Exec("DELETE FROM connections")
 	must(t, err)
 	must(t, s.Change(func(e *Edit) error { return e.AddConnection(&Connection{Name: "shop"}) }))
-	if snapshotOf(t, s).Policy("shop", "").AllowsAnything() {
+	if snapshotOf(t, s).Policy("shop", nil).AllowsAnything() {
 		t.Error("the old connection's rule applies")
 	}
 }
@@ -202,7 +202,7 @@ func TestLocate(t *testing.T) {
 func BenchmarkSnapshot(b *testing.B) {
 	s, _ := granted(b)
 	for b.Loop() {
-		snapshotOf(b, s).Policy("shop", "")
+		snapshotOf(b, s).Policy("shop", nil)
 	}
 }
 

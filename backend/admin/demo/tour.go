@@ -28,8 +28,13 @@ func stops() []stop {
 	}
 }
 
+// Log is the audit log, from which the tour shows its own calls.
+type Log interface {
+	Records(ctx context.Context, filter audit.Filter, limit int) ([]audit.Record, error)
+}
+
 // Tour starts a server as any MCP client would, asks it about the shop, and shows the answers and their records.
-func Tour(ctx context.Context, server *exec.Cmd, connection string, log *audit.Log, out io.Writer) error {
+func Tour(ctx context.Context, server *exec.Cmd, connection string, log Log, out io.Writer) error {
 	client := mcp.NewClient(&mcp.Implementation{Name: clientName}, nil)
 	session, err := client.Connect(ctx, &mcp.CommandTransport{Command: server}, nil)
 	if err != nil {
@@ -54,8 +59,8 @@ func Tour(ctx context.Context, server *exec.Cmd, connection string, log *audit.L
 }
 
 // showRecords also holds the tour to its word: a call that did not end as its title says is an error.
-func showRecords(ctx context.Context, log *audit.Log, out io.Writer) error {
-	records, err := log.List(ctx, audit.Filter{}, len(stops()))
+func showRecords(ctx context.Context, log Log, out io.Writer) error {
+	records, err := log.Records(ctx, audit.Filter{}, len(stops()))
 	if err != nil {
 		return err
 	}

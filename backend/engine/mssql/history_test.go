@@ -23,22 +23,22 @@ func checkHistoryIsGuarded(t *testing.T, opened engine.Engine) {
 	deny := policy.Rule{Effect: policy.Deny, Kind: policy.Table, Schema: "dbo", Name: "old_wages", Actions: policy.Select}
 	shielded := func(shield policy.Shield) *policy.Set {
 		shield.Schema, shield.Table = "dbo", "old_wages"
-		return policy.Compile(allowed, []policy.Shield{shield}, "")
+		return policy.Compile(allowed, []policy.Shield{shield}, nil)
 	}
 	judge := func(rules *policy.Set, sql string) error {
 		session := must(opened.Read(t.Context()))(t)
 		defer session.Close()
-		_, err := guard.New(opened, session, rules, &guard.Fits{}).Read(t.Context(), sql, nil)
+		_, err := guard.New(opened, session, rules, &guard.FilterCache{}).Read(t.Context(), sql, nil)
 		return err
 	}
-	denied := policy.Compile(append([]policy.Rule{deny}, allowed...), nil, "")
+	denied := policy.Compile(append([]policy.Rule{deny}, allowed...), nil, nil)
 	hidden, filtered := shielded(policy.Shield{Treatment: policy.Hide, Column: "amount"}), shielded(policy.Shield{Treatment: policy.Filter, Predicate: "id = 1"})
 	for _, sql := range []string{
 		"SELECT amount FROM dbo.wages FOR SYSTEM_TIME ALL",
 		"SELECT 1 FROM dbo.payroll, dbo.payroll FOR SYSTEM_TIME AS OF '2020-01-01' AS p",
 		"SELECT n FROM dbo.ever()",
 	} {
-		succeed(t, judge(policy.Compile(allowed, nil, ""), sql))
+		succeed(t, judge(policy.Compile(allowed, nil, nil), sql))
 		fails(t, judge(denied, sql), fault.Denied)
 		fails(t, judge(hidden, sql), fault.Refused)
 		fails(t, judge(filtered, sql), fault.Refused)

@@ -21,13 +21,13 @@ func TooMany() error {
 // Match takes in the rows that an update or delete chooses, then all that its foreign keys lead to.
 func (s *Set) Match(ctx context.Context, target *guard.Target, choice *guard.Choice, assignments []Assignment, parameters guard.Parameters) error {
 	t, where := s.Tables[0], choice.Where
-	if target.Cover != nil {
+	if target.Shields != nil {
 		keys, err := s.visibleKeys(ctx, target, choice, parameters)
 		if err != nil || len(keys) == 0 {
 			return err
 		}
-		if where = "(" + s.Dialect.KeyIn(engine.QuoteAll(s.Dialect, t.Key), keys) + ")"; target.Cover.Filters() {
-			where += " AND " + target.Cover.Predicate
+		if where = "(" + s.Dialect.KeyIn(engine.QuoteAll(s.Dialect, t.Key), keys) + ")"; target.Shields.Filters() {
+			where += " AND " + target.Shields.Predicate
 		}
 	}
 	list := s.literals(t.Relation, t.Columns)
@@ -87,7 +87,7 @@ func (s *Set) Among(first int) string {
 
 // visibleKeys runs the client's condition on the shielded table, where it can learn nothing.
 func (s *Set) visibleKeys(ctx context.Context, target *guard.Target, choice *guard.Choice, parameters guard.Parameters) (keys [][]string, err error) {
-	if len(target.Key) == 0 || slices.ContainsFunc(target.Key, func(column string) bool { return target.Cover.On(column) != nil }) {
+	if len(target.Key) == 0 || slices.ContainsFunc(target.Key, func(column string) bool { return target.Shields.On(column) != nil }) {
 		return nil, fault.New(fault.Refused, "%s is shielded and has no key that you can see, so its rows cannot be changed", target.Name)
 	}
 	query, err := guard.Bind(s.Dialect.Syntax(), choice.Select(s.literals(target.Relation, target.Key)), parameters)

@@ -12,7 +12,7 @@ import (
 	"drawbridge/backend/policy"
 )
 
-type work = func(context.Context, *gate.Visit, *arguments) ([]byte, error)
+type work = func(context.Context, *gate.Request, *arguments) ([]byte, error)
 
 type nature uint8
 
@@ -69,24 +69,24 @@ func (s shared) listings() []tool {
 	paged := []argument{s.offset, s.limit.unlisted()}
 	tools := []tool{
 		{name: "list-connections", about: "List the connections, with engine and description.",
-			work: func(_ context.Context, v *gate.Visit, _ *arguments) ([]byte, error) { return v.Connections() }},
+			work: func(_ context.Context, r *gate.Request, _ *arguments) ([]byte, error) { return r.Connections() }},
 		{name: "show-permissions", about: "Show your identity, limits, rules and shields.", arguments: paged,
-			work: func(_ context.Context, v *gate.Visit, a *arguments) ([]byte, error) { return v.Permissions(a.paging) }},
+			work: func(_ context.Context, r *gate.Request, a *arguments) ([]byte, error) { return r.Permissions(a.paging) }},
 		{name: "read-catalogue", about: "List or search granted tables and columns.", inLean: always,
 			arguments: append([]argument{text("search", func(a *arguments) *string { return &a.search }, isName)}, paged...),
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return v.Catalogue(ctx, a.search, a.paging)
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.Catalogue(ctx, a.search, a.paging)
 			}},
 		{name: "list-schemas", about: "List schemas with granted objects.", arguments: paged,
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return v.Schemas(ctx, a.paging)
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.Schemas(ctx, a.paging)
 			}},
 	}
 	pattern := text("name_pattern", func(a *arguments) *string { return &a.pattern }, isName).described("* matches anything")
 	for _, kind := range slices.Concat(schemaKinds, []policy.Kind{policy.Role, policy.User, policy.Group}) {
 		listing := tool{name: "list-" + string(kind) + "s", about: "List granted " + string(kind) + "s.", arguments: paged,
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return v.List(ctx, gate.Listing{Kind: kind, Schema: a.object.Schema, Pattern: a.pattern, Paging: a.paging})
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.List(ctx, gate.Listing{Kind: kind, Schema: a.object.Schema, Pattern: a.pattern, Paging: a.paging})
 			}}
 		if kind.InSchema() {
 			listing.arguments = append([]argument{s.schema, pattern}, paged...)
@@ -101,19 +101,19 @@ var schemaKinds = []policy.Kind{policy.Table, policy.View, policy.Function, poli
 func (s shared) readings() []tool {
 	selection := []argument{s.schema, field("columns", stringsSchema, func(a *arguments) *[]string { return &a.columns }, areNames),
 		s.where, s.parameters, text("order_by", func(a *arguments) *string { return &a.orderBy }), s.limit, s.offset}
-	selectRows := func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-		return v.Select(ctx, gate.Selection{Name: a.object, Columns: a.columns, Where: a.where, OrderBy: a.orderBy, Parameters: a.parameters, Paging: a.paging})
+	selectRows := func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+		return r.Select(ctx, gate.Selection{Name: a.object, Columns: a.columns, Where: a.where, OrderBy: a.orderBy, Parameters: a.parameters, Paging: a.paging})
 	}
 	tools := []tool{
 		{name: "describe-table", about: "Columns, keys and indexes.", inLean: always, arguments: []argument{object("table"), s.schema},
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return v.DescribeTable(ctx, a.object)
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.DescribeTable(ctx, a.object)
 			}},
 		{name: "run-read-query", about: "Run one SELECT. parameters binds :name.", inLean: always,
 			arguments: []argument{text("sql", func(a *arguments) *string { return &a.sql }).needed(), s.parameters, s.limit, s.offset,
 				field("explain", booleanSchema, func(a *arguments) *bool { return &a.explain })},
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return v.Query(ctx, gate.Query{SQL: a.sql, Parameters: a.parameters, Explain: a.explain, Paging: a.paging})
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.Query(ctx, gate.Query{SQL: a.sql, Parameters: a.parameters, Explain: a.explain, Paging: a.paging})
 			}},
 		{name: "select-rows", about: "Read a table's rows. parameters binds :name.", arguments: append([]argument{object("table")}, selection...), work: selectRows},
 		{name: "select-view-rows", about: "Read a view's rows.", arguments: append([]argument{object("view")}, selection...), work: selectRows},
@@ -121,8 +121,8 @@ func (s shared) readings() []tool {
 	for _, kind := range schemaKinds[1:] {
 		tools = append(tools, tool{name: "read-" + string(kind) + "-definition", about: "Read a " + string(kind) + "'s SQL.",
 			arguments: []argument{object(string(kind)), s.schema},
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return v.Definition(ctx, kind, a.object)
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.Definition(ctx, kind, a.object)
 			}})
 	}
 	return tools
@@ -140,8 +140,8 @@ func (s shared) rowWrites() []tool {
 			arguments: []argument{object("table"), s.schema,
 				field("rows", `"type":"array","items":{"type":"object"}`, func(a *arguments) *[]map[string]json.RawMessage { return &a.rows }),
 				text("query", func(a *arguments) *string { return &a.sql }), s.preview},
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return v.Insert(ctx, gate.Insertion{Name: a.object, Rows: a.rows, Query: a.sql, Preview: a.preview})
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.Insert(ctx, gate.Insertion{Name: a.object, Rows: a.rows, Query: a.sql, Preview: a.preview})
 			}},
 		{name: "update-rows", about: "Update rows. A person approves a wide update. preview writes nothing.", nature: destroys,
 			inLean: whenAllowed(policy.Table, policy.Update),
@@ -149,13 +149,13 @@ func (s shared) rowWrites() []tool {
 				field("values", objectSchema, func(a *arguments) *map[string]json.RawMessage { return &a.values }, keysAreNames).described("column: value"),
 				field("expressions", objectSchema, func(a *arguments) *map[string]string { return &a.expressions }, keysAreNames).described("column: SQL"),
 			}, choice...),
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return v.Update(ctx, modification(a))
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.Update(ctx, modification(a))
 			}},
 		{name: "delete-rows", about: "Delete rows once a person approves. preview writes nothing.", nature: destroys,
 			inLean: whenAllowed(policy.Table, policy.Delete), arguments: append([]argument{object("table"), s.schema}, choice...),
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return v.Delete(ctx, modification(a))
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.Delete(ctx, modification(a))
 			}},
 	}
 }
@@ -175,12 +175,12 @@ func (s shared) creations() (tools []tool) {
 	for _, kind := range schemaKinds {
 		tools = append(tools, tool{name: "create-" + string(kind), about: "Create a new " + string(kind) + ".", nature: adds,
 			inLean: whenAllowed(kind, policy.Create), arguments: append([]argument{object(string(kind)), s.schema}, own[kind]...),
-			work: func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
 				spec, err := a.spec(kind)
 				if err != nil {
 					return nil, err
 				}
-				return v.Define(ctx, spec)
+				return r.Define(ctx, spec)
 			}})
 	}
 	return tools
@@ -216,8 +216,8 @@ func (s shared) security() []tool {
 		} else if operation == engine.RemoveMember {
 			t.nature = destroys
 		}
-		t.work = func(ctx context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-			return v.Security(ctx, engine.SecurityChange{Operation: operation, Subject: policy.Object{Kind: kind, Name: a.object.Object},
+		t.work = func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+			return r.Security(ctx, engine.SecurityChange{Operation: operation, Subject: policy.Object{Kind: kind, Name: a.object.Object},
 				Member: policy.Object{Kind: memberKind, Name: a.member}, DefaultSchema: a.defaultSchema, Login: a.login})
 		}
 		return t
@@ -240,8 +240,8 @@ func (s shared) refusals() (tools []tool) {
 	refusal := func(verb string, kind policy.Kind, more ...argument) tool {
 		return tool{name: verb + "-" + string(kind), about: "Always refused.", nature: refused,
 			arguments: append([]argument{object(string(kind)), s.schema}, more...),
-			work: func(_ context.Context, v *gate.Visit, a *arguments) ([]byte, error) {
-				return nil, v.Refuse(string(kind) + " " + a.object.String())
+			work: func(_ context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return nil, r.Refuse(string(kind) + " " + a.object.String())
 			}}
 	}
 	for _, kind := range schemaKinds {

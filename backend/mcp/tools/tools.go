@@ -29,23 +29,23 @@ func Call(ctx context.Context, g *gate.Gate, caller gate.Caller, name string, ra
 	i := slices.IndexFunc(catalogue(), func(t tool) bool { return t.name == name })
 	if i < 0 {
 		call.Tool = "unknown-tool" // or a client could pass its call off as an approval or an undo
-		return g.Do(ctx, call, func(context.Context, *gate.Visit) ([]byte, error) {
+		return g.Do(ctx, call, func(context.Context, *gate.Request) ([]byte, error) {
 			return nil, fault.New(fault.Invalid, "there is no tool named %.100q", name)
 		})
 	}
 	t := &catalogue()[i]
 	a, invalid := readArguments(t, raw)
 	call.Connection = a.connection
-	return g.Do(ctx, call, func(ctx context.Context, v *gate.Visit) ([]byte, error) {
+	return g.Do(ctx, call, func(ctx context.Context, r *gate.Request) ([]byte, error) {
 		if t.nature == refused {
-			return t.work(ctx, v, a)
+			return t.work(ctx, r, a)
 		}
 		answer, err := []byte(nil), invalid
 		if err == nil {
-			answer, err = t.work(ctx, v, a)
+			answer, err = t.work(ctx, r, a)
 		}
 		if err != nil {
-			v.Attribute(a.object)
+			r.Attribute(a.object)
 		}
 		return answer, err
 	})
@@ -57,11 +57,11 @@ func List(g *gate.Gate, caller gate.Caller, lean bool) ([]Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, rules := []string{}, []*policy.Set{policy.Compile(nil, nil, "")}
+	names, rules := []string{}, []*policy.Set{policy.Compile(nil, nil, nil)}
 	for _, connection := range snapshot.Connections {
 		names = append(names, connection.Name)
 		if lean {
-			rules = append(rules, snapshot.Policy(connection.Name, caller.Role))
+			rules = append(rules, snapshot.Policy(connection.Name, caller.Roles))
 		}
 	}
 	enum, err := engine.Marshal(names)

@@ -11,6 +11,10 @@ const (
 	OK = "ok"
 	// Intent is a write that is about to commit. A later record with its number in Follows has the outcome.
 	Intent = "intent"
+	// Preview is a write that was only planned.
+	Preview = "preview"
+	// Waiting is a write that waits for a person. A later record with its number in Follows has the outcome.
+	Waiting = "waiting"
 )
 
 // Record is one call, approval decision or change by the operator.
@@ -21,12 +25,14 @@ type Record struct {
 	Identity   string    `json:"identity"`
 	Role       string    `json:"role,omitempty"`
 	Connection string    `json:"connection"` // empty for what concerns no connection
-	Tool       string    `json:"tool"`
-	SQL        string    `json:"sql"`
-	Objects    []Object  `json:"objects"`
-	Outcome    string    `json:"outcome"`
-	Rows       int64     `json:"rows"`
-	DurationMS float64   `json:"duration_ms"`
+	// ConnectionID stays the same when the connection is renamed. Records from format 1 have none.
+	ConnectionID string   `json:"connection_id,omitempty"`
+	Tool         string   `json:"tool"`
+	SQL          string   `json:"sql"`
+	Objects      []Object `json:"objects"`
+	Outcome      string   `json:"outcome"`
+	Rows         int64    `json:"rows"`
+	DurationMS   float64  `json:"duration_ms"`
 	// Detail is the error with its cause, or what the operator changed.
 	Detail  string `json:"detail,omitempty"`
 	Follows int64  `json:"follows,omitempty"`

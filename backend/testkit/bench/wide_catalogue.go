@@ -110,7 +110,7 @@ func (t *trial) rules() {
 	defer stores.Close()
 	snapshot, err := stores.Snapshot()
 	t.must(err)
-	set := snapshot.Policy(connection, "")
+	set := snapshot.Policy(connection, nil)
 	objects := make([]policy.Object, 1000)
 	for n := range objects {
 		objects[n] = policy.Object{Kind: policy.Table, Schema: t.Schema, Name: fmt.Sprintf([]string{"t%d", "t%d_old", "x%d", "a_v%d", "%d"}[n%5], n)}

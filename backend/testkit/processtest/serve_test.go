@@ -62,7 +62,7 @@ func TestFlagsThatWouldDoNothingAreRefused(t *testing.T) {
 		"--cli --transport tcp":                    "stdio, streamable-http or sse",
 		"--cli --tools few":                        "all or lean",
 		"--cli --listen 127.0.0.1:0":               "need --transport",
-		"--cli --role=":                            "--role is empty",
+		"--cli --role=":                            "it is empty",
 		"--cli --transport sse --role a":           "each token has its own role",
 		"--cli --transport sse --listen 0.0.0.0:0": "needs TLS",
 		"approvals":                                "terminal",

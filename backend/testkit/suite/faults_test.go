@@ -73,7 +73,7 @@ func TestALinkThatFailsDuringAWrite(t *testing.T) {
 					t.Errorf("the statement was sent %d times", sent)
 				}
 				record := p.lastRecord()
-				if c.code == "unknown" && must(p.admin.Audit.Get(record.Follows))(t).Outcome != audit.Intent {
+				if c.code == "unknown" && must(p.admin.Record(record.Follows))(t).Outcome != audit.Intent {
 					t.Errorf("no intent comes before %+v", record)
 				}
 				p.wantCounter(c.counter)
@@ -129,8 +129,8 @@ func TestAPanicIsARecordedRefusalThatKeepsNoSession(t *testing.T) {
 		p := newCounter(t, e)
 		const moreThanAnyPool = 20
 		for range moreThanAnyPool {
-			answer := p.admin.Gate.Do(t.Context(), gate.Call{Tool: "test", Connection: connectionName}, func(ctx context.Context, v *gate.Visit) ([]byte, error) {
-				return nil, v.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
+			answer := p.admin.Gate().Do(t.Context(), gate.Call{Tool: "test", Connection: connectionName}, func(ctx context.Context, r *gate.Request) ([]byte, error) {
+				return nil, r.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
 					return session.Query(ctx, engine.Query{SQL: "SELECT 1"}, panickingSink{})
 				})
 			})

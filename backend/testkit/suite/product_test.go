@@ -187,7 +187,7 @@ func (p *product) call(ctx context.Context, tool string, arguments object) reply
 	encoder := json.NewEncoder(&raw)
 	encoder.SetEscapeHTML(false)
 	check(p.t, encoder.Encode(arguments))
-	answer := tools.Call(ctx, p.admin.Gate, gate.Caller{Client: "suite", Identity: "stdio"}, tool, raw.Bytes())
+	answer := tools.Call(ctx, p.admin.Gate(), gate.Caller{Client: "suite", Identity: "stdio"}, tool, raw.Bytes())
 	r := reply{text: string(answer.JSON)}
 	if decode(p.t, r.text, &r.json); answer.Failed != (r.code() != "") {
 		p.t.Fatalf("failed is %v for %s", answer.Failed, r.text)
@@ -201,7 +201,7 @@ func (p *product) read(sql string) reply {
 }
 
 func (p *product) lastRecord() audit.Record {
-	return must(p.admin.Audit.List(p.t.Context(), audit.Filter{}, 1))(p.t)[0]
+	return must(p.admin.Records(p.t.Context(), audit.Filter{}, 1))(p.t)[0]
 }
 
 // undo takes back the write that gave the reply.

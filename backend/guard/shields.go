@@ -12,8 +12,8 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// Cover is the sum of the shields on one relation. A nil Cover shields nothing.
-type Cover struct {
+// ShieldSet is the sum of the shields on one relation. A nil Cover shields nothing.
+type ShieldSet struct {
 	columns map[string]*policy.Shield
 	filters []*policy.Shield
 	// Predicate is the filters as one SQL condition, with every table's name qualified. It may be empty.
@@ -21,36 +21,36 @@ type Cover struct {
 }
 
 // On returns the shield on a column, or nil.
-func (c *Cover) On(column string) *policy.Shield {
-	if c == nil {
+func (s *ShieldSet) On(column string) *policy.Shield {
+	if s == nil {
 		return nil
 	}
-	return c.columns[column]
+	return s.columns[column]
 }
 
 // Hides reports whether the column is hidden.
-func (c *Cover) Hides(column string) bool {
-	return c.On(column) != nil && c.On(column).Treatment == policy.Hide
+func (s *ShieldSet) Hides(column string) bool {
+	return s.On(column) != nil && s.On(column).Treatment == policy.Hide
 }
 
-func (c *Cover) onAny(relation *engine.Relation, names []string) bool {
+func (s *ShieldSet) onAny(relation *engine.Relation, names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		column := relation.Column(name)
-		return column != nil && c.On(column.Name) != nil
+		return column != nil && s.On(column.Name) != nil
 	})
 }
 
-func (c *Cover) hiddenOnly() *Cover {
-	if c == nil {
+func (s *ShieldSet) hiddenOnly() *ShieldSet {
+	if s == nil {
 		return nil
 	}
-	hidden := &Cover{columns: maps.Clone(c.columns)}
-	maps.DeleteFunc(hidden.columns, func(column string, _ *policy.Shield) bool { return !c.Hides(column) })
+	hidden := &ShieldSet{columns: maps.Clone(s.columns)}
+	maps.DeleteFunc(hidden.columns, func(column string, _ *policy.Shield) bool { return !s.Hides(column) })
 	return hidden
 }
 
 // Filters reports whether some rows are held back.
-func (c *Cover) Filters() bool { return c != nil && len(c.filters) > 0 }
+func (s *ShieldSet) Filters() bool { return s != nil && len(s.filters) > 0 }
 
 // misfitError is a shield that no longer fits its table.
 type misfitError struct{ problem string }
@@ -61,24 +61,24 @@ func misfit(shield *policy.Shield, format string, args ...any) error {
 	return &misfitError{fmt.Sprintf("shield %d (%s) ", shield.ID, shield) + fmt.Sprintf(format, args...)}
 }
 
-// Cover sums the shields on a relation that the client named. One that does not fit blocks the relation.
-func (g *Guard) Cover(ctx context.Context, relation *engine.Relation, name engine.Name) (*Cover, error) {
-	cover, err := g.cover(ctx, relation, engine.RelationRef{Name: name}, origin{})
-	return cover, g.verdict(err)
+// Shields sums the shields on a relation that the client named. One that does not fit blocks the relation.
+func (g *Guard) Shields(ctx context.Context, relation *engine.Relation, name engine.Name) (*ShieldSet, error) {
+	shields, err := g.shields(ctx, relation, engine.RelationRef{Name: name}, origin{})
+	return shields, g.verdict(err)
 }
 
-func (g *Guard) cover(ctx context.Context, relation *engine.Relation, ref engine.RelationRef, from origin) (*Cover, error) {
+func (g *Guard) shields(ctx context.Context, relation *engine.Relation, ref engine.RelationRef, from origin) (*ShieldSet, error) {
 	if len(g.rules.Shields()) == 0 {
 		return nil, nil
 	}
-	cover, err := g.sumShields(relation, ref.Only)
-	if err == nil && cover.Filters() {
-		cover.Predicate, err = g.predicate(ctx, relation, cover.filters)
+	shields, err := g.mergeShields(relation, ref.Only)
+	if err == nil && shields.Filters() {
+		shields.Predicate, err = g.predicate(ctx, relation, shields.filters)
 	}
-	if cover != nil {
-		g.Shielded, g.shieldsColumns = true, g.shieldsColumns || len(cover.columns) > 0
-		for column := range cover.columns {
-			if cover.Hides(column) && !slices.Contains(g.hidden, column) {
+	if shields != nil {
+		g.Shielded, g.shieldsColumns = true, g.shieldsColumns || len(shields.columns) > 0
+		for column := range shields.columns {
+			if shields.Hides(column) && !slices.Contains(g.hidden, column) {
 				g.hidden = append(g.hidden, column)
 			}
 		}
@@ -89,18 +89,18 @@ func (g *Guard) cover(ctx context.Context, relation *engine.Relation, ref engine
 				WithHint("Ask the operator to mend the shield. The audit log and `drawbridge check` show them which."))
 		return nil, nil
 	}
-	return cover, err
+	return shields, err
 }
 
-// sumShields gathers a relation's own shields, its ancestors' and its children's. With a misfit, it still
+// mergeShields gathers a relation's own shields, its ancestors' and its children's. With a misfit, it still
 // returns those that fit.
-func (g *Guard) sumShields(relation *engine.Relation, only bool) (cover *Cover, unfit error) {
-	cover = &Cover{columns: map[string]*policy.Shield{}}
+func (g *Guard) mergeShields(relation *engine.Relation, only bool) (shields *ShieldSet, unfit error) {
+	shields = &ShieldSet{columns: map[string]*policy.Shield{}}
 	for _, owner := range append([]policy.Object{relation.Object}, relation.Ancestors...) {
 		for _, shield := range g.rules.ShieldsOn(owner) {
 			if shield.Treatment == policy.Filter {
-				cover.filters = append(cover.filters, shield)
-			} else if !cover.add(relation.Column(shield.Column), shield) {
+				shields.filters = append(shields.filters, shield)
+			} else if !shields.add(relation.Column(shield.Column), shield) {
 				unfit = misfit(shield, "names a column that %s does not have", relation.Object)
 			}
 		}
@@ -111,52 +111,52 @@ func (g *Guard) sumShields(relation *engine.Relation, only bool) (cover *Cover, 
 			case only:
 			case shield.Treatment == policy.Filter:
 				unfit = misfit(shield, "filters a child of %s; put it on the parent", relation.Object)
-			case !cover.add(relation.Column(shield.Column), shield) && !relation.Inherited:
+			case !shields.add(relation.Column(shield.Column), shield) && !relation.Inherited:
 				unfit = misfit(shield, "names a column that %s does not have", child)
 			}
 		}
 	}
-	if len(cover.columns)+len(cover.filters) == 0 {
+	if len(shields.columns)+len(shields.filters) == 0 {
 		return nil, unfit
 	}
 	for again := true; again; { // one computed column can read another
-		again = g.inherit(relation, cover)
+		again = g.inherit(relation, shields)
 	}
-	return cover, unfit
+	return shields, unfit
 }
 
-func (c *Cover) add(column *engine.Column, shield *policy.Shield) bool {
+func (s *ShieldSet) add(column *engine.Column, shield *policy.Shield) bool {
 	if column != nil {
-		c.columns[column.Name] = c.columns[column.Name].Stricter(shield)
+		s.columns[column.Name] = s.columns[column.Name].Stricter(shield)
 	}
 	return column != nil
 }
 
 // inherit shields the computed columns that read shielded ones, and reports whether that changed anything.
 // A mask passes on as redact: the last four characters of a computed value may be any four of its source.
-func (g *Guard) inherit(relation *engine.Relation, cover *Cover) (changed bool) {
+func (g *Guard) inherit(relation *engine.Relation, shields *ShieldSet) (changed bool) {
 	for i, column := range relation.Columns {
 		if !column.Generated && column.Expression == "" || column.Maintained {
 			continue
 		}
 		tokens, err := g.dialect.Syntax().ScanStored(column.Expression)
 		for _, source := range relation.Columns {
-			shield, own := cover.On(source.Name), cover.On(column.Name)
+			shield, own := shields.On(source.Name), shields.On(column.Name)
 			switch {
 			case shield == nil, source.Name == column.Name, err == nil && len(tokens) > 0 && !callsDefault(tokens) && !mentions(tokens, source.Name):
-			case cover.Hides(column.Name), shield.Treatment == policy.Mask && own != nil && own.Style == policy.Redact:
+			case shields.Hides(column.Name), shield.Treatment == policy.Mask && own != nil && own.Style == policy.Redact:
 			default:
 				inherited := *shield
 				inherited.Column, inherited.Style = column.Name, policy.Redact
-				changed = cover.add(&relation.Columns[i], &inherited)
+				changed = shields.add(&relation.Columns[i], &inherited)
 			}
 		}
 	}
 	return changed
 }
 
-// Sum returns the column shields that fit a relation, for the operator to see. It decides nothing.
-func (g *Guard) Sum(relation *engine.Relation) *Cover {
-	cover, _ := g.sumShields(relation, false) // a misfit shows among what blocks the relation
-	return cover
+// ColumnShields returns the column shields that fit a relation, for the operator to see. It decides nothing.
+func (g *Guard) ColumnShields(relation *engine.Relation) *ShieldSet {
+	shields, _ := g.mergeShields(relation, false) // a misfit shows among what blocks the relation
+	return shields
 }
