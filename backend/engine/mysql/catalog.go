@@ -16,6 +16,10 @@ func systemSchemas() []string {
 	return []string{"information_schema", "mysql", "performance_schema", "sys"}
 }
 
+func (s *server) isSystemSchema(schema string) bool {
+	return strings.EqualFold(schema, "information_schema") || slices.Contains(systemSchemas(), s.tableCase.Fold(schema))
+}
+
 // object spells a catalogue's name with its case rule and reserve.
 func (s *server) object(kind policy.Kind, schema, name string) policy.Object {
 	o := policy.Object{Kind: kind, Schema: schema, Name: name, Case: s.tableCase}
@@ -26,7 +30,7 @@ func (s *server) object(kind policy.Kind, schema, name string) policy.Object {
 		o.Case = policy.CaseExact
 		o.AnyHost = !strings.Contains(name, "@") && (kind == policy.User || !s.mariaDB) // MariaDB's roles have no host
 	}
-	if slices.Contains(systemSchemas(), o.Case.Fold(schema)) {
+	if s.isSystemSchema(schema) {
 		o.Reserve = policy.SystemSchema
 	}
 	return o
