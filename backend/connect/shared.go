@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
 	"drawbridge/backend/storage"
 )
 
@@ -146,6 +147,17 @@ func (c *countedSession) Close() {
 
 func (c *countedSession) AddComments(ctx context.Context, entries []engine.Entry) error {
 	return engine.AddComments(ctx, c.Session, entries)
+}
+
+func (c *countedSession) Survey(ctx context.Context, wanted func(string) bool) ([]*engine.Relation, error) {
+	if surveyor, ok := c.Session.(engine.Surveyor); ok {
+		return surveyor.Survey(ctx, wanted)
+	}
+	return nil, fault.New(fault.Refused, "this engine cannot list its tables")
+}
+
+func (c *countedTransaction) Survey(ctx context.Context, wanted func(string) bool) ([]*engine.Relation, error) {
+	return c.counted.Survey(ctx, wanted)
 }
 
 type countedTransaction struct {

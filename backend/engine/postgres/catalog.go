@@ -13,9 +13,13 @@ import (
 
 const systemSchema = "pg_catalog"
 
+func isSystemSchema(schema string) bool {
+	return schema == "information_schema" || strings.HasPrefix(schema, "pg_")
+}
+
 func objectIn(kind policy.Kind, schema, name string) policy.Object {
 	object := policy.Object{Kind: kind, Schema: schema, Name: name}
-	if schema == "information_schema" || strings.HasPrefix(schema, "pg_") {
+	if isSystemSchema(schema) {
 		object.Reserve = policy.SystemSchema
 	}
 	return object
@@ -59,8 +63,8 @@ type columnRow struct {
 func (c columnRow) column() engine.Column {
 	core := cmp.Or(c.Core, c.TypeOID)
 	column := engine.Column{
-		Name: c.Name, Type: c.Type, Class: cmp.Or(c.Base, c.TypeOID).class(), Nullable: c.Nullable, Identity: c.Identity,
-		Generated: c.Generated, Expression: c.Expression,
+		Name: c.Name, ID: c.Number, Type: c.Type, Class: cmp.Or(c.Base, c.TypeOID).class(),
+		Nullable: c.Nullable, Identity: c.Identity, Generated: c.Generated, Expression: c.Expression,
 	}
 	if c.Category == "A" || strings.HasSuffix(c.Type, "[]") { // only a user's type comes with its category
 		column.FromList = func(list engine.JSON) string { return arrayLiteral(list, cmp.Or(elementTypes[core], core).class()) }
@@ -131,6 +135,7 @@ func (s *session) relation(ctx context.Context, row *relationRow, key factKey) (
 	}
 	relation := &engine.Relation{
 		Object:    relationName{key.schema, key.name, row.Kind}.object(),
+		ID:        row.OID.String(),
 		Ancestors: objects(family.Ancestors), Descendants: objects(family.Descendants),
 		Inherited:        row.Kind != "p" && len(family.Descendants) > 0,
 		NonTransactional: row.Kind == "f",

@@ -27,7 +27,7 @@ type factKey struct {
 }
 
 func keyOf(kind factKind, id oid) factKey {
-	return factKey{kind: kind, name: strconv.FormatUint(uint64(id), 10)}
+	return factKey{kind: kind, name: id.String()}
 }
 
 type fact struct {

@@ -17,8 +17,7 @@ func listed(catalogue, row string) string {
 func listingSQL(kind policy.Kind) string {
 	relations := func(kinds string) string {
 		return `SELECT n.nspname AS schema, c.relname AS name, e.description AS comment,
-  CASE WHEN c.oid IN (SELECT inhrelid FROM pg_inherits) THEN (WITH RECURSIVE up (oid) AS (SELECT c.oid UNION
-    SELECT inhparent FROM pg_inherits, up WHERE inhrelid = up.oid) SELECT json_agg(` + relationNameOf + `up.oid)) FROM up WHERE oid <> c.oid) END AS ancestors
+  ` + ancestorsOf("c.oid") + ` AS ancestors
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   LEFT JOIN pg_description e ON e.objoid = c.oid AND e.classoid = 'pg_class'::regclass AND e.objsubid = 0
 WHERE c.relkind IN (` + kinds + `) AND c.relpersistence <> 't' AND ` + listed("pg_class", "c") + ` ORDER BY 1, 2`

@@ -1,6 +1,10 @@
 package postgres
 
-import "drawbridge/backend/engine"
+import (
+	"strconv"
+
+	"drawbridge/backend/engine"
+)
 
 // oid is the number of a catalogue row.
 type oid uint32
@@ -39,6 +43,8 @@ const (
 
 // elementTypes has the built-in arrays whose elements a client does not write as the server reads them.
 var elementTypes = map[oid]oid{199: jsonType, 1001: byteaType, 3807: jsonbType}
+
+func (o oid) String() string { return strconv.FormatUint(uint64(o), 10) }
 
 // builtin reports whether the row came with the server.
 func (o oid) builtin() bool { return o < 16384 }

@@ -140,6 +140,7 @@ func composeQueries() *[factKinds]factQueries {
 
 		relationFact: {
 			stamp: `SELECT @concat_ws(' ', c.oid, c.xmin, CASE WHEN c.relrowsecurity THEN @row_security_active(c.oid) END,
+    EXISTS (SELECT FROM @pg_inherits h WHERE h.inhrelid = c.oid),
     (SELECT ` + digest + `a.attnum, a.xmin,
       CASE WHEN a.atttypid >= '16384' THEN (@pg_identify_object('1247', a.atttypid, 0)).identity END` + endDigest + ` FROM @pg_attribute a WHERE a.attrelid = c.oid AND a.attnum >= 1::@int2),
     (SELECT ` + digest + `i.indexrelid, i.xmin, i.indisvalid` + endDigest + ` FROM @pg_index i WHERE i.indrelid = c.oid))
@@ -173,8 +174,8 @@ func composeQueries() *[factKinds]factQueries {
 			stamp: `WITH RECURSIVE ` + descendants + `, ` + ancestors + ` SELECT ` + digest + `side, oid, (@pg_identify_object('1259', oid, 0)).identity,
     (SELECT @sum(d.oid::@int8) FROM @pg_attrdef d WHERE d.adrelid = family.oid)` + endDigest +
 				` FROM (SELECT 1, oid FROM down UNION ALL SELECT 2, oid FROM up) family (side, oid)`,
-			answer: `WITH RECURSIVE ` + descendants + `, ` + ancestors + ` SELECT json_build_object(
-  'ancestors', (SELECT json_agg(` + relationNameOf + `up.oid)) FROM up WHERE oid <> k.name::oid),
+			answer: `WITH RECURSIVE ` + descendants + ` SELECT json_build_object(
+  'ancestors', ` + ancestorsOf("k.name::oid") + `,
   'computed', (SELECT json_object_agg(attname, expressions) FROM (SELECT attname, string_agg(DISTINCT pg_get_expr(adbin, adrelid), ' ') AS expressions
     FROM down, pg_attrdef, pg_attribute WHERE down.oid <> k.name::oid AND adrelid = down.oid AND attrelid = adrelid AND attnum = adnum AND attgenerated <> ''
     GROUP BY attname) r),

@@ -1,0 +1,66 @@
+package postgres
+
+import (
+	"context"
+
+	"drawbridge/backend/engine"
+)
+
+// surveySQL lists the tables and views in the schemas $1. It builds each part as the relationFact and the
+// familyFact do, so that a survey and Resolve agree.
+var surveySQL = `SELECT n.nspname AS schema, c.relname AS name, c.relkind AS kind, c.oid,
+  (SELECT json_agg(a ORDER BY a.number) FROM (
+    SELECT attnum AS number, attname AS name, format_type(atttypid, atttypmod) AS type
+    FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a) AS columns,
+  (SELECT ` + columnNames("c.oid", "conkey") + `
+    FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p') AS key,
+  ` + ancestorsOf("c.oid") + ` AS ancestors
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND c.relpersistence <> 't' AND n.nspname = ANY ($1::name[])
+ORDER BY 1, 2`
+
+// ancestorsOf is the JSON of a table's parents and their parents, or NULL when it has none.
+func ancestorsOf(table string) string {
+	return `CASE WHEN EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ` + table + `) THEN (
+  WITH RECURSIVE up (oid) AS (
+    SELECT inhparent FROM pg_inherits WHERE inhrelid = ` + table + `
+    UNION SELECT inhparent FROM pg_inherits, up WHERE inhrelid = up.oid)
+  SELECT json_agg(` + relationNameOf + `up.oid) ORDER BY up.oid) FROM up) END`
+}
+
+type surveyRow struct {
+	relationName
+	OID       oid
+	Columns   []columnRow
+	Key       []string
+	Ancestors []relationName
+}
+
+func (s *session) Survey(ctx context.Context, wanted func(schema string) bool) ([]*engine.Relation, error) {
+	all, err := ask[struct{ Name string }](ctx, s, "SELECT nspname AS name FROM pg_namespace")
+	if err != nil {
+		return nil, err
+	}
+	var schemas []string
+	for _, schema := range all {
+		if !isSystemSchema(schema.Name) && wanted(schema.Name) {
+			schemas = append(schemas, schema.Name)
+		}
+	}
+	rows, err := ask[surveyRow](ctx, s, surveySQL, textArray(schemas))
+	if err != nil {
+		return nil, err
+	}
+	relations := make([]*engine.Relation, len(rows))
+	for i, row := range rows {
+		relation := &engine.Relation{
+			Object: row.object(), ID: row.OID.String(), Key: row.Key, Ancestors: objects(row.Ancestors),
+		}
+		for _, column := range row.Columns {
+			surveyed := engine.Column{Name: column.Name, ID: column.Number, Type: column.Type}
+			relation.Columns = append(relation.Columns, surveyed)
+		}
+		relations[i] = relation
+	}
+	return relations, nil
+}
