@@ -3,6 +3,7 @@ package mssql
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"drawbridge/backend/engine"
@@ -20,6 +21,7 @@ func (b *bit) UnmarshalJSON(text []byte) error {
 type objectDocument struct {
 	Folds, Unseen bool
 	Object        []struct {
+		ID                 int
 		Schema, Name, Type string
 		Shipped            bit
 	}
@@ -30,7 +32,7 @@ type objectDocument struct {
 	Synonym []struct{ Target string }
 	Columns []struct {
 		Name, Base, Expression                                          string
-		Bytes, Digits, Scale                                            int
+		ID, Bytes, Digits, Scale                                        int
 		Nullable, Identity, Computed, Always, Sparse, ColumnSet, Hidden bit
 	}
 	Keys []struct {
@@ -147,7 +149,7 @@ func newObject(kind policy.Kind, schema, name string, rule policy.Case, shipped 
 }
 
 func (doc *objectDocument) relation(object policy.Object) *engine.Relation {
-	relation := &engine.Relation{Object: object}
+	relation := &engine.Relation{Object: object, ID: strconv.Itoa(doc.Object[0].ID)}
 	hasColumnSet := false
 	for _, c := range doc.Columns {
 		hasColumnSet = hasColumnSet || bool(c.ColumnSet)
@@ -155,7 +157,7 @@ func (doc *objectDocument) relation(object policy.Object) *engine.Relation {
 	for _, c := range doc.Columns {
 		maintained := bool(c.Always) || c.Base == "timestamp" || c.Base == "rowversion"
 		relation.Columns = append(relation.Columns, engine.Column{
-			Name: c.Name, Type: spellType(c.Base, c.Bytes, c.Digits, c.Scale), Class: classOf(c.Base),
+			Name: c.Name, ID: c.ID, Type: spellType(c.Base, c.Bytes, c.Digits, c.Scale), Class: classOf(c.Base),
 			Nullable: bool(c.Nullable), Identity: bool(c.Identity), Maintained: maintained,
 			// A column set shows the sparse columns in their place.
 			Generated: maintained || bool(c.Computed || c.ColumnSet), Expression: c.Expression,

@@ -30,7 +30,7 @@ IF @id IS NULL AND @other <> N''
 		THEN N'' ELSE N',"unseen":true' END;
 IF @id IS NOT NULL BEGIN
 	SET @doc = @doc + N',"columns":';
-	` + openPart + `SELECT c.name, ` + typeColumns + `, c.is_nullable AS nullable, c.is_identity AS [identity],
+	` + openPart + `SELECT c.name, c.column_id AS id, ` + typeColumns + `, c.is_nullable AS nullable, c.is_identity AS [identity],
 			c.is_computed AS computed, c.generated_always_type AS always, c.is_sparse AS sparse, c.is_column_set AS columnset,
 			COLUMNPROPERTY(c.object_id, c.name, 'IsHidden') AS hidden, CASE WHEN c.is_computed = 1 THEN
 				(SELECT e.definition FROM sys.computed_columns AS e WHERE e.object_id = @id AND e.column_id = c.column_id) END AS expression

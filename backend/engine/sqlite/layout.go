@@ -196,7 +196,9 @@ func (l *layout) chooseKey(hasRowid, virtual bool) {
 	}
 	if l.relation.Key == nil && len(l.rowid) > 0 {
 		l.relation.Key, l.relation.NullableKey = l.rowid[:1:1], l.primaryKey
-		l.relation.Columns = append(l.relation.Columns, engine.Column{Name: l.rowid[0], Type: "INTEGER", Class: engine.NumberClass, Identity: true, Invisible: true})
+		l.relation.Columns = append(l.relation.Columns, engine.Column{
+			Name: l.rowid[0], Type: "INTEGER", Class: engine.NumberClass, Identity: true, Invisible: true, Pseudo: true,
+		})
 	}
 }
 

@@ -30,6 +30,7 @@ type schema struct {
 type entry struct {
 	kind             policy.Kind
 	name, table, sql string
+	id               string // its rowid in sqlite_schema, which a rename keeps
 	virtual          *ast.CreateVirtualTableStmt
 	owner            *entry // the virtual table that keeps its data here
 
@@ -43,9 +44,10 @@ type entry struct {
 func (h *handle) scanSchema(seed maphash.Seed, row func(*sqlite3.Stmt)) (uint64, error) {
 	var hash maphash.Hash
 	hash.SetSeed(seed)
-	err := h.each("SELECT type, name, tbl_name, sql, rootpage FROM main.sqlite_schema", func(stmt *sqlite3.Stmt) {
+	err := h.each("SELECT type, name, tbl_name, sql, rootpage, rowid FROM main.sqlite_schema", func(stmt *sqlite3.Stmt) {
 		_, _ = hash.Write(stmt.ColumnRawText(3)) // it never fails
 		maphash.WriteComparable(&hash, stmt.ColumnInt64(4))
+		maphash.WriteComparable(&hash, stmt.ColumnInt64(5))
 		row(stmt)
 	})
 	return hash.Sum64(), err
@@ -59,6 +61,7 @@ func (h *handle) readSchema() (s *schema, err error) {
 			return
 		}
 		e.name, e.table, e.sql = stmt.ColumnText(1), stmt.ColumnText(2), stmt.ColumnText(3)
+		e.id = stmt.ColumnText(5)
 		if e.kind == policy.Table && stmt.ColumnInt64(4) == 0 {
 			e.virtual = readVirtual(e.sql)
 			s.modules = append(s.modules, e.module())
@@ -102,7 +105,7 @@ func (e *entry) object() policy.Object { return object(e.kind, e.name, e.owner) 
 
 // outline is the entry without its columns.
 func (e *entry) outline() *engine.Relation {
-	return &engine.Relation{Object: e.object(), Definition: e.define()}
+	return &engine.Relation{Object: e.object(), ID: e.id, Definition: e.define()}
 }
 
 func object(kind policy.Kind, name string, owner *entry) policy.Object {
