@@ -83,7 +83,7 @@ func (a *App) own() (*admin.Admin, error) {
 		return nil, err
 	}
 	a.admin, a.inbox = opened, inbox
-	first, _ := opened.Pulse() // after a failure, the next pulse differs
+	first, _ := opened.Pulse(a.ctx) // after a failure, the next pulse differs
 	a.background.Go(func() { a.watch(opened, inbox, first) })
 	return opened, nil
 }
@@ -116,7 +116,7 @@ func (a *App) watch(stores *admin.Admin, inbox *approval.Inbox, last admin.Pulse
 		case <-inbox.Changed():
 			a.desktop.Emit(approvalsChanged)
 		case <-ticker.C:
-			pulse, _ := stores.Pulse() // a failure is a change too: the page asks, and gets the error
+			pulse, _ := stores.Pulse(a.ctx) // a failure is a change too: the page asks, and gets the error
 			if pulse.Settings != last.Settings {
 				a.desktop.Emit(storeChanged)
 			}

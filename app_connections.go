@@ -72,7 +72,7 @@ func (a *App) snapshot() (*storage.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stores.Snapshot()
+	return stores.Snapshot(a.ctx)
 }
 
 // ConnectionDraft is a connection's form. Its passwords are only ever those that were typed or pasted into it.

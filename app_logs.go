@@ -97,7 +97,7 @@ func (a *App) LogRecords(query LogQuery, before, after int64) (LogPage, error) {
 	if err != nil {
 		return LogPage{}, err
 	}
-	head, err := stores.LogHead()
+	head, err := stores.LogHead(a.ctx)
 	if err != nil {
 		return LogPage{}, err
 	}

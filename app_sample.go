@@ -94,8 +94,8 @@ func (s *sampleData) addConnections(ctx context.Context) error {
 }
 
 func (s *sampleData) addTokens() error {
-	_, first := s.admin.AddToken(storage.Token{Name: "finance-team", Roles: policy.Roles{"finance"}, Expires: time.Now().AddDate(0, 3, 0)})
-	_, second := s.admin.AddToken(storage.Token{Name: "support-desk"})
+	_, first := s.admin.AddToken(context.Background(), storage.Token{Name: "finance-team", Roles: policy.Roles{"finance"}, Expires: time.Now().AddDate(0, 3, 0)})
+	_, second := s.admin.AddToken(context.Background(), storage.Token{Name: "support-desk"})
 	return cmp.Or(first, second)
 }
 
@@ -133,7 +133,7 @@ func (s *sampleData) addRecords() error {
 			record.Time = start.Add(time.Duration(minute*60+chance.IntN(60)) * time.Second)
 			record.Connection = connections[max(0, chance.IntN(2*len(connections))-len(connections))].Name
 			record.Client, record.Identity, record.DurationMS = clients[hour%len(clients)], "stdio", 0.4+3*chance.ExpFloat64()
-			if err := s.admin.ImportRecord(&record); err != nil {
+			if err := s.admin.ImportRecord(context.Background(), &record); err != nil {
 				return err
 			}
 		}

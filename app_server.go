@@ -58,7 +58,7 @@ func (a *App) StartServer(listen string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !a.serving() {
-		a.server, err = stores.Server(version, false).ListenHTTP(mcp.HTTPOptions{Listen: listen})
+		a.server, err = stores.Server(version, false).ListenHTTP(a.ctx, mcp.HTTPOptions{Listen: listen})
 	}
 	return err
 }
@@ -111,7 +111,7 @@ func (a *App) AddToken(draft TokenDraft) (string, error) {
 	if draft.Days != 0 {
 		token.Expires = time.Now().AddDate(0, 0, draft.Days)
 	}
-	return stores.AddToken(token)
+	return stores.AddToken(a.ctx, token)
 }
 
 // RevokeToken shuts a token out.
@@ -120,5 +120,5 @@ func (a *App) RevokeToken(name string) error {
 	if err != nil {
 		return err
 	}
-	return stores.RevokeToken(name)
+	return stores.RevokeToken(a.ctx, name)
 }

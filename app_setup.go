@@ -76,7 +76,7 @@ func (a *App) ClientConfig(client string, options admin.ClientOptions) (ClientSe
 	if err != nil {
 		return ClientSetup{}, err
 	}
-	config, err := stores.ClientConfig(client, options)
+	config, err := stores.ClientConfig(a.ctx, client, options)
 	if err != nil {
 		return ClientSetup{}, err
 	}

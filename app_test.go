@@ -72,7 +72,7 @@ func TestSampleDataCanWriteNothing(t *testing.T) {
 	if _, err := os.Stat(dir); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the sample's files remain: %v", err)
 	}
-	if pulse := must(must(app.own()).Pulse()); pulse.LastRecord != 0 || len(pulse.Settings.Connections) != 0 {
+	if pulse := must(must(app.own()).Pulse(t.Context())); pulse.LastRecord != 0 || len(pulse.Settings.Connections) != 0 {
 		t.Errorf("the operator's own stores changed: %+v", pulse)
 	}
 }
@@ -129,7 +129,7 @@ func TestTheLogIsPagedAndExportedByItsFilter(t *testing.T) {
 	app, window := startApp(t)
 	log := must(app.own())
 	for i := range 2 * (logPageSize + 1) {
-		if err := log.ImportRecord(&audit.Record{Connection: "shop", Outcome: []string{audit.OK, "denied"}[i%2]}); err != nil {
+		if err := log.ImportRecord(t.Context(), &audit.Record{Connection: "shop", Outcome: []string{audit.OK, "denied"}[i%2]}); err != nil {
 			t.Fatal(err)
 		}
 	}

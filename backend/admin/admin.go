@@ -3,6 +3,7 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -59,7 +60,7 @@ func Open(paths storage.Paths, options Options) (*Admin, error) {
 		options.Approver = approval.NewDesk(paths.Dir())
 	}
 	a.pool = connect.NewPool(a.secrets, paths)
-	a.pool.Follow(a.Connections)
+	a.pool.Follow(func() ([]storage.Connection, error) { return a.Connections(context.Background()) })
 	a.journal = undo.NewJournal(paths.Undo())
 	a.gate = gate.New(gate.Parts{Store: a.store, Audit: a.audit, Pool: a.pool, Undo: a.journal, Approver: options.Approver})
 	return a, nil
@@ -69,7 +70,9 @@ func Open(paths storage.Paths, options Options) (*Admin, error) {
 func (a *Admin) Paths() storage.Paths { return a.paths }
 
 // Snapshot returns the connections, rules and tokens as they are now. The caller must not change them.
-func (a *Admin) Snapshot() (*storage.Snapshot, error) { return a.store.Snapshot() }
+func (a *Admin) Snapshot(ctx context.Context) (*storage.Snapshot, error) {
+	return a.store.Snapshot(ctx)
+}
 
 // Gate returns the way in for clients, for an MCP server over these stores.
 func (a *Admin) Gate() *gate.Gate { return a.gate }
@@ -102,9 +105,9 @@ func (c *change) note(connection, format string, args ...any) {
 
 // change makes an edit, with one audit record for each connection that it notes. The records are durable before
 // the edit commits, so a change that cannot be recorded does not happen.
-func (a *Admin) change(tool string, edit func(*change) error) error {
+func (a *Admin) change(ctx context.Context, tool string, edit func(*change) error) error {
 	var recorded []*audit.Record
-	err := a.store.Change(func(e *storage.Edit) error {
+	err := a.store.Change(ctx, func(e *storage.Edit) error {
 		c := &change{e, map[string][]string{}}
 		if err := edit(c); err != nil {
 			return err
@@ -112,7 +115,7 @@ func (a *Admin) change(tool string, edit func(*change) error) error {
 		for _, connection := range slices.Sorted(maps.Keys(c.lines)) {
 			record := a.operatorRecord(tool, connection)
 			record.Detail = strings.Join(c.lines[connection], "\n")
-			if err := a.audit.AppendDurably(record); err != nil {
+			if err := a.audit.AppendDurably(ctx, record); err != nil {
 				return err
 			}
 			recorded = append(recorded, record)
@@ -123,7 +126,7 @@ func (a *Admin) change(tool string, edit func(*change) error) error {
 		for _, record := range recorded {
 			failure := a.operatorRecord(tool, record.Connection)
 			failure.Outcome, failure.Follows, failure.Detail = string(fault.From(err).Code), record.ID, "not saved: "+err.Error()
-			_ = a.audit.Append(failure) // the caller hears of the first error
+			_ = a.audit.Append(context.WithoutCancel(ctx), failure) // the caller hears of the first error
 		}
 	}
 	return err

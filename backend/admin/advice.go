@@ -140,8 +140,8 @@ func (v *advisor) reviewOverlap(shield *policy.Shield) {
 
 // reviewDenials warns of new allows that have no effect. Patterns are taken as names: a deny that matches one that
 // way covers all that it matches.
-func (v *advisor) reviewDenials(entries []Entry) {
-	now, err := v.admin.store.Snapshot()
+func (v *advisor) reviewDenials(ctx context.Context, entries []Entry) {
+	now, err := v.admin.store.Snapshot(ctx)
 	for _, entry := range entries {
 		rule := entry.Rule
 		if err != nil || rule == nil || rule.Effect != policy.Allow {

@@ -27,8 +27,8 @@ type Passwords struct {
 }
 
 // Connections lists the connections by name. The caller must not change them.
-func (a *Admin) Connections() ([]storage.Connection, error) {
-	snapshot, err := a.store.Snapshot()
+func (a *Admin) Connections(ctx context.Context) ([]storage.Connection, error) {
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -36,8 +36,8 @@ func (a *Admin) Connections() ([]storage.Connection, error) {
 }
 
 // Connection returns a copy of one connection, fit for editing.
-func (a *Admin) Connection(name string) (*storage.Connection, error) {
-	snapshot, err := a.store.Snapshot()
+func (a *Admin) Connection(ctx context.Context, name string) (*storage.Connection, error) {
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -76,12 +76,12 @@ func connectionIn(snapshot *storage.Snapshot, name string) (*storage.Connection,
 func (a *Admin) AddConnection(ctx context.Context, connection storage.Connection, passwords Passwords) (*storage.Connection, error) {
 	c := copyOf(&connection)
 	c.ID = storage.NewID()
-	if err := a.checkConnection(c); err != nil {
+	if err := a.checkConnection(ctx, c); err != nil {
 		return nil, err
 	}
 	err := a.keepPasswords(ctx, c, &storage.Connection{}, passwords)
 	if err == nil {
-		err = a.change("connection add", func(edit *change) error {
+		err = a.change(ctx, "connection add", func(edit *change) error {
 			edit.note(c.Name, "%s", describeEdit(&storage.Connection{}, c))
 			return edit.AddConnection(c)
 		})
@@ -99,7 +99,7 @@ func (a *Admin) AddConnection(ctx context.Context, connection storage.Connection
 // keeps the rules. A stored password is deleted when its Auth.Stored is cleared.
 func (a *Admin) UpdateConnection(ctx context.Context, connection storage.Connection, passwords Passwords) (*storage.Connection, error) {
 	c := copyOf(&connection)
-	all, err := a.Connections()
+	all, err := a.Connections(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -108,13 +108,13 @@ func (a *Admin) UpdateConnection(ctx context.Context, connection storage.Connect
 		return nil, storage.ConnectionChanged(c.Name)
 	}
 	old := &all[at]
-	if err := a.checkConnection(c); err != nil {
+	if err := a.checkConnection(ctx, c); err != nil {
 		return nil, err
 	}
 	if err := a.keepPasswords(ctx, c, old, passwords); err != nil {
 		return nil, err
 	}
-	err = a.change("connection edit", func(edit *change) error {
+	err = a.change(ctx, "connection edit", func(edit *change) error {
 		if described := describeEdit(old, c); described != "" {
 			edit.note(c.Name, "%s", described)
 		} else if passwords == (Passwords{}) && reflect.DeepEqual(loginsOf(old), loginsOf(c)) {
@@ -139,7 +139,7 @@ func (a *Admin) UpdateConnection(ctx context.Context, connection storage.Connect
 // RemoveConnection removes a connection with its rules, shields and secrets. Its audit records stay.
 func (a *Admin) RemoveConnection(ctx context.Context, name string) error {
 	var removed *storage.Connection
-	err := a.change("connection remove", func(edit *change) (err error) {
+	err := a.change(ctx, "connection remove", func(edit *change) (err error) {
 		if removed, err = connectionIn(edit.Before, name); err != nil {
 			return err
 		}
@@ -158,7 +158,7 @@ func (a *Admin) RemoveConnection(ctx context.Context, name string) error {
 // The most that a connection's limits can be set to.
 var greatestLimits = storage.Limits{MaxRows: 10_000_000, MaxBytes: 1 << 30, TimeoutSeconds: 24 * 60 * 60, ApprovalThreshold: 10_000_000}
 
-func (a *Admin) checkConnection(c *storage.Connection) error {
+func (a *Admin) checkConnection(ctx context.Context, c *storage.Connection) error {
 	if err := cmp.Or(checkName("connection", c.Name), connect.Check(c), connect.RefuseOwnFile(a.paths, c)); err != nil {
 		return err
 	}
@@ -175,7 +175,7 @@ func (a *Admin) checkConnection(c *storage.Connection) error {
 			return fault.New(fault.Invalid, "%s must be from 1 to %d, or 0 for the default", limit.name, limit.greatest)
 		}
 	}
-	all, err := a.Connections()
+	all, err := a.Connections(ctx)
 	for i := range all {
 		if all[i].ID != c.ID && strings.EqualFold(all[i].Name, c.Name) {
 			return storage.ConnectionExists(all[i].Name) // found before any password is stored

@@ -57,7 +57,7 @@ func (a *Admin) ImportConnections(ctx context.Context, from ConnectionImport) ([
 		if checkName("connection", c.Name) != nil {
 			outcome.Name = "" // it may be a URL in the wrong place
 		}
-		saved, _ := a.Connection(c.Name)
+		saved, _ := a.Connection(ctx, c.Name)
 		switch err = entry.Err; {
 		case err != nil:
 		case seen[strings.ToLower(c.Name)]:
@@ -65,7 +65,7 @@ func (a *Admin) ImportConnections(ctx context.Context, from ConnectionImport) ([
 		case saved != nil && connect.FormatURL(saved) == connect.FormatURL(c):
 			outcome.Status = ImportExists
 		case from.DryRun:
-			err = a.checkConnection(c)
+			err = a.checkConnection(ctx, c)
 		case locked != nil && passwords != (Passwords{}):
 			err = locked // one refusal to give the master password is enough
 		default:

@@ -14,7 +14,7 @@ import (
 
 // AddDemo makes a fresh demo shop beside the stores, and adds it as a connection with a few rules and shields.
 func (a *Admin) AddDemo(ctx context.Context) (*storage.Connection, error) {
-	all, err := a.Connections()
+	all, err := a.Connections(ctx)
 	if err != nil {
 		return nil, err
 	}

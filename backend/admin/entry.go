@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,8 +96,8 @@ func (e Entry) givesTrust() bool {
 }
 
 // Entries lists one connection's rules and shields, or for an empty name every connection's, oldest first.
-func (a *Admin) Entries(connection string) ([]Entry, error) {
-	snapshot, err := a.store.Snapshot()
+func (a *Admin) Entries(ctx context.Context, connection string) ([]Entry, error) {
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}

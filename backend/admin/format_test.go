@@ -35,9 +35,9 @@ func TestEveryRuleFileFormatIsRead(t *testing.T) {
 		succeed(t, err)
 		plan, err := a.PlanRuleImport(t.Context(), text)
 		succeed(t, err)
-		_, err = a.ImportRules(plan)
+		_, err = a.ImportRules(t.Context(), plan)
 		succeed(t, err)
-		snapshot, err := a.Snapshot()
+		snapshot, err := a.Snapshot(t.Context())
 		succeed(t, err)
 		rules, shields := snapshot.RulesOf("shop")
 		for i := range rules {

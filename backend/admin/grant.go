@@ -17,7 +17,7 @@ type Granted struct {
 // Grant makes the role's own rules for exactly these objects say effect for the actions, or say nothing when effect
 // is empty. Adding a rule would not do: an allow beside an equal deny has no effect.
 func (a *Admin) Grant(ctx context.Context, connection, role string, effect policy.Effect, grants []Granted) (RuleOutcome, error) {
-	snapshot, err := a.store.Snapshot()
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return RuleOutcome{}, err
 	}

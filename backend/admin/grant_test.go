@@ -41,7 +41,7 @@ func TestGrantMakesAnObjectsOwnRulesAgree(t *testing.T) {
 		if _, err := a.Grant(t.Context(), shop.Name, role, step.effect, []admin.Granted{{Object: step.object, Actions: step.actions}}); err != nil {
 			t.Fatalf("%s: %v", step.name, err)
 		}
-		entries, err := a.Entries(shop.Name)
+		entries, err := a.Entries(t.Context(), shop.Name)
 		var got []string
 		for _, entry := range entries {
 			if r := entry.Rule; r != nil && r.Role == role {

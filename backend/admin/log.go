@@ -22,10 +22,12 @@ func (a *Admin) Records(ctx context.Context, filter audit.Filter, limit int) ([]
 }
 
 // Record returns one audit record.
-func (a *Admin) Record(id int64) (*audit.Record, error) { return a.audit.Get(id) }
+func (a *Admin) Record(ctx context.Context, id int64) (*audit.Record, error) {
+	return a.audit.Get(ctx, id)
+}
 
 // LogHead returns the number and hash of the newest audit record.
-func (a *Admin) LogHead() (audit.Head, error) { return a.audit.Head() }
+func (a *Admin) LogHead(ctx context.Context) (audit.Head, error) { return a.audit.Head(ctx) }
 
 // LogStats counts the matching audit records.
 func (a *Admin) LogStats(ctx context.Context, filter audit.Filter) (audit.Stats, error) {
@@ -48,11 +50,13 @@ func (a *Admin) ExportLog(ctx context.Context, to io.Writer, format audit.Format
 }
 
 // ImportRecord adds a made-up record to the log of sample stores.
-func (a *Admin) ImportRecord(record *audit.Record) error { return a.audit.Append(record) }
+func (a *Admin) ImportRecord(ctx context.Context, record *audit.Record) error {
+	return a.audit.Append(ctx, record)
+}
 
 // DeletedConnections lists, by name, the connections that only the log remembers.
 func (a *Admin) DeletedConnections(ctx context.Context) (names []string, err error) {
-	snapshot, err := a.store.Snapshot()
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -116,11 +120,11 @@ type Pulse struct {
 }
 
 // Pulse is cheap enough to take many times a second.
-func (a *Admin) Pulse() (Pulse, error) {
-	settings, err := a.store.Snapshot()
+func (a *Admin) Pulse(ctx context.Context) (Pulse, error) {
+	settings, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return Pulse{}, err
 	}
-	head, err := a.audit.Head()
+	head, err := a.audit.Head(ctx)
 	return Pulse{settings, head.ID}, err
 }

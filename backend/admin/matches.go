@@ -19,7 +19,7 @@ type Matching struct {
 
 // Matches counts the objects that a rule's type and patterns take in, and lists up to limit of them.
 func (a *Admin) Matches(ctx context.Context, rule policy.Rule, limit int) (found Matching, err error) {
-	connection, err := a.Connection(rule.Connection)
+	connection, err := a.Connection(ctx, rule.Connection)
 	if err = cmp.Or(err, checkKind(rule.Kind)); err != nil {
 		return Matching{}, err
 	}

@@ -23,11 +23,11 @@ type Proposal struct {
 // Propose works out "Allow this" for an audit record, against the rules as they are now.
 func (a *Admin) Propose(ctx context.Context, recordID int64) (Proposal, error) {
 	proposal := Proposal{Rules: []policy.Rule{}, Conflicts: []policy.Rule{}, Obstacles: []audit.Object{}}
-	record, err := a.audit.Get(recordID)
+	record, err := a.audit.Get(ctx, recordID)
 	if err != nil {
 		return proposal, err
 	}
-	snapshot, err := a.store.Snapshot()
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return proposal, err
 	}

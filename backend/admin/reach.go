@@ -32,7 +32,7 @@ type Discovered struct {
 
 // Discover looks in the usual places, or, given folders, only for SQLite files in those. It connects to nothing.
 func (a *Admin) Discover(ctx context.Context, folders ...string) ([]Discovered, error) {
-	saved, err := a.Connections()
+	saved, err := a.Connections(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +61,8 @@ type ClientOptions struct {
 }
 
 // ClientConfig gives the snippet and the file for one of clientconfig.Clients.
-func (a *Admin) ClientConfig(client string, options ClientOptions) (clientconfig.Config, error) {
-	server, err := a.clientServer(options)
+func (a *Admin) ClientConfig(ctx context.Context, client string, options ClientOptions) (clientconfig.Config, error) {
+	server, err := a.clientServer(ctx, options)
 	if err != nil {
 		return clientconfig.Config{}, err
 	}
@@ -71,14 +71,14 @@ func (a *Admin) ClientConfig(client string, options ClientOptions) (clientconfig
 
 // TryClientCommand runs the command that every client's snippet holds, and returns the names of its tools.
 func (a *Admin) TryClientCommand(ctx context.Context, options ClientOptions) ([]string, error) {
-	server, err := a.clientServer(options)
+	server, err := a.clientServer(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	return clientconfig.ListTools(ctx, server)
 }
 
-func (a *Admin) clientServer(options ClientOptions) (clientconfig.Server, error) {
+func (a *Admin) clientServer(ctx context.Context, options ClientOptions) (clientconfig.Server, error) {
 	var args []string
 	if options.Lean {
 		args = append(args, "--tools", "lean")
@@ -89,7 +89,7 @@ func (a *Admin) clientServer(options ClientOptions) (clientconfig.Server, error)
 	for _, role := range options.Roles {
 		args = append(args, "--role", role)
 	}
-	saved, err := a.Connections()
+	saved, err := a.Connections(ctx)
 	if err != nil {
 		return clientconfig.Server{}, err
 	}

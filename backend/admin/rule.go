@@ -36,7 +36,7 @@ type RuleOutcome struct {
 // ChangeRules adds, edits and removes rules and shields. Nothing is added twice. Adding trust pins the definitions
 // that are there now, whatever Digests it is given; editing a rule does not renew its trust.
 func (a *Admin) ChangeRules(ctx context.Context, changes RuleChanges) (RuleOutcome, error) {
-	snapshot, err := a.store.Snapshot()
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return RuleOutcome{}, err
 	}
@@ -56,9 +56,9 @@ func (a *Admin) ChangeRules(ctx context.Context, changes RuleChanges) (RuleOutco
 			advisor.pin(ctx, entry.Rule)
 		}
 	}
-	outcome, err := a.applyRules(toolFor(entries), entries, changes.Remove, nil)
+	outcome, err := a.applyRules(ctx, toolFor(entries), entries, changes.Remove, nil)
 	if err == nil && !changes.Seen {
-		advisor.reviewDenials(entries)
+		advisor.reviewDenials(ctx, entries)
 		advisor.review(ctx, entries)
 	}
 	outcome.Warnings = advisor.warnings
@@ -104,9 +104,9 @@ func (l ledger) drop(entry Entry) {
 }
 
 // applyRules saves entries that are tidy. precondition, if set, can refuse what the stores hold by then.
-func (a *Admin) applyRules(tool string, entries []Entry, remove []int64, precondition func(*storage.Snapshot) error) (RuleOutcome, error) {
+func (a *Admin) applyRules(ctx context.Context, tool string, entries []Entry, remove []int64, precondition func(*storage.Snapshot) error) (RuleOutcome, error) {
 	edit := ruleEdit{}
-	err := a.change(tool, func(c *change) error {
+	err := a.change(ctx, tool, func(c *change) error {
 		edit.change, edit.saved = c, ledgerOf(c.Before)
 		if precondition != nil {
 			if err := precondition(c.Before); err != nil {

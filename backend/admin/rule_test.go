@@ -103,7 +103,7 @@ func TestAnEditCannotMakeATwin(t *testing.T) {
 	second.Name = "a"
 	_, err := a.ChangeRules(t.Context(), admin.RuleChanges{Rules: []policy.Rule{allowing(t, "table", "main.c", "select"), second}})
 	wantFault(t, err, fault.Invalid, "rule 1 says the same")
-	if entries, _ := a.Entries("shop"); len(entries) != 2 {
+	if entries, _ := a.Entries(t.Context(), "shop"); len(entries) != 2 {
 		t.Errorf("got %v", entries)
 	}
 }
@@ -114,7 +114,7 @@ func TestAChangeThatCannotBeRecordedDoesNotHappen(t *testing.T) {
 	_, err := a.ChangeRules(t.Context(), admin.RuleChanges{Rules: []policy.Rule{allowing(t, "table", "*.*", "all")}})
 	wantFault(t, err, fault.Unavailable, "audit log")
 	wantFault(t, a.RemoveConnection(t.Context(), "shop"), fault.Unavailable, "audit log")
-	if entries, err := a.Entries("shop"); err != nil || len(entries) > 0 {
+	if entries, err := a.Entries(t.Context(), "shop"); err != nil || len(entries) > 0 {
 		t.Errorf("got %v, %v", entries, err)
 	}
 }
@@ -124,7 +124,7 @@ func TestAnImportIsRefusedOnceItsDiffIsStale(t *testing.T) {
 	plan, err := a.PlanRuleImport(t.Context(), []byte("connections: {shop: [{allow: table, name: '*.*', actions: [all]}]}"))
 	succeed(t, err)
 	saveRule(t, a, allowing(t, "table", "main.a", "select"))
-	_, err = a.ImportRules(plan)
+	_, err = a.ImportRules(t.Context(), plan)
 	wantFault(t, err, fault.Changed, "changed since")
 }
 
@@ -158,7 +158,7 @@ func FuzzRuleFile(f *testing.F) {
 			return
 		}
 		succeed(t, err)
-		text, err := a.ExportRules()
+		text, err := a.ExportRules(t.Context())
 		succeed(t, err)
 		plan, planErr := a.PlanRuleImport(t.Context(), text)
 		_, err = a.ChangeRules(t.Context(), admin.RuleChanges{Remove: []int64{outcome.Added[0].ID(), outcome.Added[1].ID(), outcome.Added[2].ID()}})
@@ -192,14 +192,14 @@ func TestAPasswordGoesWithWhatUsedIt(t *testing.T) {
 	wantFault(t, err, fault.Changed, "in the meantime")
 	wantStored("one/")
 
-	before, err := a.Pulse()
+	before, err := a.Pulse(ctx)
 	succeed(t, err)
 	succeed(t, a.RemoveConnection(ctx, "crm"))
 	wantStored("/")
-	if after, _ := a.Pulse(); after.Settings == before.Settings || after.LastRecord != before.LastRecord+1 {
+	if after, _ := a.Pulse(ctx); after.Settings == before.Settings || after.LastRecord != before.LastRecord+1 {
 		t.Errorf("the pulse went from %v to %v", before, after)
 	}
-	succeed(t, a.AuditLog().Append(&audit.Record{Tool: "list-connections"}))
+	succeed(t, a.AuditLog().Append(ctx, &audit.Record{Tool: "list-connections"}))
 	if names, err := a.DeletedConnections(ctx); err != nil || !slices.Equal(names, []string{"crm"}) {
 		t.Errorf("got %q, %v", names, err)
 	}

@@ -3,6 +3,7 @@ package admin
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -170,8 +171,8 @@ func parseRuleFile(text []byte) (file ruleFile, err error) {
 
 // ExportRules writes the rules and shields of the named connections, or of all, as YAML. The same rules give the
 // same text, in whatever order they were made.
-func (a *Admin) ExportRules(connections ...string) ([]byte, error) {
-	snapshot, err := a.store.Snapshot()
+func (a *Admin) ExportRules(ctx context.Context, connections ...string) ([]byte, error) {
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func (a *Admin) PlanRuleImport(ctx context.Context, text []byte) (*RuleImport, e
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := a.store.Snapshot()
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -130,8 +130,8 @@ func (p *RuleImport) fingerprint(snapshot *storage.Snapshot) string {
 }
 
 // ImportRules makes exactly the changes that the plan shows, or none.
-func (a *Admin) ImportRules(plan *RuleImport) (RuleOutcome, error) {
-	return a.applyRules("rule import", plan.save, plan.remove, func(now *storage.Snapshot) error {
+func (a *Admin) ImportRules(ctx context.Context, plan *RuleImport) (RuleOutcome, error) {
+	return a.applyRules(ctx, "rule import", plan.save, plan.remove, func(now *storage.Snapshot) error {
 		if plan.fingerprint(now) != plan.basis {
 			return fault.New(fault.Changed, "the rules have changed since the difference was shown").WithHint("Import the file again.")
 		}

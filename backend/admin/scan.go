@@ -45,7 +45,7 @@ type ScanResult struct {
 // Scan looks for personal data and secrets in every table, granted or not, and suggests a shield for each
 // column that has none for the role. It changes nothing, and keeps no sampled value.
 func (a *Admin) Scan(ctx context.Context, connection, role string) (ScanResult, error) {
-	snapshot, err := a.store.Snapshot()
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return ScanResult{}, err
 	}
@@ -60,7 +60,7 @@ func (a *Admin) Scan(ctx context.Context, connection, role string) (ScanResult, 
 	}
 	record.Role, record.DurationMS = role, float64(time.Since(started).Milliseconds())
 	record.Detail = fmt.Sprintf("tables: %d, suggestions: %d", s.result.Tables, len(s.result.Suggestions))
-	return s.result, errors.Join(err, a.audit.Append(record))
+	return s.result, errors.Join(err, a.audit.Append(context.WithoutCancel(ctx), record))
 }
 
 // AcceptSuggestions saves their shields, all or none.

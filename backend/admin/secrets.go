@@ -23,7 +23,7 @@ type PasswordChange struct {
 
 // SetPassword returns where the password now is.
 func (a *Admin) SetPassword(ctx context.Context, change PasswordChange) (string, error) {
-	c, err := a.Connection(change.Connection)
+	c, err := a.Connection(ctx, change.Connection)
 	if err != nil {
 		return "", err
 	}
@@ -80,7 +80,7 @@ func (a *Admin) UnlockVault(ctx context.Context, master string) error {
 	if err := a.secrets.UnlockVault(ctx, master); err != nil || !isNew {
 		return err
 	}
-	return a.audit.AppendDurably(a.operatorRecord("vault create", ""))
+	return a.audit.AppendDurably(ctx, a.operatorRecord("vault create", ""))
 }
 
 // ChangeVaultPassword keeps the secrets. Processes that were given the old master password can no longer read them.
@@ -88,7 +88,7 @@ func (a *Admin) ChangeVaultPassword(ctx context.Context, current, next string) e
 	if err := a.secrets.ChangeVaultPassword(ctx, current, next); err != nil {
 		return err
 	}
-	return a.audit.AppendDurably(a.operatorRecord("vault password", ""))
+	return a.audit.AppendDurably(ctx, a.operatorRecord("vault password", ""))
 }
 
 // Vault returns where the vault is, and whether it is unlocked.

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"time"
 
@@ -12,8 +13,8 @@ import (
 )
 
 // Tokens lists the tokens by name, expired ones included. The caller must not change them.
-func (a *Admin) Tokens() ([]storage.Token, error) {
-	snapshot, err := a.store.Snapshot()
+func (a *Admin) Tokens(ctx context.Context) ([]storage.Token, error) {
+	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -21,7 +22,7 @@ func (a *Admin) Tokens() ([]storage.Token, error) {
 }
 
 // AddToken makes a token with the name, roles, row cap and expiry that are given. What it returns is the only copy.
-func (a *Admin) AddToken(token storage.Token) (secret string, err error) {
+func (a *Admin) AddToken(ctx context.Context, token storage.Token) (secret string, err error) {
 	if err := cmp.Or(checkTokenName(token.Name), CheckRoles(token.Roles)); err != nil {
 		return "", err
 	}
@@ -34,7 +35,7 @@ func (a *Admin) AddToken(token storage.Token) (secret string, err error) {
 		return "", fault.New(fault.Invalid, "the token would have expired already")
 	}
 	secret, token.SHA256 = mcp.NewToken()
-	err = a.change("token add", func(edit *change) error {
+	err = a.change(ctx, "token add", func(edit *change) error {
 		edit.note("", "%s", describeToken(&token))
 		return edit.AddToken(&token)
 	})
@@ -45,11 +46,11 @@ func (a *Admin) AddToken(token storage.Token) (secret string, err error) {
 }
 
 // RevokeToken refuses the token's next call in every process, and soon stops what it still has running.
-func (a *Admin) RevokeToken(name string) error {
+func (a *Admin) RevokeToken(ctx context.Context, name string) error {
 	if err := checkTokenName(name); err != nil {
 		return err
 	}
-	return a.change("token revoke", func(edit *change) error {
+	return a.change(ctx, "token revoke", func(edit *change) error {
 		edit.note("", "%s", name)
 		return edit.RemoveToken(name)
 	})

@@ -1,6 +1,7 @@
 package admin_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -67,7 +68,7 @@ func (o office) call(tool, arguments string) gate.Reply {
 func (o office) proposeForLast() admin.Proposal {
 	o.t.Helper()
 	marker := &audit.Record{Tool: "marker"}
-	if err := o.AuditLog().Append(marker); err != nil {
+	if err := o.AuditLog().Append(context.Background(), marker); err != nil {
 		o.t.Fatal(err)
 	}
 	proposal, err := o.Propose(o.t.Context(), marker.ID-1)

@@ -25,7 +25,7 @@ type UndoTable struct {
 
 // UndoPlan tells what undoing a write would do, or why it cannot be done. id may be undo.Last. It changes nothing.
 func (a *Admin) UndoPlan(ctx context.Context, id int64) (UndoPlan, error) {
-	entry, err := a.journal.Load(id)
+	entry, err := a.journal.Load(ctx, id)
 	if err != nil {
 		return UndoPlan{}, err
 	}
@@ -51,7 +51,7 @@ func (a *Admin) UndoPlan(ctx context.Context, id int64) (UndoPlan, error) {
 
 // UndoWrite takes back the write with that number, all or nothing.
 func (a *Admin) UndoWrite(ctx context.Context, id int64) error {
-	entry, err := a.journal.Load(id)
+	entry, err := a.journal.Load(ctx, id)
 	if err != nil {
 		return err
 	}

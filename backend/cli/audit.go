@@ -93,7 +93,7 @@ func newAuditShowCommand(a *app) *cobra.Command {
 			if err != nil {
 				return fault.New(fault.Invalid, "%q is not the number of a record", args[0])
 			}
-			record, err := adm.Record(id)
+			record, err := adm.Record(cmd.Context(), id)
 			if err != nil {
 				return err
 			} else if asJSON {

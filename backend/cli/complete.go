@@ -34,30 +34,30 @@ func anyFile(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirecti
 }
 
 // snapshot is empty when the stores cannot be read: a completion has nowhere to say why.
-func (a *app) snapshot() *storage.Snapshot {
+func (a *app) snapshot(ctx context.Context) *storage.Snapshot {
 	a.options.Prompt = nil
 	if adm, err := a.open(); err == nil {
-		if snapshot, err := adm.Snapshot(); err == nil {
+		if snapshot, err := adm.Snapshot(ctx); err == nil {
 			return snapshot
 		}
 	}
 	return &storage.Snapshot{}
 }
 
-func (a *app) completeConnections(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-	for _, c := range a.snapshot().Connections {
+func (a *app) completeConnections(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	for _, c := range a.snapshot(cmd.Context()).Connections {
 		names = append(names, cobra.CompletionWithDesc(c.Name, c.Engine))
 	}
 	return names, noFiles
 }
 
-func (a *app) completeRoles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return a.snapshot().Roles(), noFiles
+func (a *app) completeRoles(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return a.snapshot(cmd.Context()).Roles(), noFiles
 }
 
-func (a *app) completeRuleIDs(*cobra.Command, []string, string) (ids []string, _ cobra.ShellCompDirective) {
+func (a *app) completeRuleIDs(cmd *cobra.Command, _ []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
 	if adm, err := a.open(); err == nil {
-		entries, _ := adm.Entries("")
+		entries, _ := adm.Entries(cmd.Context(), "")
 		for _, entry := range entries {
 			ids = append(ids, cobra.CompletionWithDesc(fmt.Sprint(entry.ID()), printable.Line(entry.Parts().Connection+": "+entry.String())))
 		}
@@ -68,7 +68,7 @@ func (a *app) completeRuleIDs(*cobra.Command, []string, string) (ids []string, _
 // completeObjects asks the database. The arguments so far are the connection and, but for a shield, the type.
 func (a *app) completeObjects(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 	const most = 10_000
-	if a.snapshot().Connection(args[0]) == nil {
+	if a.snapshot(cmd.Context()).Connection(args[0]) == nil {
 		return nil, noFiles
 	}
 	rule := policy.Rule{Connection: args[0], Effect: policy.Allow, Kind: policy.Table, Schema: "*", Name: "*"}

@@ -34,7 +34,7 @@ CLIENT is one of ` + strings.Join(ids, ", ") + ".",
 			if options.Lean = tools == "lean"; !options.Lean && tools != "all" {
 				return usageError(cmd, "--tools is all or lean")
 			}
-			config, err := adm.ClientConfig(args[0], options)
+			config, err := adm.ClientConfig(cmd.Context(), args[0], options)
 			if err != nil {
 				return err
 			}

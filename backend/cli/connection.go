@@ -83,7 +83,7 @@ An empty text, 0 or =false takes a setting back to its default.`,
 	settings := addConnectionFlags(cmd)
 	settings.text("name", "rename it to `NAME`", func(c *storage.Connection) *string { return &c.Name })
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-		c, err := adm.Connection(args[0])
+		c, err := adm.Connection(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -144,7 +144,7 @@ func newConnectionListCommand(a *app) *cobra.Command {
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, _ []string) error {
-			snapshot, err := adm.Snapshot()
+			snapshot, err := adm.Snapshot(cmd.Context())
 			switch {
 			case err != nil:
 				return err
@@ -191,7 +191,7 @@ The audit log keeps the connection's records, and lists the rules that went with
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(a.completeConnections),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-			entries, err := adm.Entries(args[0])
+			entries, err := adm.Entries(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

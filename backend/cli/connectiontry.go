@@ -21,7 +21,7 @@ It also prints each GRANT that the account lacks for Drawbridge to see definitio
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(a.completeConnections),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-			c, err := adm.Connection(args[0])
+			c, err := adm.Connection(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

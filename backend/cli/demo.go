@@ -29,7 +29,7 @@ func newDemoCommand(a *app) *cobra.Command {
 				return err
 			}
 			defer remove()
-			entries, err := a.opened.Entries("")
+			entries, err := a.opened.Entries(cmd.Context(), "")
 			if err != nil {
 				return err
 			}

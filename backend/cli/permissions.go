@@ -28,13 +28,13 @@ func (a *app) showPermissions(cmd *cobra.Command, flags permissionsFlags) error 
 	if err != nil {
 		return err
 	}
-	connections, err := adm.Connections()
+	connections, err := adm.Connections(cmd.Context())
 	if err != nil {
 		return err
 	}
 	all := []connectionPermissions{}
 	for _, c := range connections {
-		entries, err := adm.Entries(c.Name)
+		entries, err := adm.Entries(cmd.Context(), c.Name)
 		if err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func (a *app) roleFlag(cmd *cobra.Command, usage string) *string {
 
 // warnOfUnknownRoles tells the operator early what the caller will be told on each call.
 func (a *app) warnOfUnknownRoles(cmd *cobra.Command, roles policy.Roles) {
-	for _, role := range a.snapshot().UnknownRoles(roles) {
+	for _, role := range a.snapshot(cmd.Context()).UnknownRoles(roles) {
 		remark(cmd, "warning: no rule names the role %q, so a caller with it reaches nothing", role)
 	}
 }

@@ -170,7 +170,7 @@ func newRuleListCommand(a *app) *cobra.Command {
 	a.rolesFlag(cmd, &roles, "list only what applies to the role `NAME`")
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-		entries, err := adm.Entries(cmp.Or(args...))
+		entries, err := adm.Entries(cmd.Context(), cmp.Or(args...))
 		if err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ func newRuleExportCommand(a *app) *cobra.Command {
 		Example:           `  drawbridge rule export shop --output rules.yaml`,
 		ValidArgsFunction: a.completeConnections,
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-			text, err := adm.ExportRules(args...)
+			text, err := adm.ExportRules(cmd.Context(), args...)
 			if err != nil {
 				return err
 			}
@@ -64,7 +64,7 @@ FILE may be - for standard input.`,
 			if err := confirm(cmd, yes, "Apply these changes?"); err != nil {
 				return err
 			}
-			outcome, err := adm.ImportRules(plan)
+			outcome, err := adm.ImportRules(cmd.Context(), plan)
 			if err == nil {
 				say(cmd, "Added %d, updated %d and removed %d.", len(outcome.Added), len(outcome.Edited), len(outcome.Removed))
 			}

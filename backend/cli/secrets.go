@@ -31,7 +31,7 @@ It is asked for on a terminal, and is otherwise the first line of standard input
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(a.completeConnections),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-			c, err := adm.Connection(args[0])
+			c, err := adm.Connection(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

@@ -94,17 +94,17 @@ func (a *app) serve(cmd *cobra.Command, flags serveFlags) error {
 }
 
 func (a *app) serveHTTP(cmd *cobra.Command, server *mcp.Server, flags serveFlags) error {
-	tokens, err := a.opened.Tokens()
+	tokens, err := a.opened.Tokens(cmd.Context())
 	if err != nil {
 		return err
 	}
-	listener, err := server.ListenHTTP(flags.http)
+	listener, err := server.ListenHTTP(cmd.Context(), flags.http)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
 	if flags.demo {
-		token, err := a.opened.AddToken(storage.Token{Name: "demo"})
+		token, err := a.opened.AddToken(cmd.Context(), storage.Token{Name: "demo"})
 		if err != nil {
 			return err
 		}

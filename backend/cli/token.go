@@ -37,7 +37,7 @@ func newTokenAddCommand(a *app) *cobra.Command {
 			}
 			token.Expires = time.Now().Add(lifetime)
 		}
-		secret, err := adm.AddToken(token)
+		secret, err := adm.AddToken(cmd.Context(), token)
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func newTokenListCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the tokens' names, roles and limits", Args: argsOfUse, ValidArgsFunction: positions(),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, _ []string) error {
-			tokens, err := adm.Tokens()
+			tokens, err := adm.Tokens(cmd.Context())
 			switch {
 			case err != nil:
 				return err
@@ -92,14 +92,14 @@ func expiry(token *storage.Token) string {
 func newTokenRevokeCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "revoke NAME", Short: "Refuse a token from its next call on", Args: argsOfUse,
-		ValidArgsFunction: positions(func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-			for _, token := range a.snapshot().Tokens {
+		ValidArgsFunction: positions(func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+			for _, token := range a.snapshot(cmd.Context()).Tokens {
 				names = append(names, token.Name)
 			}
 			return names, noFiles
 		}),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-			if err := adm.RevokeToken(args[0]); err != nil {
+			if err := adm.RevokeToken(cmd.Context(), args[0]); err != nil {
 				return err
 			}
 			say(cmd, "Revoked %s.", args[0])

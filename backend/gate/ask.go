@@ -86,11 +86,11 @@ func (r *Request) ask(ctx context.Context, q *question) error {
 	if verdict.By != "" {
 		decision.Detail = r.call.Tool + ", decided in the " + verdict.By
 	}
-	if unrecorded := r.gate.parts.Audit.Append(decision); unrecorded != nil {
+	if unrecorded := r.gate.parts.Audit.Append(context.WithoutCancel(ctx), decision); unrecorded != nil {
 		return unrecorded
 	}
 	if decision.Outcome == audit.OK && r.call.Recheck != nil {
-		return r.call.Recheck()
+		return r.call.Recheck(ctx)
 	}
 	return err
 }

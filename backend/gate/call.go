@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"errors"
 
 	"drawbridge/backend/gate/approval"
@@ -22,7 +23,7 @@ type Caller struct {
 	// has changed since, so that a refusal holds even if the write would now need no approval.
 	Answered bool
 	// Recheck, if set, is called after a wait for approval, and fails when the caller has lost its right to call.
-	Recheck func() error
+	Recheck func(context.Context) error
 }
 
 // ErrAskedClient ends a call with no reply, because its question must reach the client first.

@@ -14,7 +14,7 @@ func (a *attempt) commit(ctx context.Context, planned *plan) ([]byte, error) {
 		return nil, err
 	}
 	if planned.commitsItself {
-		if err := a.recordIntent(); err != nil {
+		if err := a.recordIntent(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -34,7 +34,7 @@ func (a *attempt) commit(ctx context.Context, planned *plan) ([]byte, error) {
 	if err := a.finish(ctx); err != nil {
 		if saved != 0 && !fault.Is(err, fault.Unknown) {
 			a.record.Undo = 0
-			_ = a.gate.parts.Undo.Retire(saved) // if it stays, an undo still checks the rows first
+			_ = a.gate.parts.Undo.Retire(context.WithoutCancel(ctx), saved) // if it stays, an undo still checks the rows first
 		}
 		return nil, a.redactError(err)
 	}
@@ -47,7 +47,7 @@ func (a *attempt) finish(ctx context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := a.recordIntent(); err != nil {
+		if err := a.recordIntent(ctx); err != nil {
 			return err
 		}
 	}

@@ -101,8 +101,8 @@ func (a *attempt) mustBeNew(ctx context.Context, object policy.Object) error {
 }
 
 // Refuse answers the tools that drop or edit. The connection is looked up only for the audit's sake.
-func (r *Request) Refuse(subject string) error {
-	_ = r.LoadRules() // the refusal does not depend on it
+func (r *Request) Refuse(ctx context.Context, subject string) error {
+	_ = r.LoadRules(ctx) // the refusal does not depend on it
 	r.record.Detail = clip(subject, longestMessage)
 	return fault.New(fault.Refused, "%s is never allowed: nothing is dropped or replaced", r.call.Tool).
 		WithHint("No rule can allow it. Create a new object under another name, or ask the operator to do it by hand.")

@@ -16,10 +16,23 @@ import (
 	"drawbridge/backend/storage/audit"
 )
 
+// Store holds the connections and their rules, and what each database held when it was last surveyed.
+type Store interface {
+	Snapshot(ctx context.Context) (*storage.Snapshot, error)
+	Inventory(ctx context.Context, connectionID string) (storage.Inventory, error)
+	SaveInventory(ctx context.Context, connectionID string, inventory storage.Inventory) error
+}
+
+// Log is the audit. A record survives the process once Append returns, and a power cut once AppendDurably does.
+type Log interface {
+	Append(ctx context.Context, record *audit.Record) error
+	AppendDurably(ctx context.Context, record *audit.Record) error
+}
+
 // Parts are what a gate works with.
 type Parts struct {
-	Store    *storage.Store
-	Audit    *audit.Log
+	Store    Store
+	Audit    Log
 	Pool     *connect.Pool
 	Undo     *undo.Journal
 	Approver approval.Asker
@@ -35,14 +48,18 @@ type Gate struct {
 func New(parts Parts) *Gate { return &Gate{parts: parts} }
 
 // Snapshot returns the connections and rules as they are now.
-func (g *Gate) Snapshot() (*storage.Snapshot, error) { return g.parts.Store.Snapshot() }
+func (g *Gate) Snapshot(ctx context.Context) (*storage.Snapshot, error) {
+	return g.parts.Store.Snapshot(ctx)
+}
 
 // Do is a call's whole life. Whatever the work does, the call is on record before its reply leaves, and a
 // call that cannot be recorded has no answer.
 func (g *Gate) Do(ctx context.Context, call Call, work func(context.Context, *Request) ([]byte, error)) Reply {
 	r := g.NewRequest(call)
 	answer, err := contain(func() ([]byte, error) { return work(ctx, r) })
-	if unrecorded := g.parts.Audit.Append(r.auditRecord(err)); unrecorded != nil && r.record.Follows == 0 {
+	// A call that its client has cancelled is recorded too.
+	unrecorded := g.parts.Audit.Append(context.WithoutCancel(ctx), r.auditRecord(err))
+	if unrecorded != nil && r.record.Follows == 0 {
 		// A write's intent is on record already, and its client must learn what became of it.
 		err = fault.New(fault.Unavailable, "this call could not be recorded, so it has no answer").
 			WithHint("Tell the operator: %v", unrecorded)

@@ -1,14 +1,16 @@
 package gate
 
 import (
+	"context"
+
 	"drawbridge/backend/engine"
 	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
 )
 
 // Connections answers with every connection's name, engine and description. It contacts no database.
-func (r *Request) Connections() ([]byte, error) {
-	snapshot, err := r.gate.Snapshot()
+func (r *Request) Connections(ctx context.Context) ([]byte, error) {
+	snapshot, err := r.gate.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -27,8 +29,8 @@ func (r *Request) Connections() ([]byte, error) {
 }
 
 // Permissions answers with the caller's identity, limits, rules and shields. It contacts no database.
-func (r *Request) Permissions(paging Paging) ([]byte, error) {
-	if err := r.LoadRules(); err != nil {
+func (r *Request) Permissions(ctx context.Context, paging Paging) ([]byte, error) {
+	if err := r.LoadRules(ctx); err != nil {
 		return nil, err
 	}
 	if r.rules.UnknownRole() != "" {

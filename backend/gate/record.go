@@ -98,11 +98,11 @@ func (a *attempt) extend(ctx context.Context, err error, name engine.Name, expre
 }
 
 // recordIntent makes durable that a write is about to take effect.
-func (a *attempt) recordIntent() error {
+func (a *attempt) recordIntent(ctx context.Context) error {
 	a.reach = a.guard.Reach
 	intent := a.auditRecord(nil)
 	intent.Outcome = audit.Intent
-	if err := a.gate.parts.Audit.AppendDurably(intent); err != nil {
+	if err := a.gate.parts.Audit.AppendDurably(ctx, intent); err != nil {
 		return fault.New(fault.Unavailable, "this write could not be recorded, so it was not made").WithHint("Tell the operator: %v", err)
 	}
 	a.record.Follows = intent.ID
@@ -110,9 +110,9 @@ func (a *attempt) recordIntent() error {
 }
 
 // Attribute files a call that failed early under its connection, with the object that it named.
-func (r *Request) Attribute(name engine.Name) {
+func (r *Request) Attribute(ctx context.Context, name engine.Name) {
 	if r.connection == nil {
-		_ = r.LoadRules() // the call has failed already
+		_ = r.LoadRules(ctx) // the call has failed already
 	}
 	if r.record.SQL == "" && r.record.Detail == "" && name.Object != "" {
 		r.record.Detail = "about " + clip(name.String(), longestMessage)

@@ -37,8 +37,8 @@ type attempt struct {
 }
 
 // LoadRules reads the connection and its rules as they are at this moment.
-func (r *Request) LoadRules() error {
-	snapshot, err := r.gate.Snapshot()
+func (r *Request) LoadRules(ctx context.Context) error {
+	snapshot, err := r.gate.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ const tries = 4
 
 // withSession does a client's work on a session.
 func (r *Request) withSession(ctx context.Context, mode access, work func(context.Context, *attempt) error) error {
-	if err := r.LoadRules(); err != nil {
+	if err := r.LoadRules(ctx); err != nil {
 		return err
 	}
 	err := r.retry(ctx, mode, work)
@@ -137,7 +137,7 @@ func (r *Request) inspect(ctx context.Context, work func(context.Context, *attem
 // Examine lends the operator a session and a guard, as the caller would have them, even without rules.
 func (r *Request) Examine(ctx context.Context, work func(context.Context, engine.Session, *guard.Guard) error) (err error) {
 	defer fault.Contain(&err)
-	if err := r.LoadRules(); err != nil {
+	if err := r.LoadRules(ctx); err != nil {
 		return err
 	}
 	return r.retry(ctx, reading, func(ctx context.Context, a *attempt) error {

@@ -31,7 +31,7 @@ func (a *attempt) keepImages(ctx context.Context, planned *plan) (id int64, err 
 		}
 		entry.Tables = planned.touched.Tables
 	}
-	if err := a.gate.parts.Undo.Save(entry); err != nil {
+	if err := a.gate.parts.Undo.Save(ctx, entry); err != nil {
 		return 0, err
 	}
 	if entry.Obstacle == "" {
@@ -41,8 +41,8 @@ func (a *attempt) keepImages(ctx context.Context, planned *plan) (id int64, err 
 }
 
 // undoable refuses an entry that can never be reverted on this connection.
-func (r *Request) undoable(entry *undo.Entry) error {
-	if err := r.LoadRules(); err != nil || r.connection.ID != entry.ConnectionID || place(r.connection) != entry.Place {
+func (r *Request) undoable(ctx context.Context, entry *undo.Entry) error {
+	if err := r.LoadRules(ctx); err != nil || r.connection.ID != entry.ConnectionID || place(r.connection) != entry.Place {
 		return fault.New(fault.Refused, "the connection %q has been removed, or leads to another database now", entry.Connection).WithCause(err)
 	}
 	switch {
@@ -57,7 +57,7 @@ func (r *Request) undoable(entry *undo.Entry) error {
 // CheckUndo tells whether a write could be undone now.
 func (g *Gate) CheckUndo(ctx context.Context, entry *undo.Entry) error {
 	r := g.NewRequest(Call{Connection: entry.Connection})
-	if err := r.undoable(entry); err != nil {
+	if err := r.undoable(ctx, entry); err != nil {
 		return err
 	}
 	return r.retry(ctx, reading, func(ctx context.Context, a *attempt) error {
@@ -71,7 +71,7 @@ func (a *attempt) explainUndo(ctx context.Context, entry *undo.Entry, refusal er
 	if !fault.Is(refusal, fault.Changed) || !undo.IsBack(ctx, a.reader(), entry) {
 		return refusal
 	}
-	if newest, err := a.gate.parts.Undo.SetAside(entry.ID); err != nil || !newest {
+	if newest, err := a.gate.parts.Undo.SetAside(ctx, entry.ID); err != nil || !newest {
 		return cmp.Or(err, refusal) // a later write may be what put the rows back
 	}
 	return fault.New(fault.Changed, "write %d has been undone already, or never took effect: the rows that it changed are as they were before", entry.ID).
@@ -82,7 +82,7 @@ func (a *attempt) explainUndo(ctx context.Context, entry *undo.Entry, refusal er
 func (g *Gate) Undo(ctx context.Context, operator Caller, entry *undo.Entry) error {
 	reply := g.Do(ctx, Call{Caller: operator, Tool: "undo", Connection: entry.Connection}, func(ctx context.Context, r *Request) ([]byte, error) {
 		r.record.Detail, r.record.Rows = fmt.Sprintf("undo of write %d: %s", entry.ID, entry.SQL), entry.Rows
-		if err := r.undoable(entry); err != nil {
+		if err := r.undoable(ctx, entry); err != nil {
 			return nil, err
 		}
 		r.limits.TimeoutSeconds *= undoPatience
@@ -98,7 +98,7 @@ func (g *Gate) Undo(ctx context.Context, operator Caller, entry *undo.Entry) err
 	if reply.Failed {
 		return reply.Err
 	}
-	return g.parts.Undo.Retire(entry.ID)
+	return g.parts.Undo.Retire(context.WithoutCancel(ctx), entry.ID)
 }
 
 func (r *Request) revert(ctx context.Context, entry *undo.Entry, tangled bool) error {

@@ -72,8 +72,8 @@ type lease struct {
 }
 
 // authenticate answers the request itself when it returns nil.
-func (h *HTTP) authenticate(w http.ResponseWriter, r *http.Request) *bearer {
-	snapshot, err := h.server.Store.Snapshot()
+func (h *HTTP) authenticate(ctx context.Context, w http.ResponseWriter, r *http.Request) *bearer {
+	snapshot, err := h.server.Store.Snapshot(ctx)
 	if err != nil {
 		log.Printf("tokens cannot be checked: %v", err)
 		refuse(w, http.StatusServiceUnavailable, "the server cannot read its tokens; the operator will find the cause in its log")
@@ -105,8 +105,8 @@ func (h *HTTP) authenticate(w http.ResponseWriter, r *http.Request) *bearer {
 }
 
 // recheck keeps a write from running when its token was revoked while a person decided.
-func (b *bearer) recheck() error {
-	snapshot, err := b.server.Store.Snapshot()
+func (b *bearer) recheck(ctx context.Context) error {
+	snapshot, err := b.server.Store.Snapshot(ctx)
 	if err == nil && findToken(snapshot, b.hash) == nil {
 		return fault.New(fault.Denied, "the token was revoked or expired while this waited for approval, so nothing was written")
 	}
@@ -184,12 +184,12 @@ func transportName(path string) string {
 }
 
 // sweep ends idle sessions, and whatever a revoked or expired token still has running, a wait for approval included.
-func (h *HTTP) sweep() {
+func (h *HTTP) sweep(ctx context.Context) {
 	poll(h.ctx, func() {
 		// Under the lock, so that a token that is newer than the snapshot has no bearer yet.
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		snapshot, err := h.server.Store.Snapshot()
+		snapshot, err := h.server.Store.Snapshot(ctx)
 		for hash, b := range h.bearers {
 			if err == nil && findToken(snapshot, hash) == nil {
 				delete(h.bearers, hash)

@@ -20,9 +20,9 @@ type heardTools = atomic.Pointer[json.RawMessage]
 func (s *session) watchTools(ctx context.Context, last *storage.Snapshot, heard *heardTools, announce func() error) {
 	owed := false
 	poll(ctx, func() {
-		if snapshot, err := s.server.Store.Snapshot(); err == nil && snapshot != last {
+		if snapshot, err := s.server.Store.Snapshot(ctx); err == nil && snapshot != last {
 			last = snapshot
-			if listed, err := s.tools(); err == nil {
+			if listed, err := s.tools(ctx); err == nil {
 				before := heard.Swap(&listed)
 				owed = owed || before == nil || !bytes.Equal(*before, listed)
 			}
@@ -37,15 +37,15 @@ type subscription struct {
 }
 
 // subscribe lasts until the client or the server ends it. The response tells the client that it ended in good order.
-func (r *request) subscribe() {
+func (r *request) subscribe(ctx context.Context) {
 	s, wanted := r.session, r.Params.Notifications
 	if wanted == nil {
 		fail(r, r.ID, problemf(jsonrpc.CodeInvalidParams, "a subscription needs notifications"))
 		return
 	}
 	var heard heardTools
-	before, _ := s.server.Store.Snapshot()
-	if listed, err := s.tools(); err == nil {
+	before, _ := s.server.Store.Snapshot(ctx)
+	if listed, err := s.tools(ctx); err == nil {
 		heard.Store(&listed)
 	}
 	tag := object{sdk.MetaKeySubscriptionID: r.ID}

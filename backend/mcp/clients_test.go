@@ -51,7 +51,7 @@ func (s *shop) transport(kind string) sdk.Transport {
 		return &sdk.IOTransport{Reader: w.out, Writer: w.in}
 	}
 	listener := s.listen(mcp.HTTPOptions{})
-	client := &http.Client{Transport: withToken(must(s.AddToken(storage.Token{Name: "team"})))}
+	client := &http.Client{Transport: withToken(must(s.AddToken(context.Background(), storage.Token{Name: "team"})))}
 	if kind == "sse" {
 		return &sdk.SSEClientTransport{Endpoint: listener.SSEURL(), HTTPClient: client}
 	}

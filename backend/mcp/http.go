@@ -34,7 +34,7 @@ func (h *HTTP) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusForbidden, "requests from another web origin are refused")
 		return
 	}
-	b := h.authenticate(w, r)
+	b := h.authenticate(r.Context(), w, r)
 	if b == nil {
 		return
 	}

@@ -30,7 +30,7 @@ import (
 
 func (s *shop) listen(options mcp.HTTPOptions) *mcp.HTTP {
 	options.Listen = cmp.Or(options.Listen, "127.0.0.1:0")
-	listener := must(s.Server("test", false).ListenHTTP(options))
+	listener := must(s.Server("test", false).ListenHTTP(context.Background(), options))
 	s.t.Cleanup(func() { _ = listener.Close() })
 	return listener
 }
@@ -46,7 +46,7 @@ type caller struct {
 func (s *shop) caller(listener *mcp.HTTP, token storage.Token) caller {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
 	s.t.Cleanup(client.CloseIdleConnections)
-	return caller{s.t, client, listener.URL(), []string{"Authorization", "Bearer " + must(s.AddToken(token)), "Content-Type", "application/json"}}
+	return caller{s.t, client, listener.URL(), []string{"Authorization", "Bearer " + must(s.AddToken(context.Background(), token)), "Content-Type", "application/json"}}
 }
 
 func (c caller) with(headers ...string) caller {
@@ -108,7 +108,7 @@ func TestDoor(t *testing.T) {
 		status        int
 	}{
 		{"Authorization", "", 401}, {"Authorization", "Bearer ", 401}, {"Authorization", "Bearer " + token + "x", 401},
-		{"Authorization", "Basic " + token, 401}, {"Authorization", "Bearer " + must(s.Tokens())[0].SHA256, 401},
+		{"Authorization", "Basic " + token, 401}, {"Authorization", "Bearer " + must(s.Tokens(t.Context()))[0].SHA256, 401},
 		{"Authorization", "bearer " + token, 200},
 		{"Origin", "https://other.example", 403}, {"Origin", "null", 403}, {"Origin", "http://127.0.0.1:1", 403},
 		{"Origin", strings.TrimSuffix(c.url, "/mcp"), 200},
@@ -216,7 +216,7 @@ func TestWaitingWriteIsWithdrawn(t *testing.T) {
 			case "ending the session":
 				c.want(204, http.MethodDelete, "")
 			case "revoking the token":
-				must(0, s.operator().RevokeToken("a"))
+				must(0, s.operator().RevokeToken(ctx, "a"))
 				c.post(401, ping)
 			default:
 				must(0, listener.Close())
@@ -325,7 +325,7 @@ func TestManyBusyClients(t *testing.T) {
 func TestAddressesAndTLS(t *testing.T) {
 	s := newShop(t)
 	for _, options := range []mcp.HTTPOptions{{Listen: "0.0.0.0:0"}, {Listen: "[::]:0"}, {CertFile: "only.pem"}, {CertFile: "no.pem", KeyFile: "no.key"}} {
-		if _, err := s.Server("test", false).ListenHTTP(options); !fault.Is(err, fault.Invalid) {
+		if _, err := s.Server("test", false).ListenHTTP(t.Context(), options); !fault.Is(err, fault.Invalid) {
 			t.Errorf("%+v: %v", options, err)
 		}
 	}

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -26,8 +27,8 @@ type annotations struct {
 	Destructive *bool `json:"destructiveHint,omitempty"`
 }
 
-func (s *session) tools() (json.RawMessage, error) {
-	all, err := tools.List(s.server.Gate, s.caller, s.server.Lean)
+func (s *session) tools(ctx context.Context) (json.RawMessage, error) {
+	all, err := tools.List(ctx, s.server.Gate, s.caller, s.server.Lean)
 	if err != nil {
 		return nil, err
 	}
@@ -41,8 +42,8 @@ func (s *session) tools() (json.RawMessage, error) {
 	return encode(listed), nil
 }
 
-func (r *request) listTools() {
-	listed, err := r.session.tools()
+func (r *request) listTools(ctx context.Context) {
+	listed, err := r.session.tools(ctx)
 	if err != nil {
 		fail(r, r.ID, problemf(jsonrpc.CodeInternalError, "%v", fault.From(err)))
 		return

@@ -74,7 +74,7 @@ type HTTP struct {
 }
 
 // ListenHTTP starts to serve, and returns once the address is bound.
-func (s *Server) ListenHTTP(options HTTPOptions) (*HTTP, error) {
+func (s *Server) ListenHTTP(ctx context.Context, options HTTPOptions) (*HTTP, error) {
 	options.limits = httpLimits{
 		sessions:  cmp.Or(options.limits.sessions, MaxSessions),
 		perSecond: cmp.Or(options.limits.perSecond, MaxRequestsPerSec),
@@ -100,7 +100,7 @@ func (s *Server) ListenHTTP(options HTTPOptions) (*HTTP, error) {
 	h.base = h.baseURL(listener.Addr().(*net.TCPAddr).AddrPort())
 	h.ctx, h.stop = context.WithCancel(context.Background())
 	h.withdraw = s.announce(0, h.Clients)
-	go h.sweep()
+	go h.sweep(ctx)
 	go h.accept(listener)
 	return h, nil
 }

@@ -50,9 +50,9 @@ func (s *session) addInstructions(next sdk.MethodHandler) sdk.MethodHandler {
 		}
 		switch result := result.(type) {
 		case *sdk.InitializeResult:
-			result.Instructions = tools.Instructions(s.server.Gate, s.caller)
+			result.Instructions = tools.Instructions(ctx, s.server.Gate, s.caller)
 		case *sdk.DiscoverResult:
-			result.Instructions, result.CacheScope = tools.Instructions(s.server.Gate, s.caller), cacheScope
+			result.Instructions, result.CacheScope = tools.Instructions(ctx, s.server.Gate, s.caller), cacheScope
 		}
 		return result, nil
 	}

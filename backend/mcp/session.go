@@ -101,7 +101,7 @@ func (s *session) receiveBatch(ctx context.Context, batch []*message, out outlet
 }
 
 func (s *session) initialize(ctx context.Context, m *message, out outlet) {
-	before, _ := s.server.Store.Snapshot() // if the stores are broken, the first call will say so
+	before, _ := s.server.Store.Snapshot(ctx) // if the stores are broken, the first call will say so
 	result, problem := s.askSDK(ctx, m)
 	if problem != nil {
 		fail(out, m.ID, problem)
@@ -134,7 +134,7 @@ func (s *session) begin(ctx context.Context, m *message, out outlet) func() {
 				fail(r, m.ID, problemf(jsonrpc.CodeInternalError, "an internal error stopped this request"))
 			}
 		}()
-		r.serve()
+		r.serve(ctx)
 	}
 }
 
@@ -191,16 +191,16 @@ func (r *request) answer(line []byte, code int64) {
 	}
 }
 
-func (r *request) serve() {
+func (r *request) serve(ctx context.Context) {
 	client, known := r.client()
 	r.session.seen.note(client, r.Method == methodCall)
 	switch {
 	case known && r.Method == methodCall:
 		r.callTool(client)
 	case known && r.Method == methodList:
-		r.listTools()
+		r.listTools(ctx)
 	case known && r.Method == methodListen && r.stateless():
-		r.subscribe()
+		r.subscribe(ctx)
 	case !known && !speaks(r.Params.Meta.Revision):
 		fail(r, r.ID, unsupported(r.Params.Meta.Revision))
 	default: // the SDK also words the refusal of a client that has not said who it is

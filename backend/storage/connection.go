@@ -30,6 +30,8 @@ type Connection struct {
 	NoUndo bool `json:"no_undo,omitempty"`
 	// ClientApproval lets the client's own user approve writes.
 	ClientApproval bool `json:"client_approval,omitempty"`
+	// HoldNewObjects holds every table, view and column that appears outside Drawbridge until it is reviewed.
+	HoldNewObjects bool `json:"hold_new_objects,omitempty"`
 	// HashSQL records a hash in place of each statement.
 	HashSQL bool `json:"hash_sql,omitempty"`
 	// ScrubText replaces personal-data patterns inside the text of replies.

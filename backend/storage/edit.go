@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"crypto/rand"
 	"database/sql"
 	"encoding/json"
@@ -28,7 +29,7 @@ type writer struct {
 }
 
 // Change runs edit, and commits all that it did unless it fails.
-func (s *Store) Change(edit func(*Edit) error) error {
+func (s *Store) Change(ctx context.Context, edit func(*Edit) error) error {
 	unlock, err := s.permissions.Lock()
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func (s *Store) Change(edit func(*Edit) error) error {
 		}
 		defer w.tx.Rollback()
 	}
-	if e.Before, err = s.Snapshot(); err != nil {
+	if e.Before, err = s.Snapshot(ctx); err != nil {
 		return err
 	}
 	for i := range e.Before.Connections {
@@ -143,6 +144,9 @@ func (e *Edit) RemoveConnection(name string) error {
 	}
 	delete(e.ids, name)
 	if _, err := e.connections.exec("DELETE FROM connections WHERE id = ?", id); err != nil {
+		return err
+	}
+	if _, err := e.permissions.exec("DELETE FROM inventories WHERE connection = ?", id); err != nil {
 		return err
 	}
 	_, err := e.permissions.exec("DELETE FROM rules WHERE connection = ?", id)

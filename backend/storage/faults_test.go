@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -48,9 +49,9 @@ func addMine(dir string) error {
 		return err
 	}
 	name := fmt.Sprint("process", os.Getpid())
-	err = s.Change(func(e *Edit) error { return e.AddConnection(&Connection{Name: name}) })
+	err = s.Change(context.Background(), func(e *Edit) error { return e.AddConnection(&Connection{Name: name}) })
 	for range rulesEach {
-		err = errors.Join(err, s.Change(func(e *Edit) error { return e.SaveRule(allowOrders(name)) }))
+		err = errors.Join(err, s.Change(context.Background(), func(e *Edit) error { return e.SaveRule(allowOrders(name)) }))
 	}
 	return errors.Join(err, s.Close())
 }
@@ -134,15 +135,15 @@ func TestAFileThatGoesBadAllowsNothing(t *testing.T) {
 			s, paths := granted(t)
 			c.harm(t, s, paths.Permissions)
 			for range 2 {
-				_, err := s.Snapshot()
+				_, err := s.Snapshot(t.Context())
 				wantFault(t, err, fault.Unavailable, c.words)
 			}
-			wantFault(t, s.Change(func(e *Edit) error { return e.SaveRule(allowOrders("shop")) }), fault.Unavailable, c.words)
+			wantFault(t, s.Change(t.Context(), func(e *Edit) error { return e.SaveRule(allowOrders("shop")) }), fault.Unavailable, c.words)
 			if _ = s.Close(); c.lasts {
 				again, err := Open(paths)
 				if err == nil {
 					defer again.Close()
-					_, err = again.Snapshot()
+					_, err = again.Snapshot(t.Context())
 				}
 				wantFault(t, err, fault.Unavailable, c.words)
 			}
@@ -164,19 +165,19 @@ func TestALockedFileIsReadButNotChanged(t *testing.T) {
 			unlock, err := lock(holder.permissions.File)
 			must(t, err)
 			s, remove := open(t, paths), func(e *Edit) error { return e.RemoveConnection("shop") }
-			wantFault(t, s.Change(remove), fault.Unavailable, "is locked")
+			wantFault(t, s.Change(t.Context(), remove), fault.Unavailable, "is locked")
 			if len(snapshotOf(t, s).Rules) != 1 {
 				t.Error("the rule is gone")
 			}
 			unlock()
-			must(t, s.Change(remove))
+			must(t, s.Change(t.Context(), remove))
 		})
 	}
 }
 
 func TestAFullDiskChangesNothing(t *testing.T) {
 	s, _ := granted(t)
-	err := s.Change(func(e *Edit) error {
+	err := s.Change(t.Context(), func(e *Edit) error {
 		_, err := e.permissions.tx.Exec("PRAGMA max_page_count = 1")
 		long := allowOrders("shop")
 		long.Label = strings.Repeat("x", 100_000)

@@ -33,5 +33,11 @@ var permissionsMigrations = []string{`
 		max_rows INTEGER NOT NULL,
 		created  INTEGER NOT NULL, -- Unix milliseconds
 		expires  INTEGER NOT NULL  -- likewise; zero for never
+	) STRICT`, `
+	CREATE TABLE inventories (
+		connection TEXT PRIMARY KEY,
+		revision   INTEGER NOT NULL,
+		held       INTEGER NOT NULL,
+		tables     BLOB NOT NULL
 	) STRICT`,
 }

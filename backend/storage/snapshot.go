@@ -32,6 +32,8 @@ type Snapshot struct {
 	Rules       []policy.Rule   // of every connection and role, oldest first
 	Shields     []policy.Shield // likewise
 	Tokens      []Token         // by name
+	// Inventories has each surveyed connection's inventory without its Tables, by the connection's ID.
+	Inventories map[string]Inventory
 
 	policies sync.Map // audience to *policy.Set
 }
@@ -100,7 +102,7 @@ func (s *Store) load() (*Snapshot, error) {
 	if err := s.connections.read(snapshot.loadConnections); err != nil {
 		return nil, err
 	}
-	if err := s.permissions.read(snapshot.loadRules, snapshot.loadTokens); err != nil {
+	if err := s.permissions.read(snapshot.loadRules, snapshot.loadTokens, snapshot.loadInventories); err != nil {
 		return nil, err
 	}
 	return snapshot, nil

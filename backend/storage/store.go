@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"sync"
 )
@@ -73,7 +74,7 @@ func (w *watched) close() error {
 }
 
 // Snapshot returns what the files hold now: the same pointer, until some process changes them.
-func (s *Store) Snapshot() (*Snapshot, error) {
+func (s *Store) Snapshot(ctx context.Context) (*Snapshot, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// The versions are read before the content, so a change that lands during the load causes another.

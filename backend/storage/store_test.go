@@ -32,7 +32,7 @@ func open(t testing.TB, paths Paths) *Store {
 
 func snapshotOf(t testing.TB, s *Store) *Snapshot {
 	t.Helper()
-	snapshot, err := s.Snapshot()
+	snapshot, err := s.Snapshot(t.Context())
 	must(t, err)
 	return snapshot
 }
@@ -51,7 +51,7 @@ func addShop(e *Edit) error {
 func granted(t testing.TB) (*Store, Paths) {
 	paths := In(t.TempDir())
 	s := open(t, paths)
-	must(t, s.Change(addShop))
+	must(t, s.Change(t.Context(), addShop))
 	if !snapshotOf(t, s).Policy("shop", nil).Decide(orders, policy.Select).Allowed {
 		t.Fatal("the rule does not apply")
 	}
@@ -90,7 +90,7 @@ func everyField() *Snapshot {
 func TestEveryFieldComesBack(t *testing.T) {
 	paths := In(filepath.Join(t.TempDir(), "odd ?#% name"))
 	s, all := open(t, paths), everyField()
-	must(t, s.Change(func(e *Edit) error {
+	must(t, s.Change(t.Context(), func(e *Edit) error {
 		return errors.Join(e.AddConnection(&all.Connections[0]), e.SaveRule(&all.Rules[0]), e.SaveRule(&all.Rules[1]),
 			e.SaveShield(&all.Shields[0]), e.SaveShield(&all.Shields[1]), e.AddToken(&all.Tokens[0]), e.AddToken(&all.Tokens[1]))
 	}))
@@ -135,7 +135,7 @@ func TestSnapshotFollowsOtherWriters(t *testing.T) {
 	writer, paths := granted(t)
 	reader := open(t, paths)
 	first := snapshotOf(t, reader)
-	must(t, writer.Change(func(*Edit) error { return nil }))
+	must(t, writer.Change(t.Context(), func(*Edit) error { return nil }))
 	if again := snapshotOf(t, reader); again != first || again.Policy("shop", nil) != first.Policy("shop", nil) {
 		t.Error("nothing changed, yet it was loaded again")
 	}
@@ -144,7 +144,7 @@ func TestSnapshotFollowsOtherWriters(t *testing.T) {
 		deny.Effect = policy.Deny
 		for _, edit := range []func(*Edit) error{func(e *Edit) error { return e.SaveRule(deny) }, func(e *Edit) error { return e.RemoveRule(deny.ID) }} {
 			before := snapshotOf(t, reader).Policy("shop", nil).Decide(orders, policy.Select).Allowed
-			must(t, writer.Change(edit))
+			must(t, writer.Change(t.Context(), edit))
 			if snapshotOf(t, reader).Policy("shop", nil).Decide(orders, policy.Select).Allowed == before {
 				t.Fatal("a change did not apply to the next snapshot")
 			}
@@ -154,7 +154,7 @@ func TestSnapshotFollowsOtherWriters(t *testing.T) {
 
 func TestAFailedChangeLeavesNothing(t *testing.T) {
 	s := open(t, In(t.TempDir()))
-	err := s.Change(func(e *Edit) error { return errors.Join(addShop(e), e.RemoveRule(9)) })
+	err := s.Change(t.Context(), func(e *Edit) error { return errors.Join(addShop(e), e.RemoveRule(9)) })
 	wantFault(t, err, fault.Invalid, "no rule or shield 9")
 	if got := snapshotOf(t, s); len(got.Connections)+len(got.Rules) > 0 {
 		t.Errorf("got %+v", got)
@@ -166,7 +166,7 @@ func TestANewConnectionInheritsNothing(t *testing.T) {
 	// As after a crash between the two files' commits.
 	_, err := s.connections.DB.Exec("DELETE FROM connections")
 	must(t, err)
-	must(t, s.Change(func(e *Edit) error { return e.AddConnection(&Connection{Name: "shop"}) }))
+	must(t, s.Change(t.Context(), func(e *Edit) error { return e.AddConnection(&Connection{Name: "shop"}) }))
 	if snapshotOf(t, s).Policy("shop", nil).AllowsAnything() {
 		t.Error("the old connection's rule applies")
 	}
@@ -175,8 +175,8 @@ func TestANewConnectionInheritsNothing(t *testing.T) {
 func TestAStaleEditIsRefused(t *testing.T) {
 	s, _ := granted(t)
 	mine, theirs := *snapshotOf(t, s).Connection("shop"), *snapshotOf(t, s).Connection("shop")
-	must(t, s.Change(func(e *Edit) error { return e.UpdateConnection(&theirs) }))
-	wantFault(t, s.Change(func(e *Edit) error { return e.UpdateConnection(&mine) }), fault.Changed, "in the meantime")
+	must(t, s.Change(t.Context(), func(e *Edit) error { return e.UpdateConnection(&theirs) }))
+	wantFault(t, s.Change(t.Context(), func(e *Edit) error { return e.UpdateConnection(&mine) }), fault.Changed, "in the meantime")
 }
 
 func TestLocate(t *testing.T) {
@@ -209,7 +209,7 @@ func BenchmarkSnapshot(b *testing.B) {
 func BenchmarkOpen(b *testing.B) {
 	for _, rules := range []int{1, 5000} {
 		s, paths := granted(b)
-		must(b, s.Change(func(e *Edit) (err error) {
+		must(b, s.Change(b.Context(), func(e *Edit) (err error) {
 			for i := 1; i < rules && err == nil; i++ {
 				err = e.SaveRule(allowOrders("shop"))
 			}

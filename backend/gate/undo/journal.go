@@ -3,6 +3,7 @@ package undo
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"encoding/gob"
 	"errors"
@@ -138,7 +139,7 @@ func (j *Journal) failed(err error) error {
 }
 
 // Save stores an entry durably, and gives it its number.
-func (j *Journal) Save(entry *Entry) error {
+func (j *Journal) Save(ctx context.Context, entry *Entry) error {
 	db, err := j.open()
 	if err != nil {
 		return err
@@ -164,7 +165,7 @@ func (j *Journal) Save(entry *Entry) error {
 const Last = 0
 
 // Load returns the entry with that number.
-func (j *Journal) Load(id int64) (*Entry, error) {
+func (j *Journal) Load(ctx context.Context, id int64) (*Entry, error) {
 	db, err := j.open()
 	if err != nil {
 		return nil, err
@@ -202,7 +203,7 @@ func (j *Journal) Load(id int64) (*Entry, error) {
 }
 
 // Retire wipes the images of a write that was undone, or that never committed.
-func (j *Journal) Retire(id int64) error {
+func (j *Journal) Retire(ctx context.Context, id int64) error {
 	if _, err := j.open(); err != nil {
 		return err
 	}
@@ -211,7 +212,7 @@ func (j *Journal) Retire(id int64) error {
 
 // SetAside has Last pass over the newest write, and reports whether that is this one. Its images stay until they
 // expire, as a write that seems never to have committed may be about to.
-func (j *Journal) SetAside(id int64) (newest bool, err error) {
+func (j *Journal) SetAside(ctx context.Context, id int64) (newest bool, err error) {
 	db, err := j.open()
 	if err != nil {
 		return false, err

@@ -81,13 +81,13 @@ func TestEveryFormatIsRead(t *testing.T) {
 		dir := t.TempDir()
 		must(t, os.CopyFS(dir, os.DirFS(format)))
 		j, next := journalAt(t, dir, noon), sample("'next'")
-		got, err := j.Load(Last)
+		got, err := j.Load(t.Context(), Last)
 		must(t, err)
 		want := sample("'kept'")
 		if want.ID, want.Time = 1, noon; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gave %+v", format, got)
 		}
-		if must(t, j.Save(next)); next.ID != 3 { // the second is retired
+		if must(t, j.Save(t.Context(), next)); next.ID != 3 { // the second is retired
 			t.Errorf("%s: the next write has the number %d", format, next.ID)
 		}
 	}
@@ -99,13 +99,13 @@ func TestImagesAreWipedWhenUndoneOrExpired(t *testing.T) {
 			dir := t.TempDir()
 			save := func(at time.Time, marker string) int64 {
 				entry := sample(strings.Repeat(marker, 1+padding))
-				must(t, journalAt(t, dir, at).Save(entry))
+				must(t, journalAt(t, dir, at).Save(t.Context(), entry))
 				return entry.ID
 			}
 			old, young, undone := save(noon, "OLD-ROW"), save(noon.Add(time.Hour), "YOUNG-ROW"), save(noon, "UNDONE-ROW")
 			lastMoment := journalAt(t, dir, noon.Add(Keep))
-			must(t, lastMoment.Retire(undone))
-			if _, err := lastMoment.Load(old); err != nil || onDisk(t, dir, "UNDONE-ROW") || !onDisk(t, dir, "OLD-ROW") {
+			must(t, lastMoment.Retire(t.Context(), undone))
+			if _, err := lastMoment.Load(t.Context(), old); err != nil || onDisk(t, dir, "UNDONE-ROW") || !onDisk(t, dir, "OLD-ROW") {
 				t.Errorf("the wrong images are kept (%v)", err)
 			}
 
@@ -113,9 +113,9 @@ func TestImagesAreWipedWhenUndoneOrExpired(t *testing.T) {
 			if later.wipeHourly(); onDisk(t, dir, "OLD-ROW") {
 				t.Error("an expired image is still on the disk")
 			}
-			_, err := later.Load(old)
+			_, err := later.Load(t.Context(), old)
 			wantFault(t, err, fault.Invalid, "there is no write")
-			if last, err := later.Load(Last); err != nil || last.ID != young {
+			if last, err := later.Load(t.Context(), Last); err != nil || last.ID != young {
 				t.Errorf("got %+v, %v", last, err)
 			}
 			if next := save(noon.Add(3*Keep), "NEXT-ROW"); next <= undone {
@@ -128,7 +128,7 @@ func TestImagesAreWipedWhenUndoneOrExpired(t *testing.T) {
 func TestAWipeThatAReaderHeldUpIsFinishedLater(t *testing.T) {
 	dir, entry := t.TempDir(), sample("OLD-ROW")
 	j := journalAt(t, dir, noon)
-	must(t, j.Save(entry))
+	must(t, j.Save(t.Context(), entry))
 	other, err := journalAt(t, dir, noon).open()
 	must(t, err)
 	reading, err := other.Query("SELECT id FROM writes")
@@ -137,7 +137,7 @@ func TestAWipeThatAReaderHeldUpIsFinishedLater(t *testing.T) {
 	must(t, reading.Err())
 	_, err = j.db.Exec("PRAGMA busy_timeout = 0")
 	must(t, err)
-	must(t, j.Retire(entry.ID))
+	must(t, j.Retire(t.Context(), entry.ID))
 	must(t, reading.Close())
 	if j.wipeHourly(); onDisk(t, dir, "OLD-ROW") {
 		t.Error("the image is still on the disk")
@@ -155,17 +155,17 @@ func TestSweepingMakesNoFile(t *testing.T) {
 func TestABadFileTakesNoWrite(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "undo.db"), bytes.Repeat([]byte("junk"), 5000), 0o600))
-	wantFault(t, journalAt(t, dir, noon).Save(sample("1")), fault.Unavailable, "is damaged")
+	wantFault(t, journalAt(t, dir, noon).Save(t.Context(), sample("1")), fault.Unavailable, "is damaged")
 
 	dir = t.TempDir()
 	j := journalAt(t, dir, noon)
-	must(t, j.Save(sample("1")))
+	must(t, j.Save(t.Context(), sample("1")))
 	_, err := j.db.Exec("UPDATE writes SET images = substr(images, 1, length(images) - 9)")
 	must(t, err)
-	_, err = j.Load(Last)
+	_, err = j.Load(t.Context(), Last)
 	wantFault(t, err, fault.Unavailable, "cannot be used")
 
 	_, err = j.db.Exec("PRAGMA user_version = 99")
 	must(t, err)
-	wantFault(t, journalAt(t, dir, noon).Save(sample("1")), fault.Unavailable, "has format 99")
+	wantFault(t, journalAt(t, dir, noon).Save(t.Context(), sample("1")), fault.Unavailable, "has format 99")
 }

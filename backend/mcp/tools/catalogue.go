@@ -69,9 +69,11 @@ func (s shared) listings() []tool {
 	paged := []argument{s.offset, s.limit.unlisted()}
 	tools := []tool{
 		{name: "list-connections", about: "List the connections, with engine and description.",
-			work: func(_ context.Context, r *gate.Request, _ *arguments) ([]byte, error) { return r.Connections() }},
+			work: func(ctx context.Context, r *gate.Request, _ *arguments) ([]byte, error) { return r.Connections(ctx) }},
 		{name: "show-permissions", about: "Show your identity, limits, rules and shields.", arguments: paged,
-			work: func(_ context.Context, r *gate.Request, a *arguments) ([]byte, error) { return r.Permissions(a.paging) }},
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return r.Permissions(ctx, a.paging)
+			}},
 		{name: "read-catalogue", about: "List or search granted tables and columns.", inLean: always,
 			arguments: append([]argument{text("search", func(a *arguments) *string { return &a.search }, isName)}, paged...),
 			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
@@ -240,8 +242,8 @@ func (s shared) refusals() (tools []tool) {
 	refusal := func(verb string, kind policy.Kind, more ...argument) tool {
 		return tool{name: verb + "-" + string(kind), about: "Always refused.", nature: refused,
 			arguments: append([]argument{object(string(kind)), s.schema}, more...),
-			work: func(_ context.Context, r *gate.Request, a *arguments) ([]byte, error) {
-				return nil, r.Refuse(string(kind) + " " + a.object.String())
+			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
+				return nil, r.Refuse(ctx, string(kind)+" "+a.object.String())
 			}}
 	}
 	for _, kind := range schemaKinds {

@@ -45,15 +45,15 @@ func Call(ctx context.Context, g *gate.Gate, caller gate.Caller, name string, ra
 			answer, err = t.work(ctx, r, a)
 		}
 		if err != nil {
-			r.Attribute(a.object)
+			r.Attribute(ctx, a.object)
 		}
 		return answer, err
 	})
 }
 
 // List returns the tools for a caller: all of them, or the lean three and the writes that some rule could allow.
-func List(g *gate.Gate, caller gate.Caller, lean bool) ([]Tool, error) {
-	snapshot, err := g.Snapshot()
+func List(ctx context.Context, g *gate.Gate, caller gate.Caller, lean bool) ([]Tool, error) {
+	snapshot, err := g.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -102,11 +102,11 @@ func (t *tool) schema(connections string) json.RawMessage {
 }
 
 // Instructions tell a model what it is connected to, and how to start.
-func Instructions(g *gate.Gate, _ gate.Caller) string {
+func Instructions(ctx context.Context, g *gate.Gate, _ gate.Caller) string {
 	var text strings.Builder
 	text.WriteString("Drawbridge gives rule-gated access to databases. Start with read-catalogue, and write SQL in the connection's dialect. " +
 		"Pass values as :name parameters. A truncated reply has next_offset. An error's hint says what to try; do not work round a denial.")
-	snapshot, err := g.Snapshot()
+	snapshot, err := g.Snapshot(ctx)
 	if err != nil {
 		return text.String() // each call will report it
 	}

@@ -63,7 +63,7 @@ func fill(t testing.TB, log *Log, n int) {
 func BenchmarkAppend(b *testing.B) {
 	log, _ := fresh(b)
 	for n := 0; b.Loop(); n++ {
-		if err := log.Append(sample(n)); err != nil {
+		if err := log.Append(b.Context(), sample(n)); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -96,5 +96,5 @@ func BenchmarkMillionRecords(b *testing.B) {
 	run("chart", func() (any, error) { return log.Chart(ctx, Filter{Connection: "shop"}, 48) })
 	run("verify", func() (any, error) { return log.Verify(ctx, Head{}) })
 	run("export", func() (any, error) { return log.Export(ctx, io.Discard, JSONLines, Filter{}) })
-	run("append", func() (any, error) { return nil, log.Append(sample(1)) })
+	run("append", func() (any, error) { return nil, log.Append(ctx, sample(1)) })
 }

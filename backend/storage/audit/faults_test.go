@@ -4,6 +4,7 @@ package audit
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 	log, err := Open(path)
 	for n := 0; err == nil && n < 100_000; n++ {
 		record := sample(n)
-		if err = log.Append(record); err == nil {
+		if err = log.Append(context.Background(), record); err == nil {
 			fmt.Println(Head{record.ID, record.Hash})
 		}
 	}
@@ -60,7 +61,7 @@ func wantOnRecord(t *testing.T, log *Log, heads []Head) {
 	t.Helper()
 	verified(t, log, Head{})
 	for _, head := range heads {
-		if record, err := log.Get(head.ID); err != nil || record.Hash != head.Hash {
+		if record, err := log.Get(t.Context(), head.ID); err != nil || record.Hash != head.Hash {
 			t.Fatalf("record %d was acknowledged, and is lost (%v)", head.ID, err)
 		}
 	}
@@ -88,16 +89,16 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	if len(heads) == 0 || !strings.Contains(failure, "is full or failing") {
 		t.Fatalf("after %d records: %s", len(heads), failure)
 	}
-	must(t, log.Append(sample(1)))
+	must(t, log.Append(t.Context(), sample(1)))
 	wantOnRecord(t, log, heads)
 }
 
 func TestAppendRecoversWhenThereIsRoomAgain(t *testing.T) {
 	log, _ := fresh(t)
 	must(t, log.writer.Script("PRAGMA max_page_count = 1"))
-	wantFault(t, log.AppendDurably(&Record{SQL: strings.Repeat("x", 100_000)}), fault.Unavailable, "is full")
+	wantFault(t, log.AppendDurably(t.Context(), &Record{SQL: strings.Repeat("x", 100_000)}), fault.Unavailable, "is full")
 	must(t, log.writer.Script("PRAGMA max_page_count = 1000"))
-	must(t, log.Append(sample(1)))
+	must(t, log.Append(t.Context(), sample(1)))
 	if verdict := verified(t, log, Head{}); verdict.Records != 1 {
 		t.Errorf("got %+v", verdict)
 	}
@@ -122,9 +123,9 @@ func TestALogThatGoesBadTakesNoRecord(t *testing.T) {
 		},
 	} {
 		log, path := fresh(t)
-		must(t, log.Append(sample(1)))
+		must(t, log.Append(t.Context(), sample(1)))
 		must(t, harm(log, path))
-		wantFault(t, log.Append(sample(2)), fault.Unavailable, words)
+		wantFault(t, log.Append(t.Context(), sample(2)), fault.Unavailable, words)
 	}
 }
 

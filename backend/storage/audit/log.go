@@ -2,6 +2,7 @@
 package audit
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
@@ -91,10 +92,10 @@ const (
 
 // Append adds a record, and sets its ID, its Hash and, unless it has one, its Time. When it returns, the record
 // survives the death of this process, though not yet a power cut.
-func (l *Log) Append(record *Record) error { return l.append(false, record) }
+func (l *Log) Append(ctx context.Context, record *Record) error { return l.append(false, record) }
 
 // AppendDurably is Append that also waits for the disk.
-func (l *Log) AppendDurably(record *Record) error { return l.append(true, record) }
+func (l *Log) AppendDurably(ctx context.Context, record *Record) error { return l.append(true, record) }
 
 func (l *Log) append(durable bool, record *Record) error {
 	return l.write(durable, func() error {

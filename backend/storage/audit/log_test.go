@@ -42,8 +42,8 @@ func TestARecordComesBackWhole(t *testing.T) {
 	log, _ := fresh(t)
 	record := sample(7)
 	record.SQL, record.Follows, record.Undo = "SELECT '\x00 <é>'", 3, 4
-	must(t, log.AppendDurably(record))
-	got, err := log.Get(record.ID)
+	must(t, log.AppendDurably(t.Context(), record))
+	got, err := log.Get(t.Context(), record.ID)
 	must(t, err)
 	var line bytes.Buffer
 	var exported Record
@@ -61,9 +61,9 @@ func TestOddRecordsKeepTheChain(t *testing.T) {
 		{}, {SQL: "\xff\xfe"}, {DurationMS: math.NaN()}, {DurationMS: math.Copysign(0, -1)}, {DurationMS: 3, Rows: -1},
 		{Client: strings.Repeat("表", maxName), SQL: strings.Repeat("x", 10*maxText)},
 	} {
-		must(t, log.Append(record))
+		must(t, log.Append(t.Context(), record))
 	}
-	last, err := log.Get(verified(t, log, Head{}).Records)
+	last, err := log.Get(t.Context(), verified(t, log, Head{}).Records)
 	must(t, err)
 	if len(last.SQL) > maxText+200 || !strings.Contains(last.SQL, "cut from 10485760 bytes") {
 		t.Errorf("the SQL has %d bytes", len(last.SQL))
@@ -80,8 +80,8 @@ func TestEveryFormatIsRead(t *testing.T) {
 		dir := t.TempDir()
 		must(t, os.CopyFS(dir, os.DirFS(format)))
 		log := open(t, filepath.Join(dir, "audit.db"))
-		must(t, log.Append(sample(1)))
-		got, err := log.Get(blockSize)
+		must(t, log.Append(t.Context(), sample(1)))
+		got, err := log.Get(t.Context(), blockSize)
 		must(t, err)
 		want := sample(blockSize)
 		want.ID, want.Hash = got.ID, got.Hash
@@ -97,7 +97,7 @@ func TestCSVKeepsFormulasAsText(t *testing.T) {
 		"=1+1": "'=1+1", "-- c\nSELECT \"a\", 1": "'-- c\nSELECT \"a\", 1", "  @SUM(A1)": "'  @SUM(A1)", "\t+1": "'\t+1", "＝1": "'＝1", "'x": "''x", "a=b": "a=b",
 	}
 	for cell := range cells {
-		must(t, log.Append(&Record{Client: cell, Identity: cell, Role: cell, Connection: cell, Tool: cell, SQL: cell, Detail: cell}))
+		must(t, log.Append(t.Context(), &Record{Client: cell, Identity: cell, Role: cell, Connection: cell, Tool: cell, SQL: cell, Detail: cell}))
 	}
 	var text bytes.Buffer
 	_, err := log.Export(t.Context(), &text, CSV, Filter{})
@@ -107,7 +107,7 @@ func TestCSVKeepsFormulasAsText(t *testing.T) {
 		t.Fatalf("got %d rows", len(rows))
 	}
 	for i, row := range rows[1:] {
-		record, err := log.Get(int64(i + 1))
+		record, err := log.Get(t.Context(), int64(i+1))
 		must(t, err)
 		for _, column := range []string{"client", "identity", "role", "connection", "tool", "sql", "detail"} {
 			if got := row[slices.Index(rows[0], column)]; got != cells[record.SQL] {
@@ -241,13 +241,13 @@ func TestPruningLeavesTheChainVerifiable(t *testing.T) {
 	const records = pruneBatch + 3*blockSize
 	log, path := fresh(t)
 	other := open(t, path)
-	must(t, other.Append(sample(0)))
+	must(t, other.Append(t.Context(), sample(0)))
 	fill(t, log, records-1)
 	kept, pruned := verified(t, log, Head{}).Head, 0
 	for _, last := range []int{100, pruneBatch + 700, records} {
 		file, err := pruneThrough(t, log, last-1)
 		must(t, err)
-		must(t, other.Append(&Record{Tool: pruneTool, Outcome: "invalid", Detail: prunePrefix + kept.String()}))
+		must(t, other.Append(t.Context(), &Record{Tool: pruneTool, Outcome: "invalid", Detail: prunePrefix + kept.String()}))
 		text, err := os.ReadFile(file)
 		must(t, err)
 		verdict := verified(t, log, kept)
@@ -271,7 +271,7 @@ func TestPruningKeepsEvidence(t *testing.T) {
 	must(t, err)
 	file, err := pruneThrough(t, log, 5)
 	wantFault(t, err, fault.Changed, "record 3")
-	_, gone := log.Get(1)
+	_, gone := log.Get(t.Context(), 1)
 	if _, err := os.Stat(file); err == nil || gone != nil {
 		t.Errorf("the export: %v; the first record: %v", err, gone)
 	}

@@ -187,7 +187,7 @@ func (l *Log) List(ctx context.Context, filter Filter, limit int) ([]Record, err
 }
 
 // Get returns one record.
-func (l *Log) Get(id int64) (*Record, error) {
+func (l *Log) Get(ctx context.Context, id int64) (*Record, error) {
 	var found row
 	err := l.file.DB.QueryRow("SELECT "+columns+" FROM records WHERE id = ?", id).Scan(found.targets()...)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -203,7 +203,7 @@ func (l *Log) Get(id int64) (*Record, error) {
 }
 
 // Head returns the newest record's place in the chain, without checking the chain. It is cheap enough to poll.
-func (l *Log) Head() (head Head, err error) {
+func (l *Log) Head(ctx context.Context) (head Head, err error) {
 	err = l.read(context.Background(), func(r *reader) error {
 		head = r.head
 		return nil

@@ -18,7 +18,7 @@ func TestTextIsFoundInEverySpanAndInOrder(t *testing.T) {
 		if slices.Contains(want, id) {
 			record.SQL = "a Needle"
 		}
-		must(t, log.Append(record))
+		must(t, log.Append(t.Context(), record))
 	}
 	filter := Filter{Text: "needle"}
 	found, err := log.List(t.Context(), filter, 10)

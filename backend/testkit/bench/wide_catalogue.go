@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -108,7 +109,7 @@ func (t *trial) rules() {
 	stores, err := storage.Open(storage.In(many.dir))
 	t.must(err)
 	defer stores.Close()
-	snapshot, err := stores.Snapshot()
+	snapshot, err := stores.Snapshot(context.Background())
 	t.must(err)
 	set := snapshot.Policy(connection, nil)
 	objects := make([]policy.Object, 1000)

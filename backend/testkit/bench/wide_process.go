@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -91,7 +92,7 @@ func (t *trial) audit() {
 		if n == 700 {
 			record.Outcome, record.SQL = "denied", "SELECT * FROM salaries"
 		}
-		t.must(log.Append(&record))
+		t.must(log.Append(context.Background(), &record))
 	}
 	t.must(log.Close())
 	const column = "A million records"

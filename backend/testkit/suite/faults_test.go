@@ -73,7 +73,7 @@ func TestALinkThatFailsDuringAWrite(t *testing.T) {
 					t.Errorf("the statement was sent %d times", sent)
 				}
 				record := p.lastRecord()
-				if c.code == "unknown" && must(p.admin.Record(record.Follows))(t).Outcome != audit.Intent {
+				if c.code == "unknown" && must(p.admin.Record(t.Context(), record.Follows))(t).Outcome != audit.Intent {
 					t.Errorf("no intent comes before %+v", record)
 				}
 				p.wantCounter(c.counter)

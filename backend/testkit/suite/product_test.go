@@ -121,7 +121,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 }
 
 func (p *product) configure(edit func(*storage.Connection)) {
-	connection := must(p.admin.Connection(connectionName))(p.t)
+	connection := must(p.admin.Connection(context.Background(), connectionName))(p.t)
 	edit(connection)
 	must(p.admin.UpdateConnection(p.t.Context(), *connection, admin.Passwords{}))(p.t)
 }

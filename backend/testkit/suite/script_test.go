@@ -105,7 +105,7 @@ func TestCases(t *testing.T) {
 }
 
 func TestCasesCallEveryToolOnEveryEngine(t *testing.T) {
-	listed := must(tools.List(newProduct(t, engines[0]).admin.Gate(), gate.Caller{}, false))(t)
+	listed := must(tools.List(t.Context(), newProduct(t, engines[0]).admin.Gate(), gate.Caller{}, false))(t)
 	if len(listed) != 38 {
 		t.Errorf("there are %d tools", len(listed))
 	}

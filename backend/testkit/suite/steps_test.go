@@ -2,6 +2,7 @@ package suite
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -64,7 +65,7 @@ func (r *runner) arrange(word, rest string) bool {
 		r.shield(policy.Shield{Treatment: policy.Filter, Table: first, Predicate: tail})
 	case "forget":
 		var changes admin.RuleChanges
-		for _, entry := range must(r.admin.Entries(connectionName))(r.t) {
+		for _, entry := range must(r.admin.Entries(context.Background(), connectionName))(r.t) {
 			changes.Remove = append(changes.Remove, entry.ID())
 		}
 		must(r.admin.ChangeRules(r.t.Context(), changes))(r.t)
