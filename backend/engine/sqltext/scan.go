@@ -34,6 +34,9 @@ type Span struct{ Start, End int }
 // In returns the span's part of the text.
 func (s Span) In(text string) string { return text[s.Start:s.End] }
 
+// Bounds returns the span itself, so that a token which embeds it is a Matcher.
+func (s Span) Bounds() Span { return s }
+
 // Class is the sort of a token.
 type Class uint8
 
