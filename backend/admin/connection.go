@@ -15,6 +15,7 @@ import (
 
 	"drawbridge/backend/connect"
 	"drawbridge/backend/connect/secret"
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/storage"
 )
@@ -25,6 +26,9 @@ type Passwords struct {
 	Database string
 	SSH      string // the password, or the key's passphrase
 }
+
+// Engines describes the engines that a connection can use. The caller must not change them.
+func Engines() []engine.Descriptor { return connect.Engines }
 
 // Connections lists the connections by name. The caller must not change them.
 func (a *Admin) Connections(ctx context.Context) ([]storage.Connection, error) {

@@ -8,13 +8,27 @@ import (
 	"drawbridge/backend/engine/sqlite"
 )
 
-// opener is the one table of engines. It returns nil for a name that it does not know.
-func opener(name string) engine.Opener {
-	return map[string]engine.Opener{
-		// One line for each engine, by the name in store.Connection.Engine.
-		"sqlite":   sqlite.Open,
-		"mysql":    mysql.Open,
-		"postgres": postgres.Open,
-		"mssql":    mssql.Open,
-	}[name]
+// Engines is the one list of engines, in the order of the window's form. Nobody changes it.
+var Engines = []engine.Descriptor{
+	postgres.Descriptor,
+	mysql.Descriptor,
+	mssql.Descriptor,
+	sqlite.Descriptor,
+}
+
+// Describe returns the descriptor of the engine that a saved connection names. Its Name is empty if there is none.
+func Describe(name string) engine.Descriptor {
+	return findEngine(func(d engine.Descriptor) bool { return d.Name == name })
+}
+
+// FileEngine is the engine that a bare path leads to.
+func FileEngine() string { return findEngine(engine.Descriptor.IsFile).Name }
+
+func findEngine(matches func(engine.Descriptor) bool) engine.Descriptor {
+	for _, descriptor := range Engines {
+		if matches(descriptor) {
+			return descriptor
+		}
+	}
+	return engine.Descriptor{}
 }

@@ -43,7 +43,7 @@ func (r *route) open(paths storage.Paths) (engine.Engine, error) {
 	if err := RefuseOwnFile(paths, c); err != nil {
 		return nil, err
 	}
-	open := opener(c.Engine)
+	open := Describe(c.Engine).Open
 	if open == nil {
 		return nil, unknownEngine(c.Engine)
 	}

@@ -29,14 +29,15 @@ type Config struct {
 	TLSOptional bool
 	// Dial, when set, makes every network connection, those that cancel included. It gets the host unresolved.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// Options are the URL's remaining settings. An engine takes those it knows to be harmless, such as
-	// search_path, and ignores the rest.
+	// Options have passed Descriptor.CheckOptions, and the engine applies them all.
 	Options map[string]string
 	Timeout time.Duration // the server stops a statement after this long, even if this process dies
-}
 
-// Opener makes an engine without any I/O.
-type Opener func(Config) (Engine, error)
+	// Precheck, when set, is called by the Pool before each session, which its error refuses.
+	Precheck func() error
+	// ExplainFailure, when set, is called by the Pool to reword a failure to connect.
+	ExplainFailure func(error) error
+}
 
 // Engine is a pool of connections to one database. It connects when first needed, and again after a restart.
 type Engine interface {
