@@ -43,7 +43,23 @@ type Admin struct {
 	journal *undo.Journal
 	gate    *gate.Gate
 
-	client string
+	client, identity string // of the actor
+}
+
+// Actor is who the audit names as the source of an operator's action.
+type Actor struct {
+	// Client is the way in, such as "command line" or "window".
+	Client string
+	// Identity is the person. Empty stands for the user that runs this process.
+	Identity string
+}
+
+// As returns a view of the same stores that acts as someone else. It is cheap enough to make for each call, and
+// needs no Close.
+func (a *Admin) As(actor Actor) *Admin {
+	view := *a
+	view.client, view.identity = cmp.Or(actor.Client, a.client), actor.Identity
+	return &view
 }
 
 // Open opens the stores and wires the parts. It contacts no database.
@@ -85,11 +101,17 @@ func (a *Admin) Close() error {
 
 // operatorRecord starts the audit record of something that the operator did.
 func (a *Admin) operatorRecord(tool, connection string) *audit.Record {
-	identity := "operator"
-	if account, err := user.Current(); err == nil {
-		identity = account.Username
+	return &audit.Record{
+		Client: a.client, Identity: cmp.Or(a.identity, systemUser()),
+		Connection: connection, Tool: tool, Outcome: audit.OK,
 	}
-	return &audit.Record{Client: a.client, Identity: identity, Connection: connection, Tool: tool, Outcome: audit.OK}
+}
+
+func systemUser() string {
+	if account, err := user.Current(); err == nil {
+		return account.Username
+	}
+	return "operator"
 }
 
 // change is an edit of the stores, with the lines that describe it.
