@@ -93,7 +93,7 @@ func (a *app) serve(cmd *cobra.Command, flags serveFlags) error {
 	return server.ServeStdio(cmd.Context(), in, out, a.roles)
 }
 
-func (a *app) serveHTTP(cmd *cobra.Command, server *mcp.Server, flags serveFlags) error {
+func (a *app) serveHTTP(cmd *cobra.Command, server *mcp.Service, flags serveFlags) error {
 	tokens, err := a.opened.Tokens(cmd.Context())
 	if err != nil {
 		return err

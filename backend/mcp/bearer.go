@@ -48,7 +48,7 @@ func findToken(snapshot *storage.Snapshot, hash string) *storage.Token {
 
 // A bearer is all that one token has open. A session is found only through its bearer, so no other token can use it.
 type bearer struct {
-	server    *Server
+	server    *Service
 	hash      string
 	caller    gate.Caller
 	limits    httpLimits
@@ -73,7 +73,7 @@ type lease struct {
 
 // authenticate answers the request itself when it returns nil.
 func (h *HTTP) authenticate(ctx context.Context, w http.ResponseWriter, r *http.Request) *bearer {
-	snapshot, err := h.server.Store.Snapshot(ctx)
+	snapshot, err := h.server.Gate.Snapshot(ctx)
 	if err != nil {
 		log.Printf("tokens cannot be checked: %v", err)
 		refuse(w, http.StatusServiceUnavailable, "the server cannot read its tokens; the operator will find the cause in its log")
@@ -106,7 +106,7 @@ func (h *HTTP) authenticate(ctx context.Context, w http.ResponseWriter, r *http.
 
 // recheck keeps a write from running when its token was revoked while a person decided.
 func (b *bearer) recheck(ctx context.Context) error {
-	snapshot, err := b.server.Store.Snapshot(ctx)
+	snapshot, err := b.server.Gate.Snapshot(ctx)
 	if err == nil && findToken(snapshot, b.hash) == nil {
 		return fault.New(fault.Denied, "the token was revoked or expired while this waited for approval, so nothing was written")
 	}
@@ -189,7 +189,7 @@ func (h *HTTP) sweep(ctx context.Context) {
 		// Under the lock, so that a token that is newer than the snapshot has no bearer yet.
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		snapshot, err := h.server.Store.Snapshot(ctx)
+		snapshot, err := h.server.Gate.Snapshot(ctx)
 		for hash, b := range h.bearers {
 			if err == nil && findToken(snapshot, hash) == nil {
 				delete(h.bearers, hash)

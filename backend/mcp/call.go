@@ -58,7 +58,7 @@ func (r *request) callTool(client peer) {
 }
 
 // statelessMembers ends a call's result in the stateless revision.
-func (s *Server) statelessMembers() string {
+func (s *Service) statelessMembers() string {
 	s.membersOnce.Do(func() {
 		meta := encode(s.resultMeta())
 		s.members = `,"resultType":"complete","_meta":` + string(meta[:len(meta)-1])

@@ -20,7 +20,7 @@ type heardTools = atomic.Pointer[json.RawMessage]
 func (s *session) watchTools(ctx context.Context, last *storage.Snapshot, heard *heardTools, announce func() error) {
 	owed := false
 	poll(ctx, func() {
-		if snapshot, err := s.server.Store.Snapshot(ctx); err == nil && snapshot != last {
+		if snapshot, err := s.server.Gate.Snapshot(ctx); err == nil && snapshot != last {
 			last = snapshot
 			if listed, err := s.tools(ctx); err == nil {
 				before := heard.Swap(&listed)
@@ -44,7 +44,7 @@ func (r *request) subscribe(ctx context.Context) {
 		return
 	}
 	var heard heardTools
-	before, _ := s.server.Store.Snapshot(ctx)
+	before, _ := s.server.Gate.Snapshot(ctx)
 	if listed, err := s.tools(ctx); err == nil {
 		heard.Store(&listed)
 	}

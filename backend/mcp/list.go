@@ -58,6 +58,6 @@ func (r *request) listTools(ctx context.Context) {
 }
 
 // resultMeta names the server, as each result of the stateless revision should.
-func (s *Server) resultMeta() object {
+func (s *Service) resultMeta() object {
 	return object{sdk.MetaKeyServerInfo: clientInfo{Name: serverName, Version: s.Version}}
 }

@@ -59,7 +59,7 @@ type HTTPOptions struct {
 
 // HTTP is a running listener.
 type HTTP struct {
-	server      *Server
+	server      *Service
 	options     HTTPOptions
 	certificate *x509.Certificate // nil without TLS
 	base        string
@@ -74,7 +74,7 @@ type HTTP struct {
 }
 
 // ListenHTTP starts to serve, and returns once the address is bound.
-func (s *Server) ListenHTTP(ctx context.Context, options HTTPOptions) (*HTTP, error) {
+func (s *Service) ListenHTTP(ctx context.Context, options HTTPOptions) (*HTTP, error) {
 	options.limits = httpLimits{
 		sessions:  cmp.Or(options.limits.sessions, MaxSessions),
 		perSecond: cmp.Or(options.limits.perSecond, MaxRequestsPerSec),

@@ -7,11 +7,12 @@ package mcp
 
 import (
 	"context"
+	"io"
 	"sync"
 	"time"
 
 	"drawbridge/backend/gate"
-	"drawbridge/backend/storage"
+	"drawbridge/backend/gate/approval"
 )
 
 // Limits of every transport.
@@ -27,13 +28,17 @@ const (
 // pollEvery is how often the stores are looked at for another process's changes.
 const pollEvery = 500 * time.Millisecond
 
-// Server serves one set of stores. It must not be copied once in use.
-type Server struct {
-	Gate    *gate.Gate
-	Store   *storage.Store
-	Dir     string // the stores' folder, where the window looks for attached clients
-	Version string
-	Lean    bool
+// Presence shows the operator which clients are attached.
+type Presence interface {
+	Announce(clients func() []approval.Client) io.Closer
+}
+
+// Service serves one set of stores. It must not be copied once in use.
+type Service struct {
+	Gate     *gate.Gate
+	Presence Presence
+	Version  string
+	Lean     bool
 
 	tickets     tickets
 	membersOnce sync.Once

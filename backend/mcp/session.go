@@ -20,7 +20,7 @@ var errCancelled = errors.New("the client cancelled the request")
 
 // A session is one client's conversation. A stateless HTTP request is a session of its own.
 type session struct {
-	server *Server
+	server *Service
 	caller gate.Caller // without the client's name
 	owner  string      // what tells this caller from every other
 	seen   *sighting
@@ -54,7 +54,7 @@ func newPeer(info clientInfo, can capabilities) peer {
 	return peer{clientInfo{clip(info.Name), clip(info.Version)}, can.showsForms()}
 }
 
-func (s *Server) newSession(ctx context.Context, caller gate.Caller, owner string, seen *sighting) *session {
+func (s *Service) newSession(ctx context.Context, caller gate.Caller, owner string, seen *sighting) *session {
 	ctx, end := context.WithCancel(ctx)
 	return &session{
 		server: s, caller: caller, owner: owner, seen: seen, ctx: ctx, end: end,
@@ -101,7 +101,7 @@ func (s *session) receiveBatch(ctx context.Context, batch []*message, out outlet
 }
 
 func (s *session) initialize(ctx context.Context, m *message, out outlet) {
-	before, _ := s.server.Store.Snapshot(ctx) // if the stores are broken, the first call will say so
+	before, _ := s.server.Gate.Snapshot(ctx) // if the stores are broken, the first call will say so
 	result, problem := s.askSDK(ctx, m)
 	if problem != nil {
 		fail(out, m.ID, problem)

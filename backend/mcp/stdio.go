@@ -31,7 +31,7 @@ const (
 )
 
 // ServeStdio serves one client, a message a line, until its input or the context ends.
-func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, roles policy.Roles) error {
+func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, roles policy.Roles) error {
 	caller := gate.Caller{Identity: StdioIdentity, Roles: roles}
 	session := s.newSession(ctx, caller, caller.Identity, newSighting(caller, "stdio"))
 	defer session.end()
@@ -59,8 +59,8 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, ro
 }
 
 // announce shows the window this server's clients. A server works as well without that, so failures are dropped.
-func (s *Server) announce(after time.Duration, clients func() []approval.Client) (withdraw func()) {
-	start := sync.OnceValues(func() (io.Closer, error) { return approval.Announce(s.Dir, clients) })
+func (s *Service) announce(after time.Duration, clients func() []approval.Client) (withdraw func()) {
+	start := sync.OnceValues(func() (io.Closer, error) { return s.Presence.Announce(clients), nil })
 	timer := time.AfterFunc(after, func() { _, _ = start() })
 	return func() {
 		if timer.Stop() {

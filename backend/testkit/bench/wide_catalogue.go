@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"drawbridge/backend/admin"
 	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 )
@@ -106,7 +107,7 @@ func (t *trial) rules() {
 	t.compare(installed{"2 rules", few}, installed{"5,000 rules", many})
 	t.table.set("`rule import`, ms", "5,000 rules", figure(ms(took)))
 
-	stores, err := storage.Open(storage.In(many.dir))
+	stores, err := admin.Open(storage.In(many.dir), admin.Options{})
 	t.must(err)
 	defer stores.Close()
 	snapshot, err := stores.Snapshot(context.Background())

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"drawbridge/backend/admin"
 	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 	"drawbridge/backend/storage/audit"
@@ -78,7 +79,7 @@ func (t *trial) together(name string, clients []*client) {
 
 func (t *trial) audit() {
 	short, long := t.install(t.database), t.install(t.database)
-	log, err := audit.Open(storage.In(long.dir).Audit)
+	stores, err := admin.Open(storage.In(long.dir), admin.Options{})
 	t.must(err)
 	reach := []audit.Object{{
 		Object: policy.Object{Kind: policy.Table, Schema: t.Schema, Name: "orders"},
@@ -92,9 +93,9 @@ func (t *trial) audit() {
 		if n == 700 {
 			record.Outcome, record.SQL = "denied", "SELECT * FROM salaries"
 		}
-		t.must(log.Append(context.Background(), &record))
+		t.must(stores.ImportRecord(context.Background(), &record))
 	}
-	t.must(log.Close())
+	t.must(stores.Close())
 	const column = "A million records"
 	t.compare(installed{"A new log", short}, installed{column, long})
 	for _, command := range []struct{ words, wanted string }{
