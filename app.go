@@ -100,7 +100,7 @@ func (a *App) shown() (*admin.Admin, error) {
 func (a *App) writable() (*admin.Admin, error) {
 	if a.currentSample() != nil {
 		return nil, fault.New(fault.Refused, "nothing can be changed while sample data is shown").
-			WithHint("Switch sample data off in Settings.")
+			WithHint("Switch sample data off in Settings.").WithID("sample.readOnly")
 	}
 	return a.own()
 }

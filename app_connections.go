@@ -161,7 +161,8 @@ func (a *App) TestConnection(draft ConnectionDraft) (TestReport, error) {
 	inVault := connection.Auth.Stored == secret.InVault && draft.Password == "" ||
 		connection.SSH != nil && connection.SSH.Auth.Stored == secret.InVault && draft.SSHPassword == ""
 	if inVault && !stores.Vault().Unlocked { // a report would not let the page offer to unlock it
-		return TestReport{}, fault.New(fault.Unavailable, "the vault is locked").WithCause(secret.ErrVaultLocked)
+		return TestReport{}, fault.New(fault.Unavailable, "the vault is locked").WithCause(secret.ErrVaultLocked).
+			WithID("vault.locked")
 	}
 	tried, err := stores.TestConnection(a.ctx, connection, admin.Passwords{Database: draft.Password, SSH: draft.SSHPassword})
 	report := TestReport{

@@ -65,7 +65,7 @@ func (f *preferenceFile) change(edit func(*remembered)) error {
 		err = os.WriteFile(f.path, text, 0o600)
 	}
 	if err != nil {
-		return fault.New(fault.Unavailable, "cannot write %s", f.path).WithCause(err)
+		return fault.New(fault.Unavailable, "cannot write %s", f.path).WithCause(err).WithID("file.unwritable")
 	}
 	return nil
 }

@@ -11,9 +11,9 @@ import (
 	"drawbridge/backend/fault"
 )
 
-// Sentence is a fault.Text for the page, which translates it by its format.
+// Sentence is a fault.Text for the page, which translates it by its id.
 type Sentence struct {
-	Format  string `json:"format"`
+	ID      string `json:"id"`
 	Args    []any  `json:"args" ts_type:"(string | number)[]"`
 	English string `json:"english"`
 }
@@ -37,7 +37,7 @@ func sentenceOf(text fault.Text) Sentence {
 		}
 		return fmt.Sprint(arg)
 	})
-	return Sentence{Format: text.Format, Args: args, English: text.String()}
+	return Sentence{ID: text.ID, Args: args, English: text.String()}
 }
 
 // problemOf shows the operator what a client would not see: the cause, and the text of an unforeseen error.

@@ -152,7 +152,7 @@ func TestTheLogIsPagedAndExportedByItsFilter(t *testing.T) {
 
 func TestProblemsKeepWhatTheTranslationNeeds(t *testing.T) {
 	err := fault.New(fault.Invalid, "%d rules may %s %q", 2, policy.Select, "t").WithCause(errors.New("the cause"))
-	want := `{"code":"invalid","message":{"format":"%d rules may %s %q","args":[2,"select","t"],` +
+	want := `{"code":"invalid","message":{"id":"","args":[2,"select","t"],` +
 		`"english":"2 rules may select \"t\""},"cause":"the cause","locked":false}`
 	if got := encodeProblem(err); got != want {
 		t.Errorf("got %s", got)

@@ -35,7 +35,7 @@ func (a *Admin) Grant(ctx context.Context, connection, role string, effect polic
 		o := grant.Object
 		if effect == policy.Allow && policy.HasWildcard(o.Schema+o.Name) {
 			return RuleOutcome{}, fault.New(fault.Invalid, "%s has a * in its name, so a rule for it would match other objects too", o.String()).
-				WithHint("Add the rule by hand, and check what it matches.")
+				WithHint("Add the rule by hand, and check what it matches.").WithID("grant.starInName")
 		}
 		pattern := policy.Object{Kind: o.Kind, Schema: o.Schema, Name: cmp.Or(o.Name, "*")}
 		if _, seen := wanted[pattern]; !seen {

@@ -57,7 +57,8 @@ func (a *Admin) Propose(ctx context.Context, recordID int64) (Proposal, error) {
 		}
 	}
 	if len(proposal.Rules)+len(proposal.Conflicts)+len(proposal.Obstacles) == 0 {
-		return proposal, fault.New(fault.Invalid, "there is nothing to allow: the call named no object that the rules still deny")
+		return proposal, fault.New(fault.Invalid, "there is nothing to allow: the call named no object that the rules still deny").
+			WithID("allow.nothing")
 	}
 	return proposal, ctx.Err()
 }

@@ -2,6 +2,7 @@
 package fault
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,11 +23,13 @@ const (
 	Timeout       Code = "timeout" // or cancelled
 	Unavailable   Code = "unavailable"
 	Database      Code = "database"
-	Unknown       Code = "unknown" // the link broke during a commit
+	Unknown       Code = "unknown" // the connection broke during a commit
 )
 
-// Text is a sentence that keeps its format and arguments apart, so that the window can translate it.
+// Text is a message that keeps its arguments apart, so that the window can translate it.
 type Text struct {
+	// ID names the message in the window's locale files. Without one, the window shows it in English.
+	ID     string
 	Format string
 	Args   []any
 }
@@ -37,6 +40,13 @@ func Textf(format string, args ...any) Text {
 		_ = fmt.Sprintf(format, args...) // makes vet check every caller's format
 	}
 	return Text{Format: format, Args: args}
+}
+
+// WithID returns a copy with a stable id, such as "rule.duplicate". The id must be a literal. It stays when the
+// message is reworded, and changes when its meaning or its arguments do.
+func (t Text) WithID(id string) Text {
+	t.ID = id
+	return t
 }
 
 func (t Text) String() string { return fmt.Sprintf(t.Format, t.Args...) }
@@ -63,6 +73,17 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 	hinted := *e
 	hinted.Hint = Textf(format, args...)
 	return &hinted
+}
+
+// WithID returns a copy whose message has the id, unless it has one already, and whose hint has the id + ".hint".
+// Call it after WithHint.
+func (e *Error) WithID(id string) *Error {
+	named := *e
+	named.Message.ID = cmp.Or(e.Message.ID, id)
+	if !e.Hint.IsZero() {
+		named.Hint.ID = id + ".hint"
+	}
+	return &named
 }
 
 // WithCause returns a copy that carries what only the operator may read.

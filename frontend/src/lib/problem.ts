@@ -1,9 +1,9 @@
 import type { main } from '../wailsjs/go/models';
 import { isKey, t } from './i18n.svelte';
 
-/** Translates a sentence of the backend by its format. One without an entry stays in English. */
+/** Translates a sentence of the backend by its id. One without an entry stays in English. */
 export function say(sentence: main.Sentence): string {
-  const key = `go:${sentence.format}`;
+  const key = `go:${sentence.id}`;
   if (!isKey(key)) return sentence.english;
   return t(key, Object.fromEntries(sentence.args.entries()));
 }
@@ -17,7 +17,7 @@ export function problemOf(thrown: unknown): main.Problem {
   } catch {
     // Not the backend's: it is shown as it is.
   }
-  return { code: 'internal', message: { format: '', args: [], english: text }, cause: '', locked: false };
+  return { code: 'internal', message: { id: '', args: [], english: text }, cause: '', locked: false };
 }
 
 const capitalised = (text: string) =>
@@ -30,6 +30,6 @@ export const sentence = (text: main.Sentence) => capitalised(say(text));
 export function explain(problem: main.Problem): { headline: string; details: string[] } {
   const code = `problem.${problem.code}`;
   const lines = [sentence(problem.message), problem.hint ? say(problem.hint) : '', problem.cause].filter(Boolean);
-  if (!isKey(`go:${problem.message.format}`)) lines.unshift(t(isKey(code) ? code : 'problem.internal'));
+  if (!isKey(`go:${problem.message.id}`)) lines.unshift(t(isKey(code) ? code : 'problem.internal'));
   return { headline: lines[0] ?? '', details: lines.slice(1) };
 }

@@ -64,13 +64,6 @@ describe.each(locales)('%s', (locale, messages) => {
   });
 });
 
-it('uses no argument that the backend does not send', () => {
-  for (const [key, message] of Object.entries(english).filter(([key]) => key.startsWith('go:'))) {
-    const sent = key.replaceAll('%%', '').split('%').length - 1;
-    for (const name of placeholders(message)) expect.soft(Number(name), key).toBeLessThan(sent);
-  }
-});
-
 describe('choosing a language', () => {
   const available = ['en-US', 'de-DE', 'pt-BR', 'zh-CN'];
 

@@ -48,7 +48,7 @@ export namespace clientconfig {
 export namespace main {
 	
 	export interface Sentence {
-	    format: string;
+	    id: string;
 	    args: (string | number)[];
 	    english: string;
 	}
