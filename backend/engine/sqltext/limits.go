@@ -56,7 +56,8 @@ func depth(tokens Tokens) (deepest int) {
 		case token.Is("end"):
 			cases = max(cases-1, 0)
 		}
-		if prefixes++; !token.IsAny("not", "-", "+", "~", "!", "@", "binary") {
+		prefixes++
+		if !token.IsAny("not", "-", "+", "~", "!", "@", "binary") {
 			prefixes = 0
 		}
 		deepest = max(deepest, brackets+cases+prefixes)

@@ -145,7 +145,8 @@ func (s *Syntax) skip(sql string, at int) (end int, skipped bool) {
 			if pair := sql[i : i+2]; pair == "/*" && s.NestedComments {
 				depth, i = depth+1, i+1
 			} else if pair == "*/" {
-				if depth, i = depth-1, i+1; depth == 0 {
+				depth, i = depth-1, i+1
+				if depth == 0 {
 					return i + 1, true
 				}
 			}

@@ -8,8 +8,8 @@ import (
 
 // statements reads a body up to END or the end of the text.
 func (p *parser) statements() {
-	for !p.sees("END") && p.token().class != endOfText {
-		if !p.accept(";") {
+	for !p.Sees("END") && p.token().class != endOfText {
+		if !p.Accept(";") {
 			p.statement()
 		}
 	}
@@ -18,15 +18,15 @@ func (p *parser) statements() {
 func (p *parser) statement() {
 	defer p.descend()()
 	switch t := p.token(); {
-	case t.is("SELECT", "(", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE") && !p.sees("UPDATE", "STATISTICS"):
+	case t.IsAny("SELECT", "(", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE") && !p.Sees("UPDATE", "STATISTICS"):
 		p.dataStatement()
-	case t.class == word && p.peek(1).is(":"):
-		p.at += 2
-	case p.accept("DECLARE"):
+	case t.class == word && p.Peek(1).Is(":"):
+		p.Index += 2
+	case p.Accept("DECLARE"):
 		p.declare()
-	case p.accept("SET"):
+	case p.Accept("SET"):
 		p.set()
-	case p.acceptOne("EXEC", "EXECUTE"):
+	case p.AcceptAny("EXEC", "EXECUTE"):
 		p.execute()
 	case p.transaction(), p.control(), p.message(), p.cursorStatement(), p.temporaryDDL():
 	case statementStarts()[t.key]:
@@ -36,43 +36,43 @@ func (p *parser) statement() {
 	}
 }
 
-func (p *parser) refuseStatement(first token) {
+func (p *parser) refuseStatement(first *token) {
 	p.refuse(fault.New(fault.Refused, "what this %s statement reaches cannot be checked", first.key))
 }
 
 func (p *parser) control() bool {
 	switch {
-	case p.accept("BEGIN", "TRY"):
+	case p.Accept("BEGIN", "TRY"):
 		p.statements()
 		p.expect("END", "TRY", "BEGIN", "CATCH")
 		p.statements()
 		p.expect("END", "CATCH")
-	case p.accept("BEGIN"):
-		if p.accept("ATOMIC", "WITH") {
+	case p.Accept("BEGIN"):
+		if p.Accept("ATOMIC", "WITH") {
 			p.group(p.atomicOption)
 		}
 		p.statements()
 		p.expect("END")
-	case p.accept("IF"):
+	case p.Accept("IF"):
 		p.expression()
 		p.statement()
-		if p.accept(";", "ELSE") || p.accept("ELSE") {
+		if p.Accept(";", "ELSE") || p.Accept("ELSE") {
 			p.statement()
 		}
-	case p.accept("WHILE"):
+	case p.Accept("WHILE"):
 		p.expression()
 		p.statement()
-	case p.accept("GOTO"):
+	case p.Accept("GOTO"):
 		p.name()
-	case p.accept("RETURN"):
+	case p.Accept("RETURN"):
 		if p.seesValue() {
 			p.expression()
 		}
-	case p.accept("WAITFOR", "DELAY"), p.accept("WAITFOR", "TIME"):
+	case p.Accept("WAITFOR", "DELAY"), p.Accept("WAITFOR", "TIME"):
 		p.builtin("WAITFOR")
-		p.moment()
+		p.constantOrVariable()
 	default:
-		return p.acceptOne("BREAK", "CONTINUE")
+		return p.AcceptAny("BREAK", "CONTINUE")
 	}
 	return true
 }
@@ -80,40 +80,41 @@ func (p *parser) control() bool {
 // seesValue reports whether an optional expression comes next, and not another statement.
 func (p *parser) seesValue() bool {
 	t := p.token()
-	return t.class != endOfText && !t.is(";", "END", "ELSE") && !statementStarts()[t.key] && !p.peek(1).is(":")
+	return t.class != endOfText && !t.IsAny(";", "END", "ELSE") && !statementStarts()[t.key] && !p.Peek(1).Is(":")
 }
 
 func (p *parser) atomicOption() {
-	if p.accept("TRANSACTION", "ISOLATION", "LEVEL", "=") {
+	if p.Accept("TRANSACTION", "ISOLATION", "LEVEL", "=") {
 		p.isolationLevel()
 		return
 	}
-	p.expectOne("LANGUAGE", "DATEFIRST", "DATEFORMAT", "DELAYED_DURABILITY")
-	if p.expect("="); !p.acceptOne("ON", "OFF") && !p.acceptClass(word) {
+	p.expectAny("LANGUAGE", "DATEFIRST", "DATEFORMAT", "DELAYED_DURABILITY")
+	p.expect("=")
+	if !p.AcceptAny("ON", "OFF") && !p.acceptClass(word) {
 		p.constant()
 	}
 }
 
 func (p *parser) isolationLevel() {
-	if !p.accept("READ", "COMMITTED") && !p.accept("READ", "UNCOMMITTED") && !p.accept("REPEATABLE", "READ") {
-		p.expectOne("SNAPSHOT", "SERIALIZABLE")
+	if !p.Accept("READ", "COMMITTED") && !p.Accept("READ", "UNCOMMITTED") && !p.Accept("REPEATABLE", "READ") {
+		p.expectAny("SNAPSHOT", "SERIALIZABLE")
 	}
 }
 
 func (p *parser) transaction() bool {
-	named := p.peek(1).is("TRAN", "TRANSACTION")
+	named := p.Peek(1).IsAny("TRAN", "TRANSACTION")
 	switch {
-	case named && p.accept("BEGIN"):
+	case named && p.Accept("BEGIN"):
 		p.begun = true
-	case p.sees("COMMIT") && p.inTrigger && !p.begun:
+	case p.Sees("COMMIT") && p.inTrigger && !p.begun:
 		p.refuse(fault.New(fault.Refused, "a trigger that commits its caller's transaction cannot be checked"))
-	case !p.acceptOne("COMMIT", "ROLLBACK", "SAVE"):
+	case !p.AcceptAny("COMMIT", "ROLLBACK", "SAVE"):
 		return false
 	}
-	if p.acceptOne("TRAN", "TRANSACTION", "WORK") && named && !p.acceptClass(variable) && p.seesAlias() {
+	if p.AcceptAny("TRAN", "TRANSACTION", "WORK") && named && !p.acceptClass(variable) && p.seesAlias() {
 		p.name()
 	}
-	if p.accept("WITH", "MARK") {
+	if p.Accept("WITH", "MARK") {
 		p.acceptClass(text)
 	}
 	return true
@@ -121,16 +122,17 @@ func (p *parser) transaction() bool {
 
 func (p *parser) message() bool {
 	switch {
-	case p.accept("PRINT"):
+	case p.Accept("PRINT"):
 		p.expression()
-	case p.accept("THROW"):
+	case p.Accept("THROW"):
 		if p.seesValue() {
-			p.list(p.moment)
+			p.list(p.constantOrVariable)
 		}
-	case p.accept("RAISERROR"):
-		if p.group(p.expression); p.sees("WITH") && p.peek(1).is("LOG", "NOWAIT", "SETERROR") {
-			p.next()
-			p.list(func() { p.expectOne("LOG", "NOWAIT", "SETERROR") })
+	case p.Accept("RAISERROR"):
+		p.group(p.expression)
+		if p.Sees("WITH") && p.Peek(1).IsAny("LOG", "NOWAIT", "SETERROR") {
+			p.Next()
+			p.list(func() { p.expectAny("LOG", "NOWAIT", "SETERROR") })
 		}
 	default:
 		return false
@@ -141,78 +143,81 @@ func (p *parser) message() bool {
 func (p *parser) declare() {
 	if p.token().isName() {
 		p.name()
-		p.cursor()
+		p.cursorDefinition()
 		return
 	}
 	p.list(func() {
 		p.expectClass(variable, "a variable")
-		switch p.accept("AS"); {
-		case p.accept("TABLE"):
+		p.Accept("AS")
+		switch {
+		case p.Accept("TABLE"):
 			p.tableDefinition()
-		case p.accept("CURSOR"):
+		case p.Accept("CURSOR"):
 		default:
 			p.dataType()
-			if p.nullability(); p.accept("=") {
+			p.nullability()
+			if p.Accept("=") {
 				p.expression()
 			}
 		}
 	})
 }
 
-func (p *parser) nullability() bool { return p.accept("NULL") || p.accept("NOT", "NULL") }
+func (p *parser) nullability() bool { return p.Accept("NULL") || p.Accept("NOT", "NULL") }
 
 func (p *parser) set() {
-	first := p.tokens[p.at-1]
+	first := p.Peek(-1)
 	switch {
 	case p.acceptClass(variable):
-		mutated := p.sees(".")
-		switch p.members(); {
+		mutated := p.Sees(".")
+		p.members()
+		switch {
 		case !p.assigns():
 			if !mutated {
 				p.expected("=")
 			}
-		case p.sees("CURSOR"):
-			p.cursor()
+		case p.Sees("CURSOR"):
+			p.cursorDefinition()
 		default:
 			p.expression()
 		}
 	case switches()[p.token().key]:
 		p.list(func() {
-			if !switches()[p.next().key] {
+			if !switches()[p.Next().key] {
 				p.refuseStatement(first)
 			}
 		})
-		p.expectOne("ON", "OFF")
-	case p.accept("TRANSACTION", "ISOLATION", "LEVEL"):
+		p.expectAny("ON", "OFF")
+	case p.Accept("TRANSACTION", "ISOLATION", "LEVEL"):
 		p.isolationLevel()
-	case p.acceptOne("DATEFIRST", "DATEFORMAT", "LANGUAGE", "LOCK_TIMEOUT", "DEADLOCK_PRIORITY", "ROWCOUNT", "TEXTSIZE"):
+	case p.AcceptAny("DATEFIRST", "DATEFORMAT", "LANGUAGE", "LOCK_TIMEOUT", "DEADLOCK_PRIORITY", "ROWCOUNT", "TEXTSIZE"):
 		if !p.acceptClass(word) && !p.acceptClass(quoted) {
-			p.moment()
+			p.constantOrVariable()
 		}
-	case p.accept("IDENTITY_INSERT"):
+	case p.Accept("IDENTITY_INSERT"):
 		p.bind(p.target(), change{actions: policy.Insert}, nil)
-		p.expectOne("ON", "OFF")
-	case p.accept("CONTEXT_INFO"):
+		p.expectAny("ON", "OFF")
+	case p.Accept("CONTEXT_INFO"):
 		p.builtin("CONTEXT_INFO")
-		p.moment()
+		p.constantOrVariable()
 	default:
 		p.refuseStatement(first)
 	}
 }
 
-func (p *parser) cursor() {
+func (p *parser) cursorDefinition() {
 	for cursorOptions()[p.token().key] {
-		p.next()
+		p.Next()
 	}
 	p.expect("CURSOR")
 	for cursorOptions()[p.token().key] {
-		p.next()
+		p.Next()
 	}
 	p.expect("FOR")
 	p.with()
 	p.query()
 	p.options()
-	if !p.accept("FOR", "READ", "ONLY") && p.accept("FOR", "UPDATE") && p.accept("OF") {
+	if !p.Accept("FOR", "READ", "ONLY") && p.Accept("FOR", "UPDATE") && p.Accept("OF") {
 		p.list(func() { p.dottedName() })
 	}
 	p.options()
@@ -220,8 +225,8 @@ func (p *parser) cursor() {
 }
 
 func (p *parser) cursorName() {
-	if p.sees("GLOBAL") && p.peek(1).isName() {
-		p.next()
+	if p.Sees("GLOBAL") && p.Peek(1).isName() {
+		p.Next()
 	}
 	if !p.acceptClass(variable) {
 		p.name()
@@ -230,18 +235,19 @@ func (p *parser) cursorName() {
 
 func (p *parser) cursorStatement() bool {
 	switch {
-	case p.token().is("OPEN", "CLOSE") && (p.peek(1).is("SYMMETRIC", "MASTER", "ALL") && p.peek(2).is("KEY", "SYMMETRIC")):
+	case p.token().IsAny("OPEN", "CLOSE") && (p.Peek(1).IsAny("SYMMETRIC", "MASTER", "ALL") && p.Peek(2).IsAny("KEY", "SYMMETRIC")):
 		return false
-	case p.acceptOne("OPEN", "CLOSE", "DEALLOCATE"):
+	case p.AcceptAny("OPEN", "CLOSE", "DEALLOCATE"):
 		p.cursorName()
-	case p.accept("FETCH"):
-		if p.acceptOne("ABSOLUTE", "RELATIVE") {
-			p.moment()
-		} else if p.peek(1).is("FROM") {
-			p.expectOne("NEXT", "PRIOR", "FIRST", "LAST")
+	case p.Accept("FETCH"):
+		if p.AcceptAny("ABSOLUTE", "RELATIVE") {
+			p.constantOrVariable()
+		} else if p.Peek(1).Is("FROM") {
+			p.expectAny("NEXT", "PRIOR", "FIRST", "LAST")
 		}
-		p.accept("FROM")
-		if p.cursorName(); p.accept("INTO") {
+		p.Accept("FROM")
+		p.cursorName()
+		if p.Accept("INTO") {
 			p.list(func() { p.expectClass(variable, "a variable") })
 		}
 	default:
@@ -252,10 +258,10 @@ func (p *parser) cursorStatement() bool {
 
 // execute reads what follows EXEC, which must name its procedure.
 func (p *parser) execute() {
-	if p.token().class == variable && p.peek(1).is("=") {
-		p.at += 2
+	if p.token().class == variable && p.Peek(1).Is("=") {
+		p.Index += 2
 	}
-	if p.sees("AS") {
+	if p.Sees("AS") {
 		p.refuse(fault.New(fault.Refused, "EXECUTE AS is never allowed"))
 	}
 	dynamic := fault.New(fault.Refused, "dynamic SQL cannot be checked")
@@ -263,37 +269,38 @@ func (p *parser) execute() {
 		p.refuse(dynamic)
 	}
 	parts := p.dottedName()
-	if upper(parts[len(parts)-1]) == "SP_EXECUTESQL" || p.sees(";") && p.peek(1).class == number {
+	if upper(parts[len(parts)-1]) == "SP_EXECUTESQL" || p.Sees(";") && p.Peek(1).class == number {
 		p.refuse(dynamic)
 	}
 	p.call(engine.ProcedureCall, p.objectName(parts), Stored)
-	if p.sees("DEFAULT") || p.seesValue() && !p.sees("(") {
+	if p.Sees("DEFAULT") || p.seesValue() && !p.Sees("(") {
 		p.list(p.procedureArgument)
 	}
-	if p.sees("WITH", "RECOMPILE") || p.sees("WITH", "RESULT", "SETS") {
-		p.next()
+	if p.Sees("WITH", "RECOMPILE") || p.Sees("WITH", "RESULT", "SETS") {
+		p.Next()
 		p.list(p.executeOption)
 	}
 }
 
 func (p *parser) procedureArgument() {
-	if p.token().class == variable && p.peek(1).is("=") {
-		p.at += 2
+	if p.token().class == variable && p.Peek(1).Is("=") {
+		p.Index += 2
 	}
 	switch {
 	case p.token().class == setting:
-		p.builtin(p.next().key)
-	case !p.accept("DEFAULT") && !p.acceptClass(word) && !p.acceptClass(quoted):
-		p.moment()
+		p.builtin(p.Next().key)
+	case !p.Accept("DEFAULT") && !p.acceptClass(word) && !p.acceptClass(quoted):
+		p.constantOrVariable()
 	}
-	p.acceptOne("OUT", "OUTPUT")
+	p.AcceptAny("OUT", "OUTPUT")
 }
 
 func (p *parser) executeOption() {
-	if p.accept("RECOMPILE") {
+	if p.Accept("RECOMPILE") {
 		return
 	}
-	if p.expect("RESULT", "SETS"); !p.acceptOne("NONE", "UNDEFINED") {
+	p.expect("RESULT", "SETS")
+	if !p.AcceptAny("NONE", "UNDEFINED") {
 		p.group(p.tableDefinition)
 	}
 }
@@ -307,22 +314,22 @@ func (p *parser) temporaryDDL() bool {
 		}
 	}
 	switch {
-	case p.accept("CREATE", "TABLE"):
+	case p.Accept("CREATE", "TABLE"):
 		table()
 		p.tableDefinition()
-	case p.accept("DROP", "TABLE"):
-		p.accept("IF", "EXISTS")
+	case p.Accept("DROP", "TABLE"):
+		p.Accept("IF", "EXISTS")
 		p.list(table)
-	case p.accept("TRUNCATE", "TABLE"):
+	case p.Accept("TRUNCATE", "TABLE"):
 		table()
-	case p.accept("ALTER", "TABLE"):
+	case p.Accept("ALTER", "TABLE"):
 		table()
 		p.expect("ADD")
 		p.list(p.tableElement)
-	case p.sees("CREATE") && p.peek(1).is("UNIQUE", "CLUSTERED", "NONCLUSTERED", "INDEX"):
-		p.next()
-		p.accept("UNIQUE")
-		p.acceptOne("CLUSTERED", "NONCLUSTERED")
+	case p.Sees("CREATE") && p.Peek(1).IsAny("UNIQUE", "CLUSTERED", "NONCLUSTERED", "INDEX"):
+		p.Next()
+		p.Accept("UNIQUE")
+		p.AcceptAny("CLUSTERED", "NONCLUSTERED")
 		p.expect("INDEX")
 		p.name()
 		p.expect("ON")

@@ -12,8 +12,8 @@ import (
 func (p *parser) expression() {
 	defer p.descend()()
 	for more := true; more; more = p.operator() {
-		for p.token().is("NOT", "-", "+", "~") {
-			p.next()
+		for p.token().IsAny("NOT", "-", "+", "~") {
+			p.Next()
 		}
 		p.primary()
 		p.suffixes()
@@ -24,10 +24,10 @@ func (p *parser) expression() {
 func (p *parser) suffixes() {
 	for {
 		switch {
-		case p.sees("."):
+		case p.Sees("."):
 			p.members()
-		case p.collation(), p.accept("IS", "NULL"), p.accept("IS", "NOT", "NULL"):
-		case p.accept("IN"), p.accept("NOT", "IN"):
+		case p.collation(), p.Accept("IS", "NULL"), p.Accept("IS", "NOT", "NULL"):
+		case p.Accept("IN"), p.Accept("NOT", "IN"):
 			if p.token().query {
 				p.subquery()
 			} else {
@@ -40,19 +40,19 @@ func (p *parser) suffixes() {
 }
 
 func (p *parser) operator() bool {
-	if p.accept("<", "<") || p.accept(">", ">") || p.accept("|", "|") {
+	if p.Accept("<", "<") || p.Accept(">", ">") || p.Accept("|", "|") {
 		return true
 	}
-	if p.accept("<", ">") || p.accept("<", "=") || p.accept(">", "=") || p.accept("!", "=") || p.accept("!", "<") || p.accept("!", ">") {
+	if p.Accept("<", ">") || p.Accept("<", "=") || p.Accept(">", "=") || p.Accept("!", "=") || p.Accept("!", "<") || p.Accept("!", ">") {
 		return true
 	}
-	return p.acceptOne("=", "<", ">", "+", "-", "*", "/", "%", "&", "|", "^", "AND", "OR", "LIKE", "ESCAPE", "BETWEEN") ||
-		p.accept("NOT", "LIKE") || p.accept("NOT", "BETWEEN") || p.accept("AT", "TIME", "ZONE") ||
-		p.accept("IS", "DISTINCT", "FROM") || p.accept("IS", "NOT", "DISTINCT", "FROM")
+	return p.AcceptAny("=", "<", ">", "+", "-", "*", "/", "%", "&", "|", "^", "AND", "OR", "LIKE", "ESCAPE", "BETWEEN") ||
+		p.Accept("NOT", "LIKE") || p.Accept("NOT", "BETWEEN") || p.Accept("AT", "TIME", "ZONE") ||
+		p.Accept("IS", "DISTINCT", "FROM") || p.Accept("IS", "NOT", "DISTINCT", "FROM")
 }
 
 func (p *parser) collation() bool {
-	found := p.accept("COLLATE")
+	found := p.Accept("COLLATE")
 	if found {
 		p.name()
 	}
@@ -62,9 +62,9 @@ func (p *parser) collation() bool {
 func (p *parser) primary() {
 	switch t := p.token(); t.class {
 	case number, text, variable:
-		p.next()
+		p.Next()
 	case setting:
-		p.builtin(p.next().key)
+		p.builtin(p.Next().key)
 	case pseudo:
 		p.pseudoColumn()
 	case word, quoted:
@@ -73,9 +73,9 @@ func (p *parser) primary() {
 		p.keywordPrimary()
 	case symbol, endOfText:
 		switch {
-		case t.is("("):
+		case t.Is("("):
 			p.parenthesised()
-		case t.is("{"):
+		case t.Is("{"):
 			p.odbcEscape()
 		default:
 			p.expected("an expression")
@@ -94,39 +94,39 @@ func (p *parser) parenthesised() {
 }
 
 func (p *parser) pseudoColumn() {
-	if p.sees("$PARTITION") {
+	if p.Sees("$PARTITION") {
 		p.refuseOutside()
 	}
 	p.columnReads++
-	if !p.acceptOne("$ACTION", "$IDENTITY", "$ROWGUID", "$NODE_ID", "$EDGE_ID", "$FROM_ID", "$TO_ID", "IDENTITYCOL", "ROWGUIDCOL") {
+	if !p.AcceptAny("$ACTION", "$IDENTITY", "$ROWGUID", "$NODE_ID", "$EDGE_ID", "$FROM_ID", "$TO_ID", "IDENTITYCOL", "ROWGUIDCOL") {
 		p.expected("a column")
 	}
 }
 
 func (p *parser) keywordPrimary() {
 	switch t := p.token(); {
-	case p.acceptOne("NULL", "CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_USER", "SESSION_USER", "SYSTEM_USER", "USER"):
-	case t.is("IDENTITYCOL", "ROWGUIDCOL"):
+	case p.AcceptAny("NULL", "CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_USER", "SESSION_USER", "SYSTEM_USER", "USER"):
+	case t.IsAny("IDENTITYCOL", "ROWGUIDCOL"):
 		p.pseudoColumn()
-	case p.accept("CASE"):
+	case p.Accept("CASE"):
 		p.caseRest()
-	case p.acceptOne("EXISTS", "ANY", "ALL", "SOME"):
+	case p.AcceptAny("EXISTS", "ANY", "ALL", "SOME"):
 		p.subquery()
-	case p.peek(1).is("(") && p.acceptOne("COALESCE", "NULLIF", "LEFT", "RIGHT"):
+	case p.Peek(1).Is("(") && p.AcceptAny("COALESCE", "NULLIF", "LEFT", "RIGHT"):
 		p.group(p.expression)
-	case p.acceptOne("CONVERT", "TRY_CONVERT"), p.stored && p.accept("IDENTITY"):
+	case p.AcceptAny("CONVERT", "TRY_CONVERT"), p.stored && p.Accept("IDENTITY"):
 		p.expect("(")
 		p.systemType()
-		for p.accept(",") {
+		for p.Accept(",") {
 			p.expression()
 		}
 		p.expect(")")
-	case p.acceptOne("CONTAINS", "FREETEXT"):
+	case p.AcceptAny("CONTAINS", "FREETEXT"):
 		p.expect("(")
 		p.searchArguments()
-	case p.inTrigger && p.accept("UPDATE"):
+	case p.inTrigger && p.Accept("UPDATE"):
 		p.nameList()
-	case t.is("OPENQUERY", "OPENROWSET", "OPENDATASOURCE"):
+	case t.IsAny("OPENQUERY", "OPENROWSET", "OPENDATASOURCE"):
 		p.refuseOutside()
 	default:
 		p.expected("an expression")
@@ -134,16 +134,16 @@ func (p *parser) keywordPrimary() {
 }
 
 func (p *parser) caseRest() {
-	if !p.sees("WHEN") {
+	if !p.Sees("WHEN") {
 		p.expression()
 	}
-	for more := true; more; more = p.sees("WHEN") {
+	for more := true; more; more = p.Sees("WHEN") {
 		p.expect("WHEN")
 		p.expression()
 		p.expect("THEN")
 		p.expression()
 	}
-	if p.accept("ELSE") {
+	if p.Accept("ELSE") {
 		p.expression()
 	}
 	p.expect("END")
@@ -152,15 +152,15 @@ func (p *parser) caseRest() {
 func (p *parser) odbcEscape() {
 	p.expect("{")
 	switch {
-	case p.acceptOne("D", "T", "TS", "GUID", "ESCAPE"):
+	case p.AcceptAny("D", "T", "TS", "GUID", "ESCAPE"):
 		p.expectClass(text, "a string")
-	case p.accept("FN"):
+	case p.Accept("FN"):
 		if p.token().class != word && p.token().class != keyword {
 			p.expected("a function")
 		}
-		p.builtin("{fn " + p.next().key + "}")
-		if p.accept("(") && !p.accept(")") {
-			for p.expression(); p.acceptOne(",", "FROM"); {
+		p.builtin("{fn " + p.Next().key + "}")
+		if p.Accept("(") && !p.Accept(")") {
+			for p.expression(); p.AcceptAny(",", "FROM"); {
 				p.expression()
 			}
 			p.expect(")")
@@ -173,7 +173,7 @@ func (p *parser) odbcEscape() {
 
 // named reads an operand that starts with a name: a column, or a call.
 func (p *parser) named() {
-	if p.accept("NEXT", "VALUE", "FOR") {
+	if p.Accept("NEXT", "VALUE", "FOR") {
 		p.objectName(p.dottedName())
 		p.builtin(NextValue)
 		p.over()
@@ -182,7 +182,7 @@ func (p *parser) named() {
 	first := p.token()
 	parts := p.dottedName()
 	switch {
-	case p.accept("::"):
+	case p.Accept("::"):
 		p.staticMember(parts)
 	case !p.seesArguments():
 		p.columnReads++
@@ -210,19 +210,19 @@ func (p *parser) qualifiedCall(parts []string) {
 		p.call(engine.FunctionCall, p.objectName(parts), Method)
 		return
 	}
-	spelled := make([]string, 3)
+	written := make([]string, 3)
 	for i, part := range parts[last-2:] {
 		if part != "" {
-			spelled[i] = Quote(part)
+			written[i] = Quote(part)
 		}
 	}
-	p.assume(Assumption{Claim: NoFunction, Name: strings.Join(spelled, ".")})
+	p.assume(Assumption{Claim: NoFunction, Name: strings.Join(written, ".")})
 }
 
 // members reads the properties and methods that follow a value.
 func (p *parser) members() {
-	for p.accept(".") {
-		if p.token().class == pseudo || p.token().is("IDENTITYCOL", "ROWGUIDCOL") {
+	for p.Accept(".") {
+		if p.token().class == pseudo || p.token().IsAny("IDENTITYCOL", "ROWGUIDCOL") {
 			p.pseudoColumn()
 			continue
 		}
@@ -240,12 +240,13 @@ func (p *parser) staticMember(parts []string) {
 	case "GEOGRAPHY", "GEOMETRY", "HIERARCHYID", "SYS.GEOGRAPHY", "SYS.GEOMETRY", "SYS.HIERARCHYID":
 	default:
 		if systemTypes()[p.token().key] {
-			p.at--
+			p.Index--
 			p.expected("CAST(value AS type)")
 		}
 		p.refuseUserType()
 	}
-	if p.name(); p.sees("(") {
+	p.name()
+	if p.Sees("(") {
 		p.arguments()
 	}
 }
@@ -257,18 +258,19 @@ func (p *parser) refuseUserType() {
 
 // seesArguments reports whether a call's parentheses come next. An argument cannot start with a bare SELECT, so
 // that is the next statement.
-func (p *parser) seesArguments() bool { return p.sees("(") && !p.sees("(", "SELECT") }
+func (p *parser) seesArguments() bool { return p.Sees("(") && !p.Sees("(", "SELECT") }
 
 // arguments reads those of a user's function or a method.
 func (p *parser) arguments() {
-	callee := upper(strings.Trim(p.tokens[p.at-1].In(p.sql), `[]" `))
-	if p.expect("("); p.accept(")") {
+	callee := upper(strings.Trim(p.Peek(-1).In(p.sql), `[]" `))
+	p.expect("(")
+	if p.Accept(")") {
 		return
 	}
 	if xmlMethods()[callee] {
 		p.plainXQuery()
 	}
-	p.acceptOne("DISTINCT", "ALL")
+	p.AcceptAny("DISTINCT", "ALL")
 	p.list(p.valueOrDefault)
 	p.expect(")")
 }
@@ -277,47 +279,48 @@ func (p *parser) arguments() {
 // a backslash before a line end from a string.
 func (p *parser) plainXQuery() {
 	ahead := 0
-	for p.peek(ahead).is("(", "+") {
+	for p.Peek(ahead).IsAny("(", "+") {
 		ahead++
 	}
-	t := p.peek(ahead)
+	t := p.Peek(ahead)
 	if xquery := t.In(p.sql); t.class == text && (ahead > 0 || strings.Contains(xquery, "\\\n") || strings.Contains(xquery, "\\\r")) {
 		p.refuse(fault.New(fault.Refused, "an XQuery must be a plain string, with no backslash at the end of a line"))
 	}
 }
 
 // bareCall reads a call of a built-in, many of which have a grammar of their own.
-func (p *parser) bareCall(name token) {
+func (p *parser) bareCall(name *token) {
 	p.expect("(")
 	switch {
-	case name.is("CAST", "TRY_CAST", "PARSE", "TRY_PARSE"):
+	case name.IsAny("CAST", "TRY_CAST", "PARSE", "TRY_PARSE"):
 		p.expression()
 		p.expect("AS")
-		if p.systemType(); p.accept("USING") {
+		p.systemType()
+		if p.Accept("USING") {
 			p.expression()
 		}
 		p.expect(")")
 		return
-	case name.is("AI_GENERATE_EMBEDDINGS"):
-		p.at -= 2
+	case name.Is("AI_GENERATE_EMBEDDINGS"):
+		p.Index -= 2
 		p.refuseOutside()
-	case name.is("MATCH"):
+	case name.Is("MATCH"):
 		p.graphPattern()
 		return
 	case p.stored && p.asksAboutItself(name):
 	default:
 		p.builtin(name.In(p.sql))
-		if p.sees(")") {
+		if p.Sees(")") {
 			p.names.Calls[len(p.names.Calls)-1].Arity = 0
 		}
 	}
-	if name.is("TRIM") && p.acceptOne("LEADING", "TRAILING", "BOTH") {
-		p.accept("FROM")
+	if name.Is("TRIM") && p.AcceptAny("LEADING", "TRAILING", "BOTH") {
+		p.Accept("FROM")
 	}
-	if !p.sees(")") && !p.accept("*") && !p.seesNullClause() {
-		p.acceptOne("DISTINCT", "ALL")
+	if !p.Sees(")") && !p.Accept("*") && !p.seesNullClause() {
+		p.AcceptAny("DISTINCT", "ALL")
 		p.expression()
-		for p.accept(",") || name.is("TRIM") && p.accept("FROM") || name.is("JSON_OBJECT", "JSON_OBJECTAGG") && p.accept(":") {
+		for p.Accept(",") || name.Is("TRIM") && p.Accept("FROM") || name.IsAny("JSON_OBJECT", "JSON_OBJECTAGG") && p.Accept(":") {
 			p.expression()
 		}
 	}
@@ -325,9 +328,9 @@ func (p *parser) bareCall(name token) {
 		p.jsonClauses()
 	}
 	p.expect(")")
-	_ = p.accept("IGNORE", "NULLS") || p.accept("RESPECT", "NULLS")
-	if p.accept("WITHIN", "GROUP", "(") {
-		if !p.accept("GRAPH", "PATH") && !p.orderBy() {
+	_ = p.Accept("IGNORE", "NULLS") || p.Accept("RESPECT", "NULLS")
+	if p.Accept("WITHIN", "GROUP", "(") {
+		if !p.Accept("GRAPH", "PATH") && !p.orderBy() {
 			p.expected("ORDER BY")
 		}
 		p.expect(")")
@@ -336,34 +339,36 @@ func (p *parser) bareCall(name token) {
 }
 
 // asksAboutItself knows two idioms of bodies that use the catalogue's functions and learn nothing from it.
-func (p *parser) asksAboutItself(name token) bool {
-	if name.is("OBJECT_NAME", "OBJECT_SCHEMA_NAME") {
-		return p.sees("@@PROCID", ")")
+func (p *parser) asksAboutItself(name *token) bool {
+	if name.IsAny("OBJECT_NAME", "OBJECT_SCHEMA_NAME") {
+		return p.Sees("@@PROCID", ")")
 	}
 	argument := strings.TrimPrefix(upper(p.token().In(p.sql)), "N")
-	return name.is("OBJECT_ID") && p.peek(1).is(")", ",") &&
+	return name.Is("OBJECT_ID") && p.Peek(1).IsAny(")", ",") &&
 		(strings.HasPrefix(argument, "'TEMPDB..#") || strings.HasPrefix(argument, "'TEMPDB.DBO.#"))
 }
 
-func (p *parser) seesNullClause() bool { return p.token().is("NULL", "ABSENT") && p.peek(1).is("ON") }
+func (p *parser) seesNullClause() bool {
+	return p.token().IsAny("NULL", "ABSENT") && p.Peek(1).Is("ON")
+}
 
 func (p *parser) jsonClauses() {
 	p.orderBy()
 	if p.seesNullClause() {
-		p.next()
+		p.Next()
 		p.expect("ON", "NULL")
 	}
-	if p.accept("RETURNING") {
+	if p.Accept("RETURNING") {
 		p.systemType()
 	}
-	p.accept("WITH", "ARRAY", "WRAPPER")
+	p.Accept("WITH", "ARRAY", "WRAPPER")
 }
 
 func (p *parser) over() {
-	if !p.accept("OVER") {
+	if !p.Accept("OVER") {
 		return
 	}
-	if p.sees("(") {
+	if p.Sees("(") {
 		p.window()
 	} else {
 		p.name()
@@ -373,14 +378,14 @@ func (p *parser) over() {
 // graphPattern reads MATCH's arrows between aliases, and the closing parenthesis.
 func (p *parser) graphPattern() {
 	defer p.descend()()
-	for !p.accept(")") {
+	for !p.Accept(")") {
 		switch t := p.token(); {
-		case t.isName() && p.peek(1).is("(") && !t.is("SHORTEST_PATH", "LAST_NODE") && !p.peek(2).is("-", "<"):
+		case t.isName() && p.Peek(1).Is("(") && !t.IsAny("SHORTEST_PATH", "LAST_NODE") && !p.Peek(2).IsAny("-", "<"):
 			p.expected("a graph pattern")
-		case p.accept("("):
+		case p.Accept("("):
 			p.graphPattern()
-		case t.isName(), t.class == number, t.is("-", "<", ">", "+", "{", "}", ",", "=", "AND"):
-			p.next()
+		case t.isName(), t.class == number, t.IsAny("-", "<", ">", "+", "{", "}", ",", "=", "AND"):
+			p.Next()
 		default:
 			p.expected("a graph pattern")
 		}
@@ -396,15 +401,16 @@ func (p *parser) systemType() {
 
 // dataType reads a type, and reports whether it is built in.
 func (p *parser) dataType() (builtIn bool) {
-	if builtIn = p.accept("DOUBLE", "PRECISION"); !builtIn {
-		p.accept("NATIONAL")
+	builtIn = p.Accept("DOUBLE", "PRECISION")
+	if !builtIn {
+		p.Accept("NATIONAL")
 		builtIn = systemTypes()[strings.TrimPrefix(upper(strings.Join(p.dottedName(), ".")), "SYS.")]
-		p.accept("VARYING")
+		p.Accept("VARYING")
 	}
-	if p.sees("(") && !p.token().query {
+	if p.Sees("(") && !p.token().query {
 		p.group(func() {
 			if !p.acceptClass(number) {
-				p.acceptOne("CONTENT", "DOCUMENT")
+				p.AcceptAny("CONTENT", "DOCUMENT")
 				p.dottedName() // MAX, or a collection of XML schemas
 			}
 		})

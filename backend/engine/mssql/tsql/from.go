@@ -38,21 +38,21 @@ func (p *parser) joined(sources *[]source) {
 	p.tablePrimary(sources)
 	for {
 		switch {
-		case p.accept("CROSS", "JOIN"), p.accept("CROSS", "APPLY"), p.accept("OUTER", "APPLY"):
+		case p.Accept("CROSS", "JOIN"), p.Accept("CROSS", "APPLY"), p.Accept("OUTER", "APPLY"):
 			p.tablePrimary(sources)
-		case p.token().is("JOIN", "INNER", "LEFT", "RIGHT", "FULL"):
-			if p.accept("INNER") || p.acceptOne("LEFT", "RIGHT", "FULL") {
-				p.accept("OUTER")
-				p.acceptOne("LOOP", "HASH", "MERGE", "REMOTE")
+		case p.token().IsAny("JOIN", "INNER", "LEFT", "RIGHT", "FULL"):
+			if p.Accept("INNER") || p.AcceptAny("LEFT", "RIGHT", "FULL") {
+				p.Accept("OUTER")
+				p.AcceptAny("LOOP", "HASH", "MERGE", "REMOTE")
 			}
 			p.expect("JOIN")
 			p.joined(sources)
 			p.expect("ON")
 			p.expression()
-		case p.accept("PIVOT", "("):
+		case p.Accept("PIVOT", "("):
 			p.expression()
 			p.pivotRest()
-		case p.accept("UNPIVOT", "("):
+		case p.Accept("UNPIVOT", "("):
 			p.name()
 			p.pivotRest()
 		default:
@@ -67,41 +67,42 @@ func (p *parser) pivotRest() {
 	p.expect("IN")
 	p.group(func() { p.dottedName() })
 	p.expect(")")
-	p.accept("AS")
+	p.Accept("AS")
 	p.name()
 }
 
 func (p *parser) tablePrimary(sources *[]source) {
-	start, derived := p.mark(), p.token().query
+	start := p.mark()
+	derived := p.token().query
 	switch t := p.token(); {
 	case t.query:
 		p.subquery()
-		p.accept("FOR", "PATH")
-	case p.accept("VECTOR_SEARCH", "("):
+		p.Accept("FOR", "PATH")
+	case p.Accept("VECTOR_SEARCH", "("):
 		p.vectorSearch()
-	case p.accept("(", "VALUES"):
+	case p.Accept("(", "VALUES"):
 		p.rows()
 		p.expect(")")
-	case p.stored && t.is("(") && p.peek(1).is("INSERT", "UPDATE", "DELETE", "MERGE"):
-		p.next()
+	case p.stored && t.Is("(") && p.Peek(1).IsAny("INSERT", "UPDATE", "DELETE", "MERGE"):
+		p.Next()
 		p.write()
 		p.expect(")")
-	case p.accept("("):
+	case p.Accept("("):
 		p.joined(sources)
 		p.expect(")")
 		return
-	case p.accept("{", "OJ"):
+	case p.Accept("{", "OJ"):
 		p.joined(sources)
 		p.expect("}")
 		return
-	case t.class == variable && p.peek(1).is("."):
-		p.next()
+	case t.class == variable && p.Peek(1).Is("."):
+		p.Next()
 		p.members()
 	case t.class == variable:
 		p.tableVariable()
-	case t.is("CONTAINSTABLE", "FREETEXTTABLE", "SEMANTICKEYPHRASETABLE", "SEMANTICSIMILARITYTABLE", "SEMANTICSIMILARITYDETAILSTABLE"):
+	case t.IsAny("CONTAINSTABLE", "FREETEXTTABLE", "SEMANTICKEYPHRASETABLE", "SEMANTICSIMILARITYTABLE", "SEMANTICSIMILARITYDETAILSTABLE"):
 		p.searchTable()
-	case t.is("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML", "::"), t.is("CHANGETABLE", "PREDICT") && p.peek(1).is("("):
+	case t.IsAny("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML", "::"), t.IsAny("CHANGETABLE", "PREDICT") && p.Peek(1).Is("("):
 		p.refuseOutside()
 	default:
 		parts := p.dottedName()
@@ -112,7 +113,7 @@ func (p *parser) tablePrimary(sources *[]source) {
 		p.tableFunction(t, parts)
 	}
 	alias := p.tableAlias()
-	if alias != "" && p.sees("(") && !p.token().query {
+	if alias != "" && p.Sees("(") && !p.token().query {
 		p.nameList()
 	}
 	reached := p.reachSince(start)
@@ -128,22 +129,23 @@ func (p *parser) tableVariable() {
 	if !p.stored {
 		p.refuse(fault.New(fault.Refused, "a parameter or variable cannot stand for a table"))
 	}
-	p.next()
+	p.Next()
 }
 
 func (p *parser) tableAlias() string {
-	if p.accept("AS") || p.seesAlias() {
+	if p.Accept("AS") || p.seesAlias() {
 		return p.nonEmptyName()
 	}
 	return ""
 }
 
 // table reads what follows the name of a table, view or CTE in FROM.
-func (p *parser) table(first token, parts []string) source {
+func (p *parser) table(first *token, parts []string) source {
 	ref := engine.RelationRef{Actions: policy.Select, Place: engine.Bare, Span: p.since(first)}
 	past := p.systemTime()
-	fixed := p.accept("FOR", "PATH") || past
-	if ref.Hints = p.tableHints(); ref.Hints == nil || p.sees("AS") {
+	fixed := p.Accept("FOR", "PATH") || past
+	ref.Hints = p.tableHints()
+	if ref.Hints == nil || p.Sees("AS") {
 		ref.Alias = p.tableAlias()
 	}
 	fixed = p.sample() || fixed
@@ -156,7 +158,8 @@ func (p *parser) table(first token, parts []string) source {
 		ref.Place = engine.Fixed
 	}
 	known := len(p.names.Relations)
-	if found.reach = p.relation(parts, ref); past {
+	found.reach = p.relation(parts, ref)
+	if past {
 		var name engine.Name
 		if len(p.names.Relations) > known {
 			name = p.names.Relations[known].Name
@@ -212,46 +215,46 @@ func (p *parser) temporary(parts []string) bool {
 }
 
 func (p *parser) systemTime() bool {
-	if !p.accept("FOR", "SYSTEM_TIME") {
+	if !p.Accept("FOR", "SYSTEM_TIME") {
 		return false
 	}
 	switch {
-	case p.accept("AS", "OF"):
-		p.moment()
-	case p.acceptOne("FROM", "BETWEEN"):
-		p.moment()
-		p.expectOne("TO", "AND")
-		p.moment()
-	case p.accept("CONTAINED", "IN"):
-		p.group(p.moment)
+	case p.Accept("AS", "OF"):
+		p.constantOrVariable()
+	case p.AcceptAny("FROM", "BETWEEN"):
+		p.constantOrVariable()
+		p.expectAny("TO", "AND")
+		p.constantOrVariable()
+	case p.Accept("CONTAINED", "IN"):
+		p.group(p.constantOrVariable)
 	default:
 		p.expect("ALL")
 	}
 	return true
 }
 
-func (p *parser) moment() {
+func (p *parser) constantOrVariable() {
 	if !p.acceptClass(variable) {
 		p.constant()
 	}
 }
 
 func (p *parser) sample() bool {
-	if !p.accept("TABLESAMPLE") {
+	if !p.Accept("TABLESAMPLE") {
 		return false
 	}
-	p.accept("SYSTEM")
+	p.Accept("SYSTEM")
 	p.expect("(")
 	p.expression()
-	p.acceptOne("PERCENT", "ROWS")
+	p.AcceptAny("PERCENT", "ROWS")
 	p.expect(")")
-	if p.accept("REPEATABLE") {
+	if p.Accept("REPEATABLE") {
 		p.parenthesised()
 	}
 	return true
 }
 
-func (p *parser) tableFunction(first token, parts []string) {
+func (p *parser) tableFunction(first *token, parts []string) {
 	p.functions++
 	if len(parts) == 1 {
 		p.call(engine.FunctionCall, engine.Name{Object: parts[0]}, Rowset)
@@ -259,8 +262,8 @@ func (p *parser) tableFunction(first token, parts []string) {
 		p.qualifiedCall(parts)
 	}
 	p.arguments()
-	if len(parts) == 1 && first.is("OPENJSON") && p.sees("WITH", "(") {
-		p.next()
+	if len(parts) == 1 && first.Is("OPENJSON") && p.Sees("WITH", "(") {
+		p.Next()
 		p.group(p.jsonColumn)
 	}
 	p.members()
@@ -271,12 +274,12 @@ func (p *parser) jsonColumn() {
 	p.systemType()
 	p.collation()
 	p.acceptClass(text)
-	p.accept("AS", "JSON")
+	p.Accept("AS", "JSON")
 }
 
 // searchTable reads a full-text or semantic search, whose first argument is a table.
 func (p *parser) searchTable() {
-	p.next()
+	p.Next()
 	p.expect("(")
 	p.searchedTable()
 	p.expect(",")
@@ -293,11 +296,12 @@ func (p *parser) searchedTable() {
 func (p *parser) vectorSearch() {
 	p.expect("TABLE", "=")
 	p.searchedTable()
-	for p.tableAlias(); p.accept(","); p.expression() {
-		p.expectOne("COLUMN", "SIMILAR_TO", "METRIC", "TOP_N")
+	for p.tableAlias(); p.Accept(","); p.expression() {
+		p.expectAny("COLUMN", "SIMILAR_TO", "METRIC", "TOP_N")
 		p.expect("=")
 	}
-	if p.expect(")"); p.accept("WITH", "(") {
+	p.expect(")")
+	if p.Accept("WITH", "(") {
 		p.expect("FORCE_ANN_ONLY", ")")
 	}
 }
@@ -310,13 +314,13 @@ func (p *parser) searchArguments() {
 		}
 	}
 	switch {
-	case p.accept("PROPERTY"), p.sees("("):
+	case p.Accept("PROPERTY"), p.Sees("("):
 		p.group(column)
 	default:
 		column()
 	}
-	for p.accept(",") {
-		p.accept("LANGUAGE")
+	for p.Accept(",") {
+		p.Accept("LANGUAGE")
 		p.expression()
 	}
 	p.expect(")")
@@ -328,7 +332,7 @@ func (p *parser) rows() {
 }
 
 func (p *parser) valueOrDefault() {
-	if !p.accept("DEFAULT") {
+	if !p.Accept("DEFAULT") {
 		p.expression()
 	}
 }

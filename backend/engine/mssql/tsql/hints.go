@@ -9,23 +9,23 @@ func (p *parser) refuseLock() {
 	p.refuse(fault.New(fault.Refused, "a read cannot take locks").WithHint("Remove the locking hint or clause."))
 }
 
-func isHint(t token) bool { return plainHints()[t.key] || lockingHints()[t.key] }
+func isHint(t *token) bool { return plainHints()[t.key] || lockingHints()[t.key] }
 
 // seesOldHints reports whether hints without WITH come next, as in t (NOLOCK).
 func (p *parser) seesOldHints() bool {
-	return p.sees("(") && isHint(p.peek(1)) && (p.peek(2).is(")", ",") || p.peek(1).is("INDEX"))
+	return p.Sees("(") && isHint(p.Peek(1)) && (p.Peek(2).IsAny(")", ",") || p.Peek(1).Is("INDEX"))
 }
 
 // tableHints reads a table's hints, if it has any.
 func (p *parser) tableHints() []sqltext.Span {
 	first := p.token()
 	switch {
-	case p.accept("HOLDLOCK"):
+	case p.Accept("HOLDLOCK"):
 		if !p.stored {
 			p.refuseLock()
 		}
-	case p.sees("WITH", "("), p.seesOldHints():
-		p.accept("WITH")
+	case p.Sees("WITH", "("), p.seesOldHints():
+		p.Accept("WITH")
 		p.expect("(")
 		p.hintList()
 	default:
@@ -36,8 +36,8 @@ func (p *parser) tableHints() []sqltext.Span {
 
 // hintList reads hints, between which commas are optional, and the closing parenthesis.
 func (p *parser) hintList() {
-	for p.tableHint(); !p.accept(")"); p.tableHint() {
-		p.accept(",")
+	for p.tableHint(); !p.Accept(")"); p.tableHint() {
+		p.Accept(",")
 	}
 }
 
@@ -49,7 +49,7 @@ func (p *parser) tableHint() {
 	if lockingHints()[hint.key] && !p.stored {
 		p.refuseLock()
 	}
-	p.next()
+	p.Next()
 	index := func() {
 		if !p.acceptClass(number) {
 			p.name()
@@ -57,13 +57,13 @@ func (p *parser) tableHint() {
 	}
 	switch hint.key {
 	case "INDEX":
-		if p.accept("=") && !p.sees("(") {
+		if p.Accept("=") && !p.Sees("(") {
 			index()
 		} else {
 			p.group(index)
 		}
 	case "FORCESEEK":
-		if p.accept("(") {
+		if p.Accept("(") {
 			index()
 			p.nameList()
 			p.expect(")")
@@ -76,39 +76,40 @@ func (p *parser) tableHint() {
 
 // options reads an OPTION clause, if there is one.
 func (p *parser) options() {
-	if p.accept("OPTION") {
+	if p.Accept("OPTION") {
 		p.group(p.queryHint)
 	}
 }
 
 func (p *parser) queryHint() {
 	switch {
-	case p.sees("USE", "PLAN"), p.sees("QUERYTRACEON"):
+	case p.Sees("USE", "PLAN"), p.Sees("QUERYTRACEON"):
 		p.refuse(fault.New(fault.Refused, "USE PLAN and QUERYTRACEON are never allowed"))
-	case p.acceptOne("FAST", "MAXDOP", "MAXRECURSION"):
+	case p.AcceptAny("FAST", "MAXDOP", "MAXRECURSION"):
 		p.expectClass(number, "a number")
-	case p.acceptOne("MAX_GRANT_PERCENT", "MIN_GRANT_PERCENT", "LABEL"):
+	case p.AcceptAny("MAX_GRANT_PERCENT", "MIN_GRANT_PERCENT", "LABEL"):
 		p.expect("=")
 		p.constant()
-	case p.accept("USE", "HINT"):
+	case p.Accept("USE", "HINT"):
 		p.group(p.constant)
-	case p.accept("OPTIMIZE", "FOR", "UNKNOWN"):
-	case p.accept("OPTIMIZE", "FOR"):
+	case p.Accept("OPTIMIZE", "FOR", "UNKNOWN"):
+	case p.Accept("OPTIMIZE", "FOR"):
 		p.group(func() {
 			p.expectClass(variable, "a parameter")
-			if !p.accept("UNKNOWN") {
+			if !p.Accept("UNKNOWN") {
 				p.expect("=")
 				p.constant()
 			}
 		})
-	case p.accept("TABLE", "HINT", "("):
-		if p.dottedName(); !p.accept(")") {
+	case p.Accept("TABLE", "HINT", "("):
+		p.dottedName()
+		if !p.Accept(")") {
 			p.expect(",")
 			p.hintList()
 		}
 	case queryHints()[p.token().key]:
 		for queryHints()[p.token().key] {
-			p.next()
+			p.Next()
 		}
 	default:
 		p.expected("a query hint")
@@ -116,8 +117,8 @@ func (p *parser) queryHint() {
 }
 
 func (p *parser) constant() {
-	p.acceptOne("-", "+")
-	if !p.acceptClass(number) && !p.acceptClass(text) && !p.accept("NULL") {
+	p.AcceptAny("-", "+")
+	if !p.acceptClass(number) && !p.acceptClass(text) && !p.Accept("NULL") {
 		p.expected("a constant")
 	}
 }

@@ -1,6 +1,7 @@
 package tsql
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -29,8 +30,6 @@ type token struct {
 	class class
 	// key is what the grammar compares: a word in capitals, or a symbol. It is empty for names in quotes and values.
 	key string
-	// partner is, for an opening parenthesis, the index of the closing one.
-	partner int
 	// query says that an opening parenthesis holds a query, and not an expression or join that starts with one.
 	query bool
 }
@@ -41,28 +40,28 @@ const (
 	doubtfulEnds = "\r\v\f\u0085\u2028\u2029"
 )
 
-// lex splits a text into tokens, the last of which is endOfText.
-func lex(sql string) ([]token, error) {
+// lex splits a text into tokens. Outside them, the cursor gives an endOfText.
+func lex(sql string) (cursor, error) {
 	if len(sql) > sqltext.DefinitionLimits.Bytes {
-		return nil, fault.New(fault.Refused, "the SQL is longer than %d bytes", sqltext.DefinitionLimits.Bytes)
+		return cursor{}, fault.New(fault.Refused, "the SQL is longer than %d bytes", sqltext.DefinitionLimits.Bytes)
 	}
 	if at := strings.IndexByte(sql, 0); at >= 0 {
-		return nil, sqltext.SyntaxError(sql, at, "SQL cannot hold a NUL character")
+		return cursor{}, sqltext.SyntaxError(sql, at, "SQL cannot hold a NUL character")
 	}
 	tokens := make([]token, 0, min(len(sql)/4+2, 1024))
 	for at := 0; ; {
 		start, err := skip(sql, at)
 		if err != nil {
-			return nil, err
+			return cursor{}, err
 		}
 		if start == len(sql) {
-			tokens = append(tokens, token{Span: sqltext.Span{Start: start, End: start}})
-			pair(tokens)
-			return tokens, nil
+			all := sqltext.NewCursor(tokens, token{Span: sqltext.Span{Start: start, End: start}})
+			markQueries(&all)
+			return all, nil
 		}
 		next, err := scan(sql, start)
 		if err != nil {
-			return nil, err
+			return cursor{}, err
 		}
 		tokens, at = append(tokens, next), next.End
 	}
@@ -99,7 +98,8 @@ func commentLength(rest string) int {
 		case "/*":
 			depth, i = depth+1, i+1
 		case "*/":
-			if depth, i = depth-1, i+1; depth == 0 {
+			depth, i = depth-1, i+1
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -183,7 +183,8 @@ func quotedLength(rest string) int {
 		if rest[i] != quote {
 			continue
 		}
-		if i++; i == len(rest) || rest[i] != quote {
+		i++
+		if i == len(rest) || rest[i] != quote {
 			return i
 		}
 	}
@@ -247,33 +248,24 @@ func upper(name string) string {
 	}, name)
 }
 
-// pair matches parentheses and decides which hold a query, so that the parser never has to back up.
-func pair(tokens []token) {
-	var closers []int
-	for i := len(tokens) - 2; i >= 0; i-- {
-		switch t := &tokens[i]; {
-		case t.key == ")":
-			closers = append(closers, i)
-		case t.key == "(":
-			if last := len(closers) - 1; last >= 0 {
-				t.partner, closers = closers[last], closers[:last]
-			}
-			inner := tokens[i+1]
-			t.query = inner.key == "SELECT"
-			if inner.query && inner.partner > 0 {
-				t.query = tokens[inner.partner+1].is(")", "UNION", "EXCEPT", "INTERSECT", "ORDER", "FOR")
-			}
+// markQueries decides which parentheses hold a query, so that the parser never has to back up.
+func markQueries(tokens *cursor) {
+	for i := len(tokens.Tokens) - 1; i >= 0; i-- {
+		open := tokens.At(i)
+		inner := tokens.At(i + 1)
+		if !open.Is("(") {
+			continue
+		}
+		open.query = inner.Is("SELECT")
+		if closer := tokens.Closer(i + 1); inner.query && closer > 0 {
+			open.query = tokens.At(closer+1).IsAny(")", "UNION", "EXCEPT", "INTERSECT", "ORDER", "FOR")
 		}
 	}
 }
 
-func (t token) is(keys ...string) bool {
-	for _, key := range keys {
-		if t.key == key {
-			return true
-		}
-	}
-	return false
-}
+// Is takes a keyword in capitals, or a symbol.
+func (t token) Is(key string) bool { return t.key == key }
+
+func (t token) IsAny(keys ...string) bool { return slices.Contains(keys, t.key) }
 
 func (t token) isName() bool { return t.class == word || t.class == quoted }

@@ -64,103 +64,107 @@ func ParseModule(sql string) (*Module, error) {
 // StartsModule reports whether a text starts as a whole definition does.
 func StartsModule(sql string) bool {
 	tokens, err := lex(sql)
-	return err == nil && tokens[0].is("CREATE", "ALTER")
+	return err == nil && tokens.At(0).IsAny("CREATE", "ALTER")
 }
 
 func (p *parser) moduleHead(module *Module) {
-	if module.Replaces = p.accept("ALTER") || p.accept("CREATE", "OR", "ALTER") || p.accept("CREATE", "OR", "REPLACE"); !module.Replaces {
+	module.Replaces = p.Accept("ALTER") || p.Accept("CREATE", "OR", "ALTER") || p.Accept("CREATE", "OR", "REPLACE")
+	if !module.Replaces {
 		p.expect("CREATE")
 	}
 	switch {
-	case p.accept("VIEW"):
+	case p.Accept("VIEW"):
 		module.Kind = policy.View
-	case p.accept("FUNCTION"):
+	case p.Accept("FUNCTION"):
 		module.Kind = policy.Function
-	case p.acceptOne("PROC", "PROCEDURE"):
+	case p.AcceptAny("PROC", "PROCEDURE"):
 		module.Kind = policy.Procedure
-	case p.accept("TRIGGER"):
+	case p.Accept("TRIGGER"):
 		module.Kind = policy.Trigger
 	default:
 		p.expected("VIEW, FUNCTION, PROCEDURE or TRIGGER")
 	}
 	module.Name = p.objectName(p.dottedName())
-	module.AfterName = p.tokens[p.at-1].End
+	module.AfterName = p.Peek(-1).End
 }
 
 func (p *parser) moduleOptions(module *Module) {
-	if !p.accept("WITH") {
+	if !p.Accept("WITH") {
 		return
 	}
 	p.list(func() {
 		switch {
-		case p.acceptOne("EXEC", "EXECUTE"):
-			if p.expect("AS"); !p.accept("CALLER") {
+		case p.AcceptAny("EXEC", "EXECUTE"):
+			p.expect("AS")
+			if !p.Accept("CALLER") {
 				module.Impersonates = true
 				if !p.acceptClass(text) {
-					p.expectOne("SELF", "OWNER")
+					p.expectAny("SELF", "OWNER")
 				}
 			}
-		case p.accept("ENCRYPTION"):
+		case p.Accept("ENCRYPTION"):
 			module.Encrypted = true
-		case p.accept("RETURNS", "NULL"), p.accept("CALLED"):
+		case p.Accept("RETURNS", "NULL"), p.Accept("CALLED"):
 			p.expect("ON", "NULL", "INPUT")
-		case p.accept("INLINE", "="):
-			p.expectOne("ON", "OFF")
+		case p.Accept("INLINE", "="):
+			p.expectAny("ON", "OFF")
 		default:
-			p.expectOne("SCHEMABINDING", "VIEW_METADATA", "RECOMPILE", "NATIVE_COMPILATION")
+			p.expectAny("SCHEMABINDING", "VIEW_METADATA", "RECOMPILE", "NATIVE_COMPILATION")
 		}
 	})
 }
 
 func (p *parser) view(module *Module) sqltext.Span {
-	if p.sees("(") {
+	if p.Sees("(") {
 		module.Columns = p.nameList()
 	}
 	p.moduleOptions(module)
 	p.expect("AS")
 	first := p.token()
-	module.HasWith = first.is("WITH")
+	module.HasWith = first.Is("WITH")
 	p.with()
 	p.query()
 	body := p.since(first)
-	p.accept("WITH", "CHECK", "OPTION")
+	p.Accept("WITH", "CHECK", "OPTION")
 	return body
 }
 
 func (p *parser) parameter() {
 	p.expectClass(variable, "a parameter")
-	if p.accept("AS"); !p.accept("CURSOR", "VARYING") {
+	p.Accept("AS")
+	if !p.Accept("CURSOR", "VARYING") {
 		p.dataType()
 	}
-	if p.nullability(); p.accept("=") && !p.acceptClass(word) && !p.acceptClass(quoted) {
+	p.nullability()
+	if p.Accept("=") && !p.acceptClass(word) && !p.acceptClass(quoted) {
 		p.constant()
 	}
-	p.acceptOne("OUT", "OUTPUT")
-	p.accept("READONLY")
+	p.AcceptAny("OUT", "OUTPUT")
+	p.Accept("READONLY")
 }
 
 func (p *parser) function(module *Module) {
-	if !p.accept("(", ")") {
+	if !p.Accept("(", ")") {
 		p.group(p.parameter)
 	}
 	p.expect("RETURNS")
-	inline := p.accept("TABLE")
+	inline := p.Accept("TABLE")
 	switch {
-	case inline && p.sees("("):
+	case inline && p.Sees("("):
 		p.tableDefinition() // of a CLR function
 	case inline:
 	case p.acceptClass(variable):
-		p.accept("AS")
+		p.Accept("AS")
 		p.expect("TABLE")
 		p.tableDefinition()
 	default:
 		p.dataType()
 	}
 	p.moduleOptions(module)
-	p.accept("AS")
+	p.Accept("AS")
 	p.refuseExternal()
 	if !inline {
-		if !p.sees("BEGIN") {
+		if !p.Sees("BEGIN") {
 			p.expected("BEGIN")
 		}
 		p.statement()
@@ -168,8 +172,8 @@ func (p *parser) function(module *Module) {
 	}
 	p.expect("RETURN")
 	open := 0
-	for p.sees("(") && !p.token().query {
-		p.next()
+	for p.Sees("(") && !p.token().query {
+		p.Next()
 		open++
 	}
 	p.with()
@@ -179,21 +183,21 @@ func (p *parser) function(module *Module) {
 }
 
 func (p *parser) refuseExternal() {
-	if p.sees("EXTERNAL") {
+	if p.Sees("EXTERNAL") {
 		p.refuse(fault.New(fault.Refused, "the code of a CLR module cannot be read"))
 	}
 }
 
 func (p *parser) procedure(module *Module) {
 	switch {
-	case p.accept("(", ")"):
-	case p.sees("("):
+	case p.Accept("(", ")"):
+	case p.Sees("("):
 		p.group(p.parameter)
 	case p.token().class == variable:
 		p.list(p.parameter)
 	}
 	p.moduleOptions(module)
-	p.accept("FOR", "REPLICATION")
+	p.Accept("FOR", "REPLICATION")
 	p.expect("AS")
 	p.refuseExternal()
 	p.statements()
@@ -203,15 +207,15 @@ func (p *parser) trigger(module *Module) {
 	p.expect("ON")
 	p.dottedName()
 	p.moduleOptions(module)
-	if !p.accept("INSTEAD", "OF") {
-		p.expectOne("FOR", "AFTER")
+	if !p.Accept("INSTEAD", "OF") {
+		p.expectAny("FOR", "AFTER")
 	}
 	p.list(func() {
-		p.expectOne("INSERT", "UPDATE", "DELETE")
-		module.Events |= map[string]policy.Action{"INSERT": policy.Insert, "UPDATE": policy.Update, "DELETE": policy.Delete}[p.tokens[p.at-1].key]
+		p.expectAny("INSERT", "UPDATE", "DELETE")
+		module.Events |= map[string]policy.Action{"INSERT": policy.Insert, "UPDATE": policy.Update, "DELETE": policy.Delete}[p.Peek(-1).key]
 	})
-	p.accept("WITH", "APPEND")
-	p.accept("NOT", "FOR", "REPLICATION")
+	p.Accept("WITH", "APPEND")
+	p.Accept("NOT", "FOR", "REPLICATION")
 	p.expect("AS")
 	p.refuseExternal()
 	p.inTrigger = true

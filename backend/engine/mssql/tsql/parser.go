@@ -11,12 +11,13 @@ import (
 // maxDepth bounds recursion, whatever the caller has checked.
 const maxDepth = 3000
 
+type cursor = sqltext.Cursor[token]
+
 type parser struct {
-	sql    string
-	tokens []token
-	at     int
-	depth  int
-	names  engine.Names
+	cursor
+	sql   string
+	depth int
+	names engine.Names
 
 	// stored is set inside a definition, where variables, temporary tables and locks are at home.
 	stored    bool
@@ -47,73 +48,37 @@ func read(sql string, rule func(*parser)) (names engine.Names, err error) {
 			panic(stopped)
 		}
 	}()
-	p := &parser{sql: sql, tokens: tokens}
+	p := &parser{sql: sql, cursor: tokens}
 	rule(p)
 	return p.names, nil
 }
 
-func (p *parser) peek(ahead int) token { return p.tokens[min(p.at+ahead, len(p.tokens)-1)] }
-
-func (p *parser) token() token { return p.tokens[p.at] }
-
-func (p *parser) next() token {
-	t := p.token()
-	if t.class == endOfText {
-		p.expected("more")
-	}
-	p.at++
-	return t
-}
+// token returns the current token.
+func (p *parser) token() *token { return p.Peek(0) }
 
 // since is the span from a token to the last one read.
-func (p *parser) since(first token) sqltext.Span {
-	return sqltext.Span{Start: first.Start, End: p.tokens[p.at-1].End}
-}
-
-// sees reports whether these keywords or symbols come next, in this order.
-func (p *parser) sees(keys ...string) bool {
-	for i, key := range keys {
-		if p.peek(i).key != key {
-			return false
-		}
-	}
-	return true
-}
-
-func (p *parser) accept(keys ...string) bool {
-	found := p.sees(keys...)
-	if found {
-		p.at += len(keys)
-	}
-	return found
-}
-
-func (p *parser) acceptOne(keys ...string) bool {
-	found := p.token().is(keys...)
-	if found {
-		p.at++
-	}
-	return found
+func (p *parser) since(first *token) sqltext.Span {
+	return sqltext.Span{Start: first.Start, End: p.Peek(-1).End}
 }
 
 func (p *parser) acceptClass(c class) bool {
 	found := p.token().class == c
 	if found {
-		p.at++
+		p.Index++
 	}
 	return found
 }
 
 func (p *parser) expect(keys ...string) {
 	for _, key := range keys {
-		if !p.accept(key) {
+		if !p.Accept(key) {
 			p.expected(key)
 		}
 	}
 }
 
-func (p *parser) expectOne(keys ...string) {
-	if !p.acceptOne(keys...) {
+func (p *parser) expectAny(keys ...string) {
+	if !p.AcceptAny(keys...) {
 		p.expected(strings.Join(keys, " or "))
 	}
 }
@@ -126,7 +91,7 @@ func (p *parser) expectClass(c class, what string) {
 
 func (p *parser) expected(what string) {
 	err := sqltext.SyntaxError(p.sql, p.token().Start, "expected "+what)
-	if p.sees("LIMIT") || p.at > 0 && p.tokens[p.at-1].is("LIMIT") {
+	if p.Sees("LIMIT") || p.Peek(-1).Is("LIMIT") {
 		err = err.WithHint("SQL Server has no LIMIT. Write SELECT TOP (n), or ORDER BY ... OFFSET 0 ROWS FETCH NEXT n ROWS ONLY.")
 	}
 	panic(stop{err})
@@ -137,7 +102,8 @@ func (p *parser) refuse(err *fault.Error) { panic(stop{err}) }
 
 // descend counts a level of recursion, until the function that it returns is called.
 func (p *parser) descend() func() {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.refuse(fault.New(fault.Refused, "the SQL is nested more than %d deep", maxDepth))
 	}
 	return func() { p.depth-- }
@@ -145,7 +111,7 @@ func (p *parser) descend() func() {
 
 // list reads items with commas between them.
 func (p *parser) list(item func()) {
-	for item(); p.accept(","); {
+	for item(); p.Accept(","); {
 		item()
 	}
 }
@@ -161,13 +127,13 @@ func (p *parser) name() string {
 	if !p.token().isName() {
 		p.expected("a name")
 	}
-	t := p.next()
-	spelled := t.In(p.sql)
+	t := p.Next()
+	written := t.In(p.sql)
 	if t.class == word {
-		return spelled
+		return written
 	}
-	quote := spelled[len(spelled)-1:]
-	return strings.ReplaceAll(spelled[1:len(spelled)-1], quote+quote, quote)
+	quote := written[len(written)-1:]
+	return strings.ReplaceAll(written[1:len(written)-1], quote+quote, quote)
 }
 
 func (p *parser) nameList() (names []string) {
@@ -178,8 +144,9 @@ func (p *parser) nameList() (names []string) {
 // dottedName reads a name of several parts. One that is left out, as in db..t, is empty.
 func (p *parser) dottedName() []string {
 	parts := []string{p.nonEmptyName()}
-	for p.sees(".") && (p.peek(1).isName() || p.peek(1).is(".")) {
-		if p.next(); p.sees(".") {
+	for p.Sees(".") && (p.Peek(1).isName() || p.Peek(1).Is(".")) {
+		p.Next()
+		if p.Sees(".") {
 			parts = append(parts, "")
 		} else {
 			parts = append(parts, p.nonEmptyName())
@@ -227,12 +194,12 @@ func (p *parser) assume(assumption Assumption) {
 // finish accepts semicolons, and then only the end of the text.
 func (p *parser) finish() {
 	ended := false
-	for p.accept(";") {
+	for p.Accept(";") {
 		ended = true
 	}
 	switch t := p.token(); {
 	case t.class == endOfText:
-	case ended || t.query || t.class == keyword && statementStarts()[t.key] && !t.is("WITH", "FETCH"):
+	case ended || t.query || t.class == keyword && statementStarts()[t.key] && !t.IsAny("WITH", "FETCH"):
 		p.refuse(fault.New(fault.Refused, "only one statement is allowed").WithHint("Send each statement in a call of its own."))
 	default:
 		p.expected("the end of the statement")

@@ -8,22 +8,22 @@ import (
 
 // with reads a WITH clause, if there is one. A CTE is seen by those after it, and by its own recursive members.
 func (p *parser) with() {
-	if !p.accept("WITH") {
+	if !p.Accept("WITH") {
 		return
 	}
 	start := p.mark()
 	p.ctes = map[string][]*source{}
 	p.list(func() {
-		if p.sees("XMLNAMESPACES", "(") {
-			p.next()
+		if p.Sees("XMLNAMESPACES", "(") {
+			p.Next()
 			p.group(p.namespace)
 			return
 		}
-		if p.sees("RECURSIVE") && p.peek(1).isName() {
+		if p.Sees("RECURSIVE") && p.Peek(1).isName() {
 			p.expected("a name: a recursive CTE needs no keyword")
 		}
 		cte := &source{exposed: p.name()}
-		if p.sees("(") {
+		if p.Sees("(") {
 			p.nameList()
 		}
 		p.expect("AS", "(")
@@ -38,7 +38,7 @@ func (p *parser) with() {
 }
 
 func (p *parser) namespace() {
-	isDefault := p.accept("DEFAULT")
+	isDefault := p.Accept("DEFAULT")
 	p.expectClass(text, "a namespace")
 	if !isDefault {
 		p.expect("AS")
@@ -60,8 +60,8 @@ func (p *parser) subquery() {
 
 // queryRest reads what follows a query's first term. In a subquery, each term may have its own ORDER BY.
 func (p *parser) queryRest() {
-	for p.termEnd(); p.acceptOne("UNION", "EXCEPT", "INTERSECT"); p.termEnd() {
-		p.accept("ALL")
+	for p.termEnd(); p.AcceptAny("UNION", "EXCEPT", "INTERSECT"); p.termEnd() {
+		p.Accept("ALL")
 		p.queryTerm()
 	}
 }
@@ -71,75 +71,75 @@ func (p *parser) termEnd() {
 		p.paging()
 	}
 	switch {
-	case p.accept("FOR", "XML"), p.accept("FOR", "JSON"):
+	case p.Accept("FOR", "XML"), p.Accept("FOR", "JSON"):
 		p.list(p.formatOption)
-	case p.accept("FOR", "READ", "ONLY"):
-	case p.sees("FOR", "BROWSE"):
+	case p.Accept("FOR", "READ", "ONLY"):
+	case p.Sees("FOR", "BROWSE"):
 		p.refuse(fault.New(fault.Refused, "FOR BROWSE adds columns that the query does not name, and is never allowed"))
-	case p.sees("FOR", "UPDATE") && !p.stored:
+	case p.Sees("FOR", "UPDATE") && !p.stored:
 		p.refuseLock()
 	}
 }
 
 func (p *parser) paging() {
-	offset := p.accept("OFFSET")
+	offset := p.Accept("OFFSET")
 	if offset {
 		p.expression()
-		p.expectOne("ROW", "ROWS")
+		p.expectAny("ROW", "ROWS")
 	}
 	// In a body, FETCH NEXT FROM starts a statement.
-	if p.accept("FETCH", "APPROXIMATE") || p.accept("FETCH", "APPROX") || offset && !p.peek(2).is("FROM") && p.accept("FETCH") {
-		p.expectOne("FIRST", "NEXT")
+	if p.Accept("FETCH", "APPROXIMATE") || p.Accept("FETCH", "APPROX") || offset && !p.Peek(2).Is("FROM") && p.Accept("FETCH") {
+		p.expectAny("FIRST", "NEXT")
 		p.expression()
-		p.expectOne("ROW", "ROWS")
+		p.expectAny("ROW", "ROWS")
 		p.expect("ONLY")
 	}
 }
 
 func (p *parser) formatOption() {
 	switch {
-	case p.acceptOne("RAW", "PATH", "ROOT", "XMLSCHEMA"):
-		if p.sees("(") && !p.token().query {
+	case p.AcceptAny("RAW", "PATH", "ROOT", "XMLSCHEMA"):
+		if p.Sees("(") && !p.token().query {
 			p.group(func() { p.expectClass(text, "a string") })
 		}
-	case p.accept("ELEMENTS"):
-		p.acceptOne("XSINIL", "ABSENT")
-	case p.accept("BINARY", "BASE64"):
-	case !p.acceptOne("AUTO", "EXPLICIT", "TYPE", "XMLDATA", "INCLUDE_NULL_VALUES", "WITHOUT_ARRAY_WRAPPER"):
+	case p.Accept("ELEMENTS"):
+		p.AcceptAny("XSINIL", "ABSENT")
+	case p.Accept("BINARY", "BASE64"):
+	case !p.AcceptAny("AUTO", "EXPLICIT", "TYPE", "XMLDATA", "INCLUDE_NULL_VALUES", "WITHOUT_ARRAY_WRAPPER"):
 		p.expected("an option of FOR XML or FOR JSON")
 	}
 }
 
 func (p *parser) queryTerm() {
-	if p.sees("(") {
+	if p.Sees("(") {
 		p.subquery()
 		return
 	}
 	p.expect("SELECT")
-	p.acceptOne("ALL", "DISTINCT")
+	p.AcceptAny("ALL", "DISTINCT")
 	p.top()
 	p.list(p.selectItem)
-	if p.accept("INTO") {
+	if p.Accept("INTO") {
 		if !p.stored || !p.temporary(p.dottedName()) {
 			p.refuse(fault.New(fault.Refused, "SELECT INTO creates a table, and is never allowed").WithHint("Use create-table, then insert-rows with a query."))
 		}
 	}
-	if p.accept("FROM") {
+	if p.Accept("FROM") {
 		p.from()
 	}
-	if p.accept("WHERE") {
+	if p.Accept("WHERE") {
 		p.expression()
 	}
-	if p.accept("GROUP", "BY") {
-		p.accept("ALL")
+	if p.Accept("GROUP", "BY") {
+		p.Accept("ALL")
 		p.list(p.grouping)
-		_ = p.accept("WITH", "ROLLUP") || p.accept("WITH", "CUBE")
+		_ = p.Accept("WITH", "ROLLUP") || p.Accept("WITH", "CUBE")
 	}
-	if p.accept("HAVING") {
+	if p.Accept("HAVING") {
 		p.expression()
 	}
 	if p.seesWindowClause() {
-		p.next()
+		p.Next()
 		p.list(func() {
 			p.name()
 			p.expect("AS")
@@ -149,20 +149,20 @@ func (p *parser) queryTerm() {
 }
 
 func (p *parser) seesWindowClause() bool {
-	return p.sees("WINDOW") && p.peek(1).isName() && p.peek(2).is("AS")
+	return p.Sees("WINDOW") && p.Peek(1).isName() && p.Peek(2).Is("AS")
 }
 
 func (p *parser) top() {
-	if !p.accept("TOP") {
+	if !p.Accept("TOP") {
 		return
 	}
-	if p.sees("(") {
+	if p.Sees("(") {
 		p.parenthesised()
 	} else if !p.acceptClass(number) {
 		p.expected("a number, or an expression in parentheses")
 	}
-	p.accept("PERCENT")
-	_ = p.accept("WITH", "TIES") || p.accept("WITH", "APPROXIMATE") || p.accept("WITH", "APPROX")
+	p.Accept("PERCENT")
+	_ = p.Accept("WITH", "TIES") || p.Accept("WITH", "APPROXIMATE") || p.Accept("WITH", "APPROX")
 }
 
 func (p *parser) selectItem() {
@@ -170,15 +170,16 @@ func (p *parser) selectItem() {
 		return
 	}
 	if p.token().class == variable {
-		if p.next(); p.assigns() {
+		p.Next()
+		if p.assigns() {
 			p.assignment()
 			p.expression()
 			return
 		}
-		p.at--
+		p.Index--
 	}
 	p.expression() // alias = value reads as a comparison
-	if explicit := p.accept("AS"); !p.acceptClass(text) && (explicit || p.seesAlias()) {
+	if explicit := p.Accept("AS"); !p.acceptClass(text) && (explicit || p.seesAlias()) {
 		p.name()
 	}
 }
@@ -191,36 +192,36 @@ func (p *parser) assignment() {
 
 // assigns accepts = or one of its compounds.
 func (p *parser) assigns() bool {
-	if p.token().is("+", "-", "*", "/", "%", "&", "|", "^") && p.peek(1).is("=") {
-		p.next()
+	if p.token().IsAny("+", "-", "*", "/", "%", "&", "|", "^") && p.Peek(1).Is("=") {
+		p.Next()
 	}
-	return p.accept("=")
+	return p.Accept("=")
 }
 
 // star accepts * and t.*.
 func (p *parser) star() bool {
 	ahead := 0
-	for p.peek(ahead).isName() && p.peek(ahead+1).is(".") {
+	for p.Peek(ahead).isName() && p.Peek(ahead+1).Is(".") {
 		ahead += 2
 	}
-	if !p.peek(ahead).is("*") {
+	if !p.Peek(ahead).Is("*") {
 		return false
 	}
-	p.at += ahead + 1
+	p.Index += ahead + 1
 	p.columnReads++
 	return true
 }
 
 // seesAlias reports whether an alias without AS comes next, and not a label or a clause.
 func (p *parser) seesAlias() bool {
-	return p.token().isName() && !p.peek(1).is(":") && !p.seesWindowClause()
+	return p.token().isName() && !p.Peek(1).Is(":") && !p.seesWindowClause()
 }
 
 func (p *parser) grouping() {
 	defer p.descend()()
 	switch {
-	case p.accept("(", ")"):
-	case p.accept("GROUPING", "SETS"), p.peek(1).is("(") && p.acceptOne("ROLLUP", "CUBE"), p.seesTuple():
+	case p.Accept("(", ")"):
+	case p.Accept("GROUPING", "SETS"), p.Peek(1).Is("(") && p.AcceptAny("ROLLUP", "CUBE"), p.seesTuple():
 		p.group(p.grouping)
 	default:
 		p.expression()
@@ -229,40 +230,32 @@ func (p *parser) grouping() {
 
 // seesTuple reports whether parentheses come next that hold a whole element of GROUP BY.
 func (p *parser) seesTuple() bool {
-	t := p.token()
-	if !t.is("(") || t.query || t.partner == 0 {
-		return false
-	}
-	for i := p.at + 1; i < t.partner; i = max(i, p.tokens[i].partner) + 1 {
-		if p.tokens[i].is(",", "ROLLUP", "CUBE") {
-			return true
-		}
-	}
-	return false
+	closer := p.Closer(p.Index)
+	return closer > 0 && !p.token().query && p.Find(p.Index+1, closer, ",", "ROLLUP", "CUBE") < closer
 }
 
 func (p *parser) orderBy() bool {
-	if !p.accept("ORDER", "BY") {
+	if !p.Accept("ORDER", "BY") {
 		return false
 	}
 	p.list(func() {
 		p.expression()
-		p.acceptOne("ASC", "DESC")
+		p.AcceptAny("ASC", "DESC")
 	})
 	return true
 }
 
 func (p *parser) window() {
 	p.expect("(")
-	if p.token().isName() && !p.token().is("PARTITION", "ROWS", "RANGE") {
+	if p.token().isName() && !p.token().IsAny("PARTITION", "ROWS", "RANGE") {
 		p.name()
 	}
-	if p.accept("PARTITION", "BY") {
+	if p.Accept("PARTITION", "BY") {
 		p.list(p.expression)
 	}
 	p.orderBy()
-	if p.acceptOne("ROWS", "RANGE") {
-		if p.accept("BETWEEN") {
+	if p.AcceptAny("ROWS", "RANGE") {
+		if p.Accept("BETWEEN") {
 			p.frameBound()
 			p.expect("AND")
 		}
@@ -272,11 +265,11 @@ func (p *parser) window() {
 }
 
 func (p *parser) frameBound() {
-	if p.accept("CURRENT", "ROW") {
+	if p.Accept("CURRENT", "ROW") {
 		return
 	}
-	if !p.accept("UNBOUNDED") {
+	if !p.Accept("UNBOUNDED") {
 		p.expectClass(number, "a number")
 	}
-	p.expectOne("PRECEDING", "FOLLOWING")
+	p.expectAny("PRECEDING", "FOLLOWING")
 }

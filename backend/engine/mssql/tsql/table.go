@@ -3,7 +3,7 @@ package tsql
 // tableDefinition reads the columns and constraints of a table variable or temporary table.
 func (p *parser) tableDefinition() {
 	p.expect("(")
-	for p.tableElement(); p.accept(",") && !p.sees(")"); {
+	for p.tableElement(); p.Accept(",") && !p.Sees(")"); {
 		p.tableElement()
 	}
 	p.expect(")")
@@ -11,7 +11,8 @@ func (p *parser) tableDefinition() {
 
 func (p *parser) tableElement() {
 	if p.token().isName() {
-		if p.name(); p.accept("AS") {
+		p.name()
+		if p.Accept("AS") {
 			p.expression()
 		} else {
 			p.dataType()
@@ -26,22 +27,22 @@ func (p *parser) tableElement() {
 
 func (p *parser) constraint() bool {
 	switch {
-	case p.nullability(), p.collation(), p.acceptOne("PERSISTED", "ROWGUIDCOL", "SPARSE"):
-	case p.accept("CONSTRAINT"):
+	case p.nullability(), p.collation(), p.AcceptAny("PERSISTED", "ROWGUIDCOL", "SPARSE"):
+	case p.Accept("CONSTRAINT"):
 		p.name()
-	case p.accept("IDENTITY"):
-		if p.sees("(") {
+	case p.Accept("IDENTITY"):
+		if p.Sees("(") {
 			p.group(p.constant)
 		}
-	case p.accept("DEFAULT"):
+	case p.Accept("DEFAULT"):
 		p.expression()
-	case p.accept("CHECK"):
+	case p.Accept("CHECK"):
 		p.parenthesised()
-	case p.accept("INDEX"):
+	case p.Accept("INDEX"):
 		p.name()
-		p.accept("UNIQUE")
+		p.Accept("UNIQUE")
 		p.indexRest()
-	case p.accept("PRIMARY", "KEY"), p.accept("UNIQUE"):
+	case p.Accept("PRIMARY", "KEY"), p.Accept("UNIQUE"):
 		p.indexRest()
 	default:
 		return false
@@ -50,25 +51,27 @@ func (p *parser) constraint() bool {
 }
 
 func (p *parser) indexRest() {
-	if p.acceptOne("CLUSTERED", "NONCLUSTERED"); p.sees("(") {
+	p.AcceptAny("CLUSTERED", "NONCLUSTERED")
+	if p.Sees("(") {
 		p.group(func() {
 			p.name()
-			p.acceptOne("ASC", "DESC")
+			p.AcceptAny("ASC", "DESC")
 		})
 	}
-	if p.accept("INCLUDE") {
+	if p.Accept("INCLUDE") {
 		p.nameList()
 	}
-	if p.accept("WHERE") {
+	if p.Accept("WHERE") {
 		p.expression()
 	}
-	if p.sees("WITH", "(") {
-		p.next()
+	if p.Sees("WITH", "(") {
+		p.Next()
 		p.group(func() {
-			if !p.accept("FILLFACTOR") {
+			if !p.Accept("FILLFACTOR") {
 				p.name()
 			}
-			if p.expect("="); !p.acceptOne("ON", "OFF") && !p.acceptClass(word) {
+			p.expect("=")
+			if !p.AcceptAny("ON", "OFF") && !p.acceptClass(word) {
 				p.constant()
 			}
 		})

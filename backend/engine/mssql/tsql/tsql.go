@@ -3,6 +3,7 @@
 package tsql
 
 import (
+	"slices"
 	"strings"
 
 	"drawbridge/backend/engine"
@@ -54,48 +55,41 @@ func Parse(sql string) (*engine.Statement, error) {
 }
 
 func (p *parser) clientStatement() engine.StatementKind {
-	for p.sees(";") { // as in ;WITH
-		p.next()
-	}
+	p.Index = p.SkipAny(0, ";") // as in ;WITH
 	switch t := p.token(); {
-	case t.is("SELECT", "(", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE"):
+	case t.IsAny("SELECT", "(", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE"):
 		kind := p.dataStatement()
 		p.finish()
 		return kind
-	case t.is("EXPLAIN"):
+	case t.Is("EXPLAIN"):
 		p.refuse(fault.New(fault.Refused, "SQL Server has no EXPLAIN statement").WithHint("Send the query alone, with explain set to true."))
-	case t.is("SHOW", "DESCRIBE", "DESC", "PRAGMA") || p.asksForHelp():
+	case t.IsAny("SHOW", "DESCRIBE", "DESC", "PRAGMA") || p.asksForHelp():
 		return engine.ShowStatement
 	case t.class == word && !statementStarts()[t.key] && p.mentions("FROM"):
 		p.expected("SELECT")
-	case !t.isName() && !statementStarts()[t.key] && t.class != variable && !t.is("{", "."):
+	case !t.isName() && !statementStarts()[t.key] && t.class != variable && !t.IsAny("{", "."):
 		p.expected("a statement")
 	}
 	return engine.OtherStatement // a bare name too, which executes a procedure
 }
 
 func (p *parser) mentions(key string) bool {
-	for _, t := range p.tokens {
-		if t.key == key {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.Tokens, func(t token) bool { return t.Is(key) })
 }
 
 func (p *parser) asksForHelp() bool {
-	p.acceptOne("EXEC", "EXECUTE")
-	p.accept("SYS", ".")
+	p.AcceptAny("EXEC", "EXECUTE")
+	p.Accept("SYS", ".")
 	t := p.token()
-	p.at = 0
-	return strings.HasPrefix(t.key, "SP_HELP") || t.is("SP_TABLES", "SP_COLUMNS", "SP_DATABASES", "SP_PKEYS", "SP_FKEYS", "SP_STORED_PROCEDURES")
+	p.Index = 0
+	return strings.HasPrefix(t.key, "SP_HELP") || t.IsAny("SP_TABLES", "SP_COLUMNS", "SP_DATABASES", "SP_PKEYS", "SP_FKEYS", "SP_STORED_PROCEDURES")
 }
 
 // dataStatement reads a query or a write, with its WITH and OPTION clauses.
 func (p *parser) dataStatement() engine.StatementKind {
 	kind := engine.WriteStatement
 	p.with()
-	if p.token().is("SELECT", "(") {
+	if p.token().IsAny("SELECT", "(") {
 		kind = engine.ReadStatement
 		p.query()
 	} else {
@@ -133,5 +127,5 @@ func SplitName(sql string) (parts []string, err error) {
 	return parts, err
 }
 
-// Quote spells one identifier.
+// Quote puts one identifier in brackets.
 func Quote(name string) string { return "[" + strings.ReplaceAll(name, "]", "]]") + "]" }

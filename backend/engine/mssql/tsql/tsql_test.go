@@ -14,7 +14,8 @@ import (
 func summary(names engine.Names) string {
 	var parts []string
 	for _, ref := range names.Relations {
-		if parts = append(parts, ref.Name.String()); ref.Actions != policy.Select {
+		parts = append(parts, ref.Name.String())
+		if ref.Actions != policy.Select {
 			parts[len(parts)-1] += ":" + ref.Actions.String()
 		}
 	}

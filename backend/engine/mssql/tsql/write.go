@@ -31,21 +31,21 @@ func (p *parser) write() {
 		sources []source
 	)
 	switch {
-	case p.accept("INSERT"):
+	case p.Accept("INSERT"):
 		p.insert()
 		return
-	case p.accept("UPDATE"):
+	case p.Accept("UPDATE"):
 		p.top()
 		to = p.target()
 		p.expect("SET")
 		does = change{policy.Update, p.setList()}
 		sources = p.writeRest()
-	case p.accept("DELETE"):
+	case p.Accept("DELETE"):
 		p.top()
-		p.accept("FROM")
+		p.Accept("FROM")
 		to, does = p.target(), change{actions: policy.Delete}
 		sources = p.writeRest()
-	case p.accept("MERGE"):
+	case p.Accept("MERGE"):
 		to, does = p.merge()
 	default:
 		p.expected("SELECT, INSERT, UPDATE, DELETE or MERGE")
@@ -60,13 +60,13 @@ func (p *parser) target() (to target) {
 	switch first := p.token(); {
 	case first.class == variable:
 		p.tableVariable()
-	case first.is("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML"):
+	case first.IsAny("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML"):
 		p.refuseOutside()
 	default:
 		to.parts = p.dottedName()
 		to.span = p.since(first)
 	}
-	if p.sees("WITH", "(") {
+	if p.Sees("WITH", "(") {
 		p.tableHints()
 	}
 	return to
@@ -74,12 +74,12 @@ func (p *parser) target() (to target) {
 
 func (p *parser) writeRest() (sources []source) {
 	p.output()
-	if p.accept("FROM") {
+	if p.Accept("FROM") {
 		sources = p.from()
 	}
-	if p.stored && p.accept("WHERE", "CURRENT", "OF") {
+	if p.stored && p.Accept("WHERE", "CURRENT", "OF") {
 		p.cursorName()
-	} else if p.accept("WHERE") {
+	} else if p.Accept("WHERE") {
 		p.expression()
 	}
 	return sources
@@ -162,24 +162,26 @@ func (p *parser) apply(reached reach, does change) {
 func (p *parser) setList() (columns []string) {
 	p.list(func() {
 		if p.acceptClass(variable) {
-			if p.assignment(); !p.assigns() {
+			p.assignment()
+			if !p.assigns() {
 				p.expected("=")
 			}
 			// SET @old = column = value also sets the column.
-			start := p.at
+			start := p.Index
 			if !p.token().isName() {
 				p.expression()
 				return
 			}
 			p.dottedName()
 			chained := p.assigns()
-			if p.at = start; !chained {
+			p.Index = start
+			if !chained {
 				p.expression()
 				return
 			}
 		}
 		parts := p.dottedName()
-		if last := len(parts) - 1; last > 0 && p.sees("(") {
+		if last := len(parts) - 1; last > 0 && p.Sees("(") {
 			if !methods()[upper(parts[last])] {
 				p.refuseUserType()
 			}
@@ -188,7 +190,7 @@ func (p *parser) setList() (columns []string) {
 			columns = append(columns, parts[last-1])
 			return
 		}
-		if !p.sees("=") {
+		if !p.Sees("=") {
 			p.columnReads++
 		}
 		if !p.assigns() {
@@ -202,7 +204,7 @@ func (p *parser) setList() (columns []string) {
 
 func (p *parser) insert() {
 	p.top()
-	p.accept("INTO")
+	p.Accept("INTO")
 	to, does := p.target(), change{actions: policy.Insert}
 	p.insertColumns()
 	if p.output() {
@@ -210,10 +212,10 @@ func (p *parser) insert() {
 	}
 	p.bind(to, does, nil)
 	switch {
-	case p.accept("DEFAULT", "VALUES"):
-	case p.accept("VALUES"):
+	case p.Accept("DEFAULT", "VALUES"):
+	case p.Accept("VALUES"):
 		p.rows()
-	case p.stored && p.acceptOne("EXEC", "EXECUTE"):
+	case p.stored && p.AcceptAny("EXEC", "EXECUTE"):
 		p.execute()
 	default:
 		p.query()
@@ -221,7 +223,7 @@ func (p *parser) insert() {
 }
 
 func (p *parser) insertColumns() {
-	if p.sees("(") && !p.token().query {
+	if p.Sees("(") && !p.token().query {
 		p.group(func() {
 			if p.token().class == pseudo {
 				p.pseudoColumn()
@@ -234,9 +236,10 @@ func (p *parser) insertColumns() {
 
 // output reads the OUTPUT clauses, two at most, and reports whether there was one.
 func (p *parser) output() (found bool) {
-	for clauses := 0; clauses < 2 && p.accept("OUTPUT"); clauses++ {
+	for clauses := 0; clauses < 2 && p.Accept("OUTPUT"); clauses++ {
 		found = true
-		if p.list(p.selectItem); p.accept("INTO") {
+		p.list(p.selectItem)
+		if p.Accept("INTO") {
 			p.bind(p.target(), change{actions: policy.Insert}, nil)
 			p.insertColumns()
 		}
@@ -246,33 +249,37 @@ func (p *parser) output() (found bool) {
 
 func (p *parser) merge() (to target, does change) {
 	p.top()
-	p.accept("INTO")
-	if to = p.target(); !p.sees("USING") {
+	p.Accept("INTO")
+	to = p.target()
+	if !p.Sees("USING") {
 		to.alias = p.tableAlias()
 	}
 	p.expect("USING")
 	p.joined(new([]source))
 	p.expect("ON")
 	p.expression()
-	for more := true; more; more = p.sees("WHEN") {
+	for more := true; more; more = p.Sees("WHEN") {
 		p.expect("WHEN")
-		p.accept("NOT")
-		if p.expect("MATCHED"); p.accept("BY") {
-			p.expectOne("TARGET", "SOURCE")
+		p.Accept("NOT")
+		p.expect("MATCHED")
+		if p.Accept("BY") {
+			p.expectAny("TARGET", "SOURCE")
 		}
-		if p.accept("AND") {
+		if p.Accept("AND") {
 			p.expression()
 		}
-		switch p.expect("THEN"); {
-		case p.accept("DELETE"):
+		p.expect("THEN")
+		switch {
+		case p.Accept("DELETE"):
 			does.actions |= policy.Delete
-		case p.accept("UPDATE", "SET"):
+		case p.Accept("UPDATE", "SET"):
 			does.actions |= policy.Update
 			does.set = append(does.set, p.setList()...)
 		default:
 			p.expect("INSERT")
 			does.actions |= policy.Insert
-			if p.insertColumns(); !p.accept("DEFAULT", "VALUES") {
+			p.insertColumns()
+			if !p.Accept("DEFAULT", "VALUES") {
 				p.expect("VALUES")
 				p.group(p.valueOrDefault)
 			}
