@@ -35,9 +35,9 @@ func TestResolve(t *testing.T) {
 	equal(t, orders.Object, policy.Object{Kind: policy.Table, Schema: "dbo", Name: "orders", Case: policy.CaseUnicode})
 	equal(t, orders.Key, []string{"id"})
 	equal(t, orders.Columns[:3], []engine.Column{
-		{Name: "id", Type: "int", Class: engine.NumberClass, Identity: true},
-		{Name: "note", Type: "nvarchar(20)", Class: engine.TextClass, Nullable: true},
-		{Name: "total", Type: "decimal(9,2)", Class: engine.NumberClass},
+		{Name: "id", ID: 1, Type: "int", Class: engine.NumberClass, Identity: true},
+		{Name: "note", ID: 2, Type: "nvarchar(20)", Class: engine.TextClass, Nullable: true},
+		{Name: "total", ID: 3, Type: "decimal(9,2)", Class: engine.NumberClass},
 	})
 	equal(t, orders.Columns[3].Generated && strings.Contains(orders.Columns[3].Expression, "total"), true)
 	equal(t, orders.Columns[4].Generated && orders.Columns[4].Maintained, true)

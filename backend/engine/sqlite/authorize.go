@@ -4,6 +4,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 )
 
 // authorizer is the layer beneath the guard. It is on only while a caller's statement is compiled: virtual
@@ -80,7 +81,7 @@ func (a *authorizer) allows(action sqlite3.AuthorizerActionCode, first, second, 
 func (a *authorizer) readable(table string) bool {
 	found := a.schema.find(table)
 	if found == nil {
-		return isTableFunction(table)
+		return grammar.IsTableFunction(table)
 	}
 	return a.reach.unknown || a.reach.entries[found] || a.reach.entries[found.owner]
 }

@@ -53,11 +53,3 @@ var verdicts = sync.OnceValue(func() map[string]engine.Builtin {
 })
 
 func verdict(function string) engine.Builtin { return verdicts()[fold(function)] }
-
-func isTableFunction(name string) bool {
-	switch fold(name) {
-	case "json_each", "json_tree", "jsonb_each", "jsonb_tree", "generate_series":
-		return true
-	}
-	return false
-}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
@@ -37,7 +38,7 @@ func (s *session) Resolve(ctx context.Context, names *engine.Names, _ engine.Sco
 }
 
 func (s *session) judge(call engine.CallRef) engine.Builtin {
-	switch _, inFrom := call.Detail.(tableFunction); {
+	switch _, inFrom := call.Detail.(grammar.TableFunction); {
 	case call.Name.Schema != "":
 		return engine.NotBuiltin
 	case !inFrom:
@@ -70,7 +71,7 @@ func (s *session) NewObject(_ context.Context, kind policy.Kind, name engine.Nam
 		return policy.Object{}, lacks(kind)
 	case name.Schema != "" && fold(name.Schema) != mainSchema:
 		return policy.Object{}, fault.New(fault.Invalid, "SQLite has only the schema main")
-	case isTableFunction(name.Object), strings.HasPrefix(fold(name.Object), "pragma_"):
+	case grammar.IsTableFunction(name.Object), strings.HasPrefix(fold(name.Object), "pragma_"):
 		return policy.Object{}, fault.New(fault.Refused, "the name %s is taken, and nothing is ever replaced or overloaded", name).WithHint("Choose another name.")
 	}
 	return object(kind, name.Object, s.schema.ownerOf(name.Object)), nil

@@ -46,6 +46,7 @@ CREATE TABLE json_tree (x);
 INSERT INTO posts VALUES (7, 'the gate');
 INSERT INTO search (search) VALUES ('rebuild');
 INSERT INTO boxes VALUES (1, 0, 5);
+ANALYZE;
 PRAGMA writable_schema = ON;
 INSERT INTO sqlite_schema VALUES ('table', 'old', 'old', 0, 'CREATE VIRTUAL TABLE old USING fts4(x)');`
 
@@ -53,7 +54,7 @@ func TestDefinitions(t *testing.T) {
 	f := newFixture(t, virtualTables)
 	s := f.read(t)
 	for name, want := range map[string]string{"search": "main.posts", "terms": "main.search", "hits": "search match()", "broken": "gone"} {
-		equal(t, name, spell(resolve(t, s, name).Definition.Names), want)
+		equal(t, name, formatNames(resolve(t, s, name).Definition.Names), want)
 	}
 	hits := resolve(t, s, "hits")
 	equal(t, "view", fmt.Sprint(hits.Definition.Text, hits.Definition.Columns), `SELECT rowid FROM search WHERE search MATCH "gate"[n]`)
@@ -62,11 +63,12 @@ func TestDefinitions(t *testing.T) {
 	equal(t, "missing module", resolve(t, s, "old").Definition.Unreadable != "", "true")
 	equal(t, "generated", resolve(t, s, "posts").Column("size").Expression, "length(body) + 1")
 	for name, want := range map[string]policy.Reserve{
-		"own_content": policy.SystemObject, "BOXES_node": policy.SystemObject, "sqlite_master": policy.SystemObject, "own_archive": policy.Ordinary,
+		"own_content": policy.SystemData, "BOXES_node": policy.SystemData, "sqlite_stat1": policy.SystemData,
+		"SQLITE_master": policy.SystemObject, "sqlite_schema": policy.SystemObject, "own_archive": policy.Ordinary,
 	} {
 		equal(t, name, resolve(t, s, name).Object.Reserve, fmt.Sprint(want))
 	}
-	for _, name := range []string{"pragma_table_list", "dbstat", "sqlite_temp_master", "json_each"} {
+	for _, name := range []string{"pragma_table_list", "dbstat", "sqlite_dbpage", "sqlite_stmt", "sqlite_temp_master", "json_each"} {
 		equal(t, name, resolve(t, s, name), "<nil>")
 	}
 	statement := must(f.engine.Parse("SELECT changes(), drawbridge_hash(1, 2), nope() FROM json_each(1), json_tree(1)"))
@@ -106,7 +108,7 @@ func TestTriggersThatTouchTheirOwnRow(t *testing.T) {
 		s := newFixture(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, n, at); CREATE TABLE log (x); CREATE TABLE latest (x UNIQUE ON CONFLICT REPLACE);
 			CREATE TABLE relay (x); CREATE TRIGGER r AFTER INSERT ON relay BEGIN INSERT INTO log VALUES (1); END;
 			CREATE TRIGGER g `+trigger+"; END").read(t)
-		equal(t, trigger, spell(must(s.Effects(t.Context(), resolve(t, s, "t"))).Triggers[0].Definition.Names), want)
+		equal(t, trigger, formatNames(must(s.Effects(t.Context(), resolve(t, s, "t"))).Triggers[0].Definition.Names), want)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
@@ -26,7 +27,7 @@ func (dialect) Create(spec engine.CreateSpec) (*engine.Creation, error) {
 }
 
 func createView(spec engine.CreateSpec) (*engine.Creation, error) {
-	tokens, err := syntax.Scan(spec.Body, sqltext.ClientLimits)
+	tokens, err := grammar.Syntax.Scan(spec.Body, sqltext.ClientLimits)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func createView(spec engine.CreateSpec) (*engine.Creation, error) {
 	}
 	tokens = slices.DeleteFunc(tokens, func(t sqltext.Token) bool { return t.Is(";") })
 	sql := createViewVerb + qualified(spec.Object.Name) + " AS " + spec.Body[tokens[0].Start:tokens[len(tokens)-1].End]
-	definition, err := readView(sql)
+	definition, err := grammar.ReadView(sql)
 	if err != nil {
 		return nil, err
 	}
@@ -64,11 +65,11 @@ func createTable(spec engine.CreateSpec) (*engine.Creation, error) {
 		parts = append(parts, part)
 	}
 	sql := engine.CreateTable(dialect{}, spec.Object, parts, key)
-	stmt, err := parseOne(sql)
+	stmt, err := grammar.ParseStored[*ast.CreateTableStmt](sql)
 	if err != nil {
 		return nil, err
 	}
-	names, err := namesIn(sql, stmt)
+	names, err := grammar.NamesIn(sql, stmt)
 	if err != nil {
 		return nil, err
 	}
@@ -76,11 +77,11 @@ func createTable(spec engine.CreateSpec) (*engine.Creation, error) {
 }
 
 func columnDefinition(column engine.ColumnSpec) (string, error) {
-	typeName, err := syntax.Clause("type", column.Type)
+	typeName, err := grammar.Syntax.Clause("type", column.Type)
 	if err != nil {
 		return "", err
 	}
-	if !isTypeName(typeName) {
+	if !grammar.IsTypeName(typeName) {
 		return "", fault.New(fault.Invalid, "the type of column %s must be a type's name and nothing else", column.Name).
 			WithHint("Use INTEGER, REAL, TEXT, BLOB or NUMERIC, for example.")
 	}
@@ -97,15 +98,8 @@ func columnDefinition(column engine.ColumnSpec) (string, error) {
 	if column.Default == "" {
 		return text, nil
 	}
-	value, err := syntax.Clause("default", column.Default)
+	value, err := grammar.Syntax.Clause("default", column.Default)
 	return text + " DEFAULT (" + value + ")", err
-}
-
-func isTypeName(text string) bool {
-	stmt, _ := parseOne("CREATE TABLE t (c " + text + ")")
-	table, parsed := stmt.(*ast.CreateTableStmt)
-	return parsed && len(table.Columns) == 1 && len(table.Constraints) == 0 &&
-		table.Columns[0].Type != nil && len(table.Columns[0].Constraints) == 0
 }
 
 func containsName(names []string, name string) bool {

@@ -2,8 +2,11 @@ package sqlite
 
 import (
 	"context"
+	"runtime"
 	"testing"
 	"time"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"drawbridge/backend/engine"
 )
@@ -46,5 +49,16 @@ func TestALongBuiltinIsHalted(t *testing.T) {
 			equal(t, "the next write", f.write(t).Commit(t.Context()), "<nil>")
 			equal(t, "the file", f.Rows(t, "PRAGMA integrity_check"), "[[ok]]")
 		})
+	}
+}
+
+func TestAFailureToProtectMemoryIsReported(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows accepts an address inside a page")
+	}
+	conn := must(sqlite3.Open(":memory:"))
+	defer conn.Close()
+	if err := setAccess(must(memoryOf(conn))[1:], false); err == nil {
+		t.Error("an address inside a page was accepted")
 	}
 }

@@ -67,8 +67,8 @@ func resolve(t testing.TB, s engine.Session, name string) *engine.Relation {
 	return must(s.Resolve(t.Context(), &names, nil)).Relations[0]
 }
 
-// spell writes names as "orders notes:update(body) lower()".
-func spell(names engine.Names) string {
+// formatNames writes names as "orders notes:update(body) lower()".
+func formatNames(names engine.Names) string {
 	var parts []string
 	for _, ref := range names.Relations {
 		part := strings.TrimSuffix(ref.Name.String()+":"+ref.Actions.String(), ":select")

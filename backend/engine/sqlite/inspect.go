@@ -11,6 +11,7 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/policy"
 )
 
@@ -129,7 +130,7 @@ func (h *handle) describeIndex(i index) (engine.Index, error) {
 	if err != nil {
 		return described, err
 	}
-	stmt, err := parseStored[*ast.CreateIndexStmt](sql)
+	stmt, err := grammar.ParseStored[*ast.CreateIndexStmt](sql)
 	if err != nil {
 		return described, err
 	}

@@ -68,7 +68,7 @@ func (p *pool) stat() (fs.FileInfo, error) {
 // release rolls back, and keeps the handle if it is still good.
 func (p *pool) release(h *handle) {
 	defer func() { <-p.slots }()
-	if h.spent || h.run(context.Background(), h.end) != nil {
+	if h.retired || h.run(context.Background(), h.end) != nil {
 		h.close()
 	} else {
 		p.idle.Keep(h)

@@ -5,11 +5,9 @@ import (
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
-	"github.com/sqlc-dev/meyer/lexer"
-	"github.com/sqlc-dev/meyer/token"
 
 	"drawbridge/backend/engine"
-	"drawbridge/backend/engine/sqltext"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/fault"
 )
 
@@ -23,9 +21,9 @@ func (s *session) prepare(sql string, args []engine.Value) (*sqlite3.Stmt, error
 	case err != nil:
 		return nil, err
 	case stmt == nil:
-		return nil, errEmpty()
-	case !isBlank(tail):
-		err = errSeveral()
+		return nil, grammar.NoStatement()
+	case !grammar.IsBlank(tail):
+		err = grammar.SeveralStatements()
 	case s.authorizer.straysFromHandle():
 		err = fault.New(fault.Refused, "highlight, snippet and bm25 need the name of their full-text table as their first argument").
 			WithHint("They cannot be used beside a full-text table that is shielded, or that is not matched by its own name.")
@@ -55,7 +53,7 @@ func (s *session) compile(sql string, quotedStrings bool) (*sqlite3.Stmt, string
 // that, so files are full of it. In the statement itself it would hide a misspelt column, so that must first
 // compile in backticks, which only ever quote a name.
 func (s *session) compileOverQuotedStrings(sql string, strictly error) (*sqlite3.Stmt, string, error) {
-	stmt, _, err := s.compile(inBackticks(sql), true)
+	stmt, _, err := s.compile(grammar.InBackticks(sql), true)
 	if err != nil {
 		if strings.Contains(strings.ReplaceAll(strictly.Error(), `"`, ""), err.Error()+" - ") {
 			err = strictly // the same name, with SQLite's advice
@@ -66,17 +64,6 @@ func (s *session) compileOverQuotedStrings(sql string, strictly error) (*sqlite3
 		return nil, "", err
 	}
 	return s.compile(sql, true) // the results are named after its own text
-}
-
-func inBackticks(sql string) string {
-	var edits []sqltext.Edit
-	requote := strings.NewReplacer(`""`, `"`, "`", "``")
-	for _, t := range lexer.Lex(sql) {
-		if t.Kind == token.ID && sql[t.Pos] == '"' {
-			edits = append(edits, sqltext.Edit{Span: sqltext.Span{Start: t.Pos, End: t.End}, With: " `" + requote.Replace(sql[t.Pos+1:t.End-1]) + "` "})
-		}
-	}
-	return sqltext.Splice(sql, sqltext.Whole(sql), edits)
 }
 
 func (h *handle) allowQuotedStrings(allow bool) (err error) {

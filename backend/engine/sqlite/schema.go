@@ -9,10 +9,11 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/policy"
 )
 
-const mainSchema = "main"
+const mainSchema = grammar.MainSchema
 
 // schema is the rows of sqlite_schema. All else about an entry is worked out when first needed.
 type schema struct {
@@ -108,10 +109,15 @@ func (e *entry) outline() *engine.Relation {
 	return &engine.Relation{Object: e.object(), ID: e.id, Definition: e.define()}
 }
 
+// object reserves SQLite's own tables. Only the schema table describes structure alone. The others hold values:
+// sqlite_stat4 has samples, sqlite_sequence has keys, and a shadow table has the rows of the virtual table that owns it.
 func object(kind policy.Kind, name string, owner *entry) policy.Object {
 	o := policy.Object{Kind: kind, Schema: mainSchema, Name: name, Case: policy.CaseASCII}
-	if owner != nil || strings.HasPrefix(fold(name), "sqlite_") {
+	switch name = fold(name); {
+	case name == "sqlite_schema" || name == "sqlite_master":
 		o.Reserve = policy.SystemObject
+	case owner != nil || strings.HasPrefix(name, "sqlite_"):
+		o.Reserve = policy.SystemData
 	}
 	return o
 }
@@ -124,8 +130,8 @@ func (e *entry) define() *engine.Definition {
 		e.definition = e.defineVirtual()
 	case e.kind == policy.View:
 		var err error
-		if e.definition, err = readView(e.sql); err != nil {
-			e.definition = unreadable(e.sql, "its SQL could not be parsed")
+		if e.definition, err = grammar.ReadView(e.sql); err != nil {
+			e.definition = grammar.Unreadable(e.sql, "its SQL could not be parsed")
 		}
 	}
 	return e.definition

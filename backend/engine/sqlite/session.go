@@ -43,7 +43,7 @@ func (s *session) doBy(ctx context.Context, run func(context.Context, func() err
 		defer cancel()
 	}
 	err := run(ctx, work)
-	s.spent = s.spent || time.Since(started) > max(heavyTime, 4*s.openTime) || errors.Is(err, sqlite3.TOOBIG)
+	s.retired = s.retired || time.Since(started) > max(heavyTime, 4*s.openTime) || errors.Is(err, sqlite3.TOOBIG)
 	return translate(ctx, err)
 }
 
@@ -84,5 +84,5 @@ func (s *session) stream(stmt *sqlite3.Stmt, query engine.Query, sink engine.Sin
 	for rows := 1; more && sink.Row(reader.read()) && rows != query.MaxRows; rows++ {
 		more = stmt.Step()
 	}
-	s.spent = s.spent || reader.largest > heavyCell
+	s.retired = s.retired || reader.largest > heavyCell
 }

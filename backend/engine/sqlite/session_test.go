@@ -37,11 +37,11 @@ func TestOutsideChangesApplyToTheNextSession(t *testing.T) {
 	before := f.read(t)
 	f.Exec(t, "DROP VIEW v; CREATE VIEW v AS SELECT x FROM shut")
 	var rows engine.Strings
-	equal(t, "a session keeps its snapshot", spell(resolve(t, before, "v").Definition.Names), "open")
+	equal(t, "a session keeps its snapshot", formatNames(resolve(t, before, "v").Definition.Names), "open")
 	equal(t, "and runs in it", before.Query(t.Context(), engine.Query{SQL: "SELECT x FROM v"}, &rows), "<nil>")
 	equal(t, "rows", rows.Rows, "[[open]]")
 	before.Close()
-	equal(t, "the next", spell(resolve(t, f.read(t), "v").Definition.Names), "shut")
+	equal(t, "the next", formatNames(resolve(t, f.read(t), "v").Definition.Names), "shut")
 }
 
 func TestAFileThatIsReplacedOrRemoved(t *testing.T) {

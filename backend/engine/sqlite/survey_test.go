@@ -25,8 +25,7 @@ func shape(relation *engine.Relation) string {
 func TestSurveyAgreesWithResolve(t *testing.T) {
 	f := newFixture(t, `CREATE TABLE pairs (a text, b int, c AS (b + 1) STORED, PRIMARY KEY (b, a));
 		CREATE TABLE counted (id INTEGER PRIMARY KEY AUTOINCREMENT, rowid);
-		CREATE TRIGGER pairs AFTER INSERT ON counted BEGIN SELECT 1; END;
-		ANALYZE;`+virtualTables)
+		CREATE TRIGGER pairs AFTER INSERT ON counted BEGIN SELECT 1; END;`+virtualTables)
 	other := must(Open(f.Config)) // so that neither answer comes from the other's cache
 	defer other.Close()
 	resolver := must(other.Read(t.Context()))

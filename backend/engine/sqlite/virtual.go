@@ -7,12 +7,13 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/engine/sqltext"
 )
 
 // readVirtual gives a table that it cannot parse a module that nobody knows.
 func readVirtual(sql string) *ast.CreateVirtualTableStmt {
-	stmt, err := parseStored[*ast.CreateVirtualTableStmt](sql)
+	stmt, err := grammar.ParseStored[*ast.CreateVirtualTableStmt](sql)
 	if err != nil {
 		return &ast.CreateVirtualTableStmt{Module: &ast.Ident{}}
 	}
@@ -56,9 +57,9 @@ func isShadowSuffix(module, suffix string) bool {
 func (e *entry) defineVirtual() *engine.Definition {
 	var args []sqltext.Tokens
 	for _, arg := range e.virtual.Args {
-		tokens, err := syntax.Scan(arg, sqltext.DefinitionLimits)
+		tokens, err := grammar.Syntax.Scan(arg, sqltext.DefinitionLimits)
 		if err != nil {
-			return unreadable(e.sql, "its arguments could not be parsed")
+			return grammar.Unreadable(e.sql, "its arguments could not be parsed")
 		}
 		args = append(args, tokens)
 	}
@@ -72,7 +73,7 @@ func (e *entry) defineVirtual() *engine.Definition {
 			return e.drawsOn("*", args[0][0])
 		}
 	}
-	return unreadable(e.sql, "it is a virtual table whose module is not available")
+	return grammar.Unreadable(e.sql, "it is a virtual table whose module is not available")
 }
 
 // defineFullText finds the table named by content=, which FTS5 also accepts in any abbreviation.
@@ -91,7 +92,7 @@ func (e *entry) defineFullText(args []sqltext.Tokens) *engine.Definition {
 	}
 	switch {
 	case len(content) > 1:
-		return unreadable(e.sql, "its arguments could not be parsed")
+		return grammar.Unreadable(e.sql, "its arguments could not be parsed")
 	case content == nil:
 		return nil
 	case len(content) == 0 || content[0].Class != sqltext.Number && content[0].Name() == "":
@@ -105,9 +106,9 @@ func (e *entry) drawsOn(columns string, table sqltext.Token) *engine.Definition 
 	if table.Class == sqltext.Number {
 		name = table.Text
 	}
-	definition, err := readSelect("SELECT " + columns + " FROM " + qualified(name))
+	definition, err := grammar.ReadSelect("SELECT " + columns + " FROM " + qualified(name))
 	if err != nil {
-		return unreadable(e.sql, "its arguments could not be parsed")
+		return grammar.Unreadable(e.sql, "its arguments could not be parsed")
 	}
 	definition.Digest = engine.Digest(e.sql)
 	return definition

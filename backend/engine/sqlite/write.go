@@ -8,6 +8,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
@@ -47,7 +48,7 @@ func (t *transaction) tryView(sql string) error {
 	if !strings.HasPrefix(sql, createViewVerb) {
 		return nil
 	}
-	definition, err := readView(sql)
+	definition, err := grammar.ReadView(sql)
 	if err != nil {
 		return err
 	}

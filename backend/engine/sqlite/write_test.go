@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
@@ -141,7 +142,7 @@ func TestInsertWithTheMostArguments(t *testing.T) {
 	tx := newFixture(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, x)").write(t)
 	args, rows := make([]engine.Value, dialect{}.MaxArgs()), make([][]string, dialect{}.MaxArgs())
 	for i := range args {
-		args[i], rows[i] = int64(i), []string{syntax.Placeholder(i + 1)}
+		args[i], rows[i] = int64(i), []string{grammar.Syntax.Placeholder(i + 1)}
 	}
 	affected, keys, err := tx.Insert(t.Context(), engine.Insertion{Table: resolve(t, tx, "t"), Columns: []string{"x"}, Source: engine.Values(rows), Args: args})
 	equal(t, "insert", fmt.Sprint(affected, len(keys), err), "32766 32766 <nil>")

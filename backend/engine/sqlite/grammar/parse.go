@@ -1,7 +1,10 @@
-package sqlite
+// Package grammar reads SQLite's SQL, and reports what a text names. It does no I/O.
+package grammar
 
 import (
 	"errors"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
@@ -12,9 +15,28 @@ import (
 	"drawbridge/backend/engine"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/policy"
 )
 
-func (dialect) Parse(sql string) (*engine.Statement, error) {
+// MainSchema is the only schema, as no other file can be attached.
+const MainSchema = "main"
+
+// Syntax describes SQLite's lexer.
+var Syntax = sqltext.Syntax{
+	NameQuotes:     "\"`[",
+	StringQuotes:   "'",
+	ByteOrderMarks: true,
+	Blobs:          true,
+	LineEnds:       "\n",
+	Variables:      "?@$#",
+	Placeholder:    func(n int) string { return "?" + strconv.Itoa(n) },
+	Standin:        "?",
+}
+
+func fold(name string) string { return policy.CaseASCII.Fold(name) }
+
+// Parse reads one statement from a client, as engine.Dialect describes.
+func Parse(sql string) (*engine.Statement, error) {
 	stmt, err := parseOne(sql)
 	if err != nil {
 		if asksForCatalogue(sql) {
@@ -26,7 +48,7 @@ func (dialect) Parse(sql string) (*engine.Statement, error) {
 	if statement.Kind == engine.OtherStatement || statement.Kind == engine.ShowStatement {
 		return statement, nil
 	}
-	if statement.Names, err = namesIn(sql, stmt); err != nil {
+	if statement.Names, err = NamesIn(sql, stmt); err != nil {
 		return nil, err
 	}
 	return statement, nil
@@ -51,7 +73,7 @@ func kindOf(stmt ast.Stmt) engine.StatementKind {
 // asksForCatalogue knows the commands of other engines and of SQLite's shell, which models often try.
 func asksForCatalogue(sql string) bool {
 	for word := range strings.FieldsSeq(sql) {
-		return containsName([]string{"show", "describe", "desc", ".tables", ".schema", ".indexes"}, word)
+		return slices.Contains([]string{"show", "describe", "desc", ".tables", ".schema", ".indexes"}, fold(word))
 	}
 	return false
 }
@@ -65,9 +87,9 @@ func parseOne(sql string) (ast.Stmt, error) {
 	case err != nil:
 		return nil, fault.From(err)
 	case len(stmts) == 0:
-		return nil, errEmpty()
+		return nil, NoStatement()
 	case len(stmts) > 1:
-		return nil, errSeveral()
+		return nil, SeveralStatements()
 	}
 	return stmts[0], nil
 }
@@ -85,14 +107,16 @@ func syntaxError(sql string, problem *parser.Error) error {
 	return sqltext.SyntaxError(sql, offset, text)
 }
 
-func errEmpty() error { return fault.New(fault.Invalid, "the SQL holds no statement") }
+// NoStatement refuses a text that is blank.
+func NoStatement() error { return fault.New(fault.Invalid, "the SQL holds no statement") }
 
-func errSeveral() error {
+// SeveralStatements refuses a text that goes on after its first statement.
+func SeveralStatements() error {
 	return fault.New(fault.Refused, "the SQL holds more than one statement").WithHint("Send one statement in each call.")
 }
 
-// isBlank reports whether a text has nothing but semicolons, comments and white space.
-func isBlank(sql string) bool {
+// IsBlank reports whether a text has nothing but semicolons, comments and white space.
+func IsBlank(sql string) bool {
 	if sql == "" {
 		return true
 	}
@@ -102,4 +126,24 @@ func isBlank(sql string) bool {
 		}
 	}
 	return true
+}
+
+// InBackticks rewrites each "name" as `name`, which SQLite can never take for a string.
+func InBackticks(sql string) string {
+	var edits []sqltext.Edit
+	requote := strings.NewReplacer(`""`, `"`, "`", "``")
+	for _, t := range lexer.Lex(sql) {
+		if t.Kind == token.ID && sql[t.Pos] == '"' {
+			edits = append(edits, sqltext.Edit{Span: sqltext.Span{Start: t.Pos, End: t.End}, With: " `" + requote.Replace(sql[t.Pos+1:t.End-1]) + "` "})
+		}
+	}
+	return sqltext.Splice(sql, sqltext.Whole(sql), edits)
+}
+
+// IsTypeName reports whether a text is a column's type, with no constraint after it.
+func IsTypeName(text string) bool {
+	stmt, _ := parseOne("CREATE TABLE t (c " + text + ")")
+	table, parsed := stmt.(*ast.CreateTableStmt)
+	return parsed && len(table.Columns) == 1 && len(table.Constraints) == 0 &&
+		table.Columns[0].Type != nil && len(table.Columns[0].Constraints) == 0
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/policy"
 )
 
@@ -155,7 +156,7 @@ func (l *layout) readDeclaration(e *entry) {
 	if e.virtual != nil || !generated && !containsAny(fold(e.sql), "conflict") {
 		return
 	}
-	table, err := parseStored[*ast.CreateTableStmt](e.sql)
+	table, err := grammar.ParseStored[*ast.CreateTableStmt](e.sql)
 	if err != nil {
 		l.lenient, l.replaces = true, true
 		return

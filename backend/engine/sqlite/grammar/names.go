@@ -1,4 +1,4 @@
-package sqlite
+package grammar
 
 import (
 	"slices"
@@ -13,8 +13,8 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// tableFunction is the Detail of a call in FROM or after IN. A virtual table of that name would answer it.
-type tableFunction struct{}
+// TableFunction is the Detail of a call in FROM or after IN. A virtual table of that name would answer it.
+type TableFunction struct{}
 
 // collector gathers the names of a tree. It searches the children of every node, whatever its kind.
 type collector struct {
@@ -24,7 +24,8 @@ type collector struct {
 	err   error
 }
 
-func namesIn(sql string, node ast.Node) (engine.Names, error) {
+// NamesIn returns what a parsed statement names.
+func NamesIn(sql string, node ast.Node) (engine.Names, error) {
 	c := collector{sql: sql}
 	c.walk(node)
 	return c.names, c.err
@@ -42,7 +43,7 @@ func (c *collector) visit(node ast.Node) (descend bool) {
 		c.within(n.With, n.Children())
 		return false
 	case *ast.UpdateStmt:
-		c.target(n.Table, n.Alias, policy.Update|replacing(n.OrConflict)|reading(n.Where, n.Set), setColumns(n.Set))
+		c.target(n.Table, n.Alias, policy.Update|replacing(n.OrConflict)|reading(n.Where, n.Set), SetColumns(n.Set))
 		c.within(n.With, n.Children())
 		return false
 	case *ast.DeleteStmt:
@@ -65,7 +66,7 @@ func (c *collector) visit(node ast.Node) (descend bool) {
 		return false
 	case *ast.Ident:
 		if value := truthOf(n); value != "" {
-			c.loosen(n, sqltext.Edit{Span: sqltext.Span{Start: n.Pos(), End: n.End()}, With: value})
+			c.addLooseName(n, sqltext.Edit{Span: sqltext.Span{Start: n.Pos(), End: n.End()}, With: value})
 		}
 	case *ast.IsExpr:
 		c.truthTest(n)
@@ -77,7 +78,7 @@ func (c *collector) visit(node ast.Node) (descend bool) {
 	return true
 }
 
-// truthOf respells TRUE or FALSE, which SQLite takes for a constant only after it has found no column or alias.
+// truthOf rewrites TRUE or FALSE, which SQLite takes for a constant only after it has found no column or alias.
 func truthOf(name *ast.Ident) string {
 	switch {
 	case strings.EqualFold(name.Raw, "true"):
@@ -88,7 +89,7 @@ func truthOf(name *ast.Ident) string {
 	return ""
 }
 
-// truthTest keeps the meaning of x IS TRUE, which holds of 2 as well, once TRUE is respelled.
+// truthTest keeps the meaning of x IS TRUE, which holds of 2 as well, once TRUE is rewritten.
 func (c *collector) truthTest(n *ast.IsExpr) {
 	for operand := n.Y; ; {
 		switch y := operand.(type) {
@@ -100,7 +101,7 @@ func (c *collector) truthTest(n *ast.IsExpr) {
 			continue
 		case *ast.Ident:
 			if truthOf(y) != "" {
-				c.loosen(y, insertion(n.X.Pos(), " (NOT NOT ("), insertion(n.X.End(), "))"))
+				c.addLooseName(y, insertion(n.X.Pos(), " (NOT NOT ("), insertion(n.X.End(), "))"))
 			}
 		}
 		return
@@ -111,21 +112,21 @@ func insertion(at int, text string) sqltext.Edit {
 	return sqltext.Edit{Span: sqltext.Span{Start: at, End: at}, With: text}
 }
 
-func (c *collector) loosen(name *ast.Ident, edits ...sqltext.Edit) {
+func (c *collector) addLooseName(name *ast.Ident, edits ...sqltext.Edit) {
 	c.names.Loose = append(c.names.Loose, engine.LooseName{Name: name.Name, Edits: edits})
 }
 
 // within walks nodes under a WITH. SQLite lets each of its CTEs see all the others, and itself, whether or
 // not it says RECURSIVE.
 func (c *collector) within(with *ast.With, nodes []ast.Node) {
-	c.bind(with, 1)
+	c.countCTEs(with, 1)
 	for _, node := range nodes {
 		c.walk(node)
 	}
-	c.bind(with, -1)
+	c.countCTEs(with, -1)
 }
 
-func (c *collector) bind(with *ast.With, change int) {
+func (c *collector) countCTEs(with *ast.With, change int) {
 	if with == nil {
 		return
 	}
@@ -182,8 +183,8 @@ func (c *collector) source(name *ast.QualifiedName, hasArgs bool, ref engine.Rel
 	switch {
 	case name.Schema == nil && c.ctes[fold(name.Name.Name)] > 0:
 		return
-	case hasArgs && isTableFunction(name.Name.Name):
-		c.call(name.Name.Name, -1, tableFunction{})
+	case hasArgs && IsTableFunction(name.Name.Name):
+		c.call(name.Name.Name, -1, TableFunction{})
 		return
 	case hasArgs: // a full-text table with its query
 		ref.Place = engine.Fixed
@@ -203,7 +204,8 @@ func (c *collector) relation(name *ast.QualifiedName, ref engine.RelationRef) {
 	c.names.Relations = append(c.names.Relations, ref)
 }
 
-func identNames(idents []*ast.Ident) (names []string) {
+// IdentNames returns the names without their quotes.
+func IdentNames(idents []*ast.Ident) (names []string) {
 	for _, ident := range idents {
 		names = append(names, ident.Name)
 	}
@@ -212,4 +214,13 @@ func identNames(idents []*ast.Ident) (names []string) {
 
 func (c *collector) call(name string, arity int, detail any) {
 	c.names.Calls = append(c.names.Calls, engine.CallRef{Kind: engine.FunctionCall, Name: engine.Name{Object: fold(name)}, Arity: arity, Detail: detail})
+}
+
+// IsTableFunction reports whether the name is one of the table-valued functions that a client may use.
+func IsTableFunction(name string) bool {
+	switch fold(name) {
+	case "json_each", "json_tree", "jsonb_each", "jsonb_tree", "generate_series":
+		return true
+	}
+	return false
 }

@@ -1,4 +1,4 @@
-package sqlite
+package grammar
 
 import (
 	"slices"
@@ -26,7 +26,7 @@ func (c *collector) insert(n *ast.InsertStmt) {
 	var set []string
 	for _, upsert := range n.Upserts {
 		if !upsert.DoNothing {
-			actions, set = actions|policy.Update|policy.Select, append(set, setColumns(upsert.Set)...)
+			actions, set = actions|policy.Update|policy.Select, append(set, SetColumns(upsert.Set)...)
 		}
 	}
 	c.target(n.Table, n.Alias, actions, set)
@@ -54,7 +54,7 @@ func namesColumn(node ast.Node) bool {
 	case *ast.Ident:
 		return truthOf(n) == ""
 	case *ast.QualifiedRef:
-		owner, _ := columnRef(n)
+		owner, _ := ColumnRef(n)
 		return owner != "new" && owner != "old"
 	case *ast.FuncCall:
 		children = children[1:] // after its name
@@ -62,9 +62,23 @@ func namesColumn(node ast.Node) bool {
 	return slices.ContainsFunc(children, namesColumn)
 }
 
-func setColumns(pairs []*ast.SetPair) (columns []string) {
+// SetColumns returns the columns that a SET clause assigns.
+func SetColumns(pairs []*ast.SetPair) (columns []string) {
 	for _, pair := range pairs {
-		columns = append(columns, identNames(pair.Columns)...)
+		columns = append(columns, IdentNames(pair.Columns)...)
 	}
 	return columns
+}
+
+// ColumnRef splits a column's mention into its folded qualifier and name. Both are empty for any other expression.
+func ColumnRef(e ast.Expr) (owner, name string) {
+	switch e := e.(type) {
+	case *ast.Ident:
+		return "", fold(e.Name)
+	case *ast.QualifiedRef:
+		if len(e.Parts) == 2 {
+			return fold(e.Parts[0].Name), fold(e.Parts[1].Name)
+		}
+	}
+	return "", ""
 }

@@ -2,10 +2,10 @@ package sqlite
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
 )
@@ -14,18 +14,9 @@ const updateVerb = "UPDATE OR ABORT"
 
 type dialect struct{}
 
-var syntax = sqltext.Syntax{
-	NameQuotes:     "\"`[",
-	StringQuotes:   "'",
-	ByteOrderMarks: true,
-	Blobs:          true,
-	LineEnds:       "\n",
-	Variables:      "?@$#",
-	Placeholder:    func(n int) string { return "?" + strconv.Itoa(n) },
-	Standin:        "?",
-}
+func (dialect) Syntax() *sqltext.Syntax { return &grammar.Syntax }
 
-func (dialect) Syntax() *sqltext.Syntax { return &syntax }
+func (dialect) Parse(sql string) (*engine.Statement, error) { return grammar.Parse(sql) }
 
 func (dialect) Quote(name string) string { return quote(name) }
 

@@ -133,21 +133,6 @@ func kindOf(objectType string) policy.Kind {
 	return ""
 }
 
-func isSystemSchema(schema string) bool {
-	return strings.EqualFold(schema, "sys") || strings.EqualFold(schema, "INFORMATION_SCHEMA")
-}
-
-// newObject reserves what the server keeps among the user's objects too: change data capture copies rows there.
-func newObject(kind policy.Kind, schema, name string, rule policy.Case, shipped bool) policy.Object {
-	object := policy.Object{Kind: kind, Schema: schema, Name: name, Case: rule}
-	if isSystemSchema(schema) || shipped && schema == "cdc" {
-		object.Reserve = policy.SystemSchema
-	} else if shipped {
-		object.Reserve = policy.SystemObject
-	}
-	return object
-}
-
 func (doc *objectDocument) relation(object policy.Object) *engine.Relation {
 	relation := &engine.Relation{Object: object, ID: strconv.Itoa(doc.Object[0].ID)}
 	hasColumnSet := false

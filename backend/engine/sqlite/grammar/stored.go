@@ -1,4 +1,4 @@
-package sqlite
+package grammar
 
 import (
 	"github.com/sqlc-dev/meyer/ast"
@@ -8,8 +8,8 @@ import (
 	"drawbridge/backend/fault"
 )
 
-// parseStored reads a statement of sqlite_schema.
-func parseStored[T ast.Stmt](sql string) (stmt T, err error) {
+// ParseStored reads a statement of sqlite_schema.
+func ParseStored[T ast.Stmt](sql string) (stmt T, err error) {
 	if len(sql) > sqltext.DefinitionLimits.Bytes {
 		return stmt, fault.New(fault.Refused, "the definition is too long")
 	}
@@ -21,13 +21,13 @@ func parseStored[T ast.Stmt](sql string) (stmt T, err error) {
 	return stmt, err
 }
 
-// readView reads a CREATE VIEW, and then its SELECT alone, so that the spans refer to that.
-func readView(sql string) (*engine.Definition, error) {
-	view, err := parseStored[*ast.CreateViewStmt](sql)
+// ReadView reads a CREATE VIEW, and then its SELECT alone, so that the spans refer to that.
+func ReadView(sql string) (*engine.Definition, error) {
+	view, err := ParseStored[*ast.CreateViewStmt](sql)
 	if err != nil {
 		return nil, err
 	}
-	definition, err := readSelect(sql[view.Select.Pos():view.Select.End()])
+	definition, err := ReadSelect(sql[view.Select.Pos():view.Select.End()])
 	if err != nil {
 		return nil, err
 	}
@@ -38,15 +38,17 @@ func readView(sql string) (*engine.Definition, error) {
 	return definition, nil
 }
 
-func readSelect(text string) (*engine.Definition, error) {
-	query, err := parseStored[*ast.SelectStmt](text)
+// ReadSelect makes a definition of one SELECT.
+func ReadSelect(text string) (*engine.Definition, error) {
+	query, err := ParseStored[*ast.SelectStmt](text)
 	if err != nil {
 		return nil, err
 	}
-	names, err := namesIn(text, query)
-	return &engine.Definition{Text: text, Names: names, Scope: engine.Scope{mainSchema}}, err
+	names, err := NamesIn(text, query)
+	return &engine.Definition{Text: text, Names: names, Scope: engine.Scope{MainSchema}}, err
 }
 
-func unreadable(sql, why string) *engine.Definition {
+// Unreadable makes the definition of code whose names cannot be told.
+func Unreadable(sql, why string) *engine.Definition {
 	return &engine.Definition{Text: sql, Digest: engine.Digest(sql), Unreadable: why}
 }

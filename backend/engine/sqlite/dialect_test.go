@@ -9,6 +9,7 @@ import (
 	"github.com/sqlc-dev/meyer/token"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
@@ -34,7 +35,7 @@ func TestParseFindsNames(t *testing.T) {
 		`UPDATE OR REPLACE a SET (x, y) = (1, 2) FROM b RETURNING 1`:                                                             "a:update,delete(x,y) b",
 		`SELECT * FROM "".a`: `"".a`,
 	} {
-		equal(t, sql, spell(must(dialect{}.Parse(sql)).Names), want)
+		equal(t, sql, formatNames(must(dialect{}.Parse(sql)).Names), want)
 	}
 }
 
@@ -100,7 +101,7 @@ func TestCreate(t *testing.T) {
 		{view(`SELECT n FROM "a""b"; -- all`), `a"b`},
 	} {
 		creation, tx := must(dialect{}.Create(c.spec)), f.write(t)
-		equal(t, creation.SQL, spell(creation.Definition.Names), c.names)
+		equal(t, creation.SQL, formatNames(creation.Definition.Names), c.names)
 		equal(t, "affected", must(tx.Exec(t.Context(), engine.Query{SQL: creation.SQL})), "0")
 		equal(t, "commit", tx.Commit(t.Context()), "<nil>")
 		tx.Close()
@@ -137,11 +138,11 @@ func FuzzScanAgreesWithSQLite(f *testing.F) {
 	f.Add("\ufeffa.\ufeff'b' c\ufeffd \u00a0e \v[f\"] `g``h`\"i\"\"j\"/*/ k */-- l\r m\n n$o")
 	f.Add("1_0+0x1F-.5e+3*1.'a'||x'00'b->>:c X'''d'")
 	f.Fuzz(func(t *testing.T, sql string) {
-		ours, err := syntax.Scan(sql, sqltext.ClientLimits)
+		ours, err := grammar.Syntax.Scan(sql, sqltext.ClientLimits)
 		if err != nil {
 			return
 		}
-		sql = syntax.Blank(sql, ours)
+		sql = grammar.Syntax.Blank(sql, ours)
 		theirs := lexer.Lex(sql)
 		if slices.ContainsFunc(theirs, func(t token.Token) bool {
 			dotAfterNumber := t.Kind != token.EOF && strings.Contains(".0123456789", sql[t.Pos:t.Pos+1]) && strings.HasPrefix(sql[t.End:], ".")
