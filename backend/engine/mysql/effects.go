@@ -14,8 +14,10 @@ import (
 func foreignKeyQuestions(ofColumns, ofRules string) []string {
 	const order = " ORDER BY BINARY CONSTRAINT_SCHEMA, BINARY TABLE_NAME, BINARY CONSTRAINT_NAME"
 	return []string{
-		`SELECT CONSTRAINT_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME
-			FROM information_schema.KEY_COLUMN_USAGE` + ofColumns + " AND REFERENCED_TABLE_NAME IS NOT NULL" + order + ", ORDINAL_POSITION",
+		`SELECT CONSTRAINT_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME,
+			REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME
+			FROM information_schema.KEY_COLUMN_USAGE` + ofColumns +
+			" AND REFERENCED_TABLE_NAME IS NOT NULL" + order + ", ORDINAL_POSITION",
 		`SELECT CONSTRAINT_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE
 			FROM information_schema.REFERENTIAL_CONSTRAINTS` + ofRules + order,
 	}
@@ -38,14 +40,19 @@ func (s *server) foreignKeys(columns, rules answer) (keys []engine.ForeignKey, w
 	whole = true
 	for _, parts := range groupBy(columns.rows, 3) {
 		first := parts[0]
-		key := engine.ForeignKey{Name: first[2], Child: s.object(policy.Table, first[0], first[1]), Parent: s.object(policy.Table, first[4], first[5])}
+		key := engine.ForeignKey{
+			Name:   first[2],
+			Child:  s.object(policy.Table, first[0], first[1]),
+			Parent: s.object(policy.Table, first[4], first[5]),
+		}
 		for _, part := range parts {
 			key.ChildColumns, key.ParentColumns = append(key.ChildColumns, part[3]), append(key.ParentColumns, part[6])
 		}
-		if i := slices.IndexFunc(rules.rows, func(rule []string) bool { return slices.Equal(rule[:3], first[:3]) }); i >= 0 {
+		i := slices.IndexFunc(rules.rows, func(rule []string) bool { return slices.Equal(rule[:3], first[:3]) })
+		if i >= 0 {
 			key.OnDelete, key.OnUpdate = engine.ReactionNamed(rules.cell(i, 3)), engine.ReactionNamed(rules.cell(i, 4))
 		} else {
-			whole = false
+			whole, key.RulesUnseen = false, true
 		}
 		keys = append(keys, key)
 	}
@@ -67,9 +74,13 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 		return known, nil
 	}
 	questions := slices.Concat(referencesQuestions(table), referrersQuestions(table), []string{
-		"SELECT TRIGGER_SCHEMA, TRIGGER_NAME, EVENT_MANIPULATION FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = " +
-			quoteString(table.Schema) + " AND EVENT_OBJECT_TABLE = " + quoteString(table.Name) + " ORDER BY ACTION_TIMING DESC, ACTION_ORDER, TRIGGER_NAME",
+		"SELECT TRIGGER_SCHEMA, TRIGGER_NAME, EVENT_MANIPULATION, ACTION_TIMING FROM information_schema.TRIGGERS" +
+			" WHERE EVENT_OBJECT_SCHEMA = " + quoteString(table.Schema) +
+			" AND EVENT_OBJECT_TABLE = " + quoteString(table.Name) +
+			" ORDER BY ACTION_TIMING DESC, ACTION_ORDER, TRIGGER_NAME",
 		"SHOW GRANTS",
+		"SELECT COLUMN_NAME FROM information_schema.STATISTICS" + inTable(table.Schema, table.Name) +
+			" AND INDEX_TYPE = 'FULLTEXT' ORDER BY BINARY COLUMN_NAME",
 	})
 	answers, err := s.must(ctx, questions...)
 	if err != nil {
@@ -82,10 +93,13 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 		return table.Case.Fold(key.Parent.String()) != table.Case.Fold(table.String())
 	})
 	effects.Partial = !whole || !readGrants(answers[5]).seeAllEffects()
+	for _, row := range answers[6].rows {
+		effects.FullText = append(effects.FullText, row[0])
+	}
 
 	first := len(questions)
 	for _, row := range answers[4].rows {
-		trigger := engine.Trigger{Object: s.server.object(policy.Trigger, row[0], row[1])}
+		trigger := engine.Trigger{Object: s.server.object(policy.Trigger, row[0], row[1]), Before: row[3] == "BEFORE"}
 		if trigger.Events.UnmarshalText([]byte(strings.ToLower(row[2]))) != nil {
 			trigger.Events = policy.Writes
 		}
@@ -96,7 +110,9 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 		return nil, err
 	}
 	for i := range effects.Triggers {
-		effects.Triggers[i].Definition = s.engine.readCode(effects.Triggers[i].Object, shown[i])
+		trigger := &effects.Triggers[i]
+		trigger.Definition = s.engine.readCode(trigger.Object, shown[i])
+		trigger.Body = trigger.Definition.Text
 	}
 	for i, a := range append(answers, shown...) {
 		s.effects = append(s.effects, newFact(questions[i], a))
@@ -120,7 +136,8 @@ func readGrants(shown answer) grants {
 		g.revoked = g.revoked || strings.HasPrefix(row[0], "REVOKE ")
 		rest, isGrant := strings.CutPrefix(row[0], "GRANT ")
 		privileges, rest, _ := strings.Cut(rest, " ON ")
-		if level, _, found := strings.Cut(rest, " TO "); isGrant && found && !strings.Contains(privileges, "`") {
+		level, _, found := strings.Cut(rest, " TO ")
+		if isGrant && found && !strings.Contains(privileges, "`") {
 			level = strings.ReplaceAll(level, `\_`, "_")
 			g.on[level] = append(g.on[level], strings.Split(privileges, ", ")...)
 		}
@@ -157,7 +174,8 @@ func (s *session) MissingGrants(ctx context.Context) ([]string, error) {
 	if s.server.mariaDB {
 		need(g.have("SELECT", "`mysql`.*", "`mysql`.`proc`"), "SELECT ON mysql.proc")
 	} else {
-		need(g.have("SELECT") || slices.ContainsFunc(g.on["*.*"], func(list string) bool { return strings.Contains(list, "SHOW_ROUTINE") }), "SHOW_ROUTINE ON *.*")
+		showsRoutines := func(list string) bool { return strings.Contains(list, "SHOW_ROUTINE") }
+		need(g.have("SELECT") || slices.ContainsFunc(g.on["*.*"], showsRoutines), "SHOW_ROUTINE ON *.*")
 	}
 	need(g.seeAllEffects(), "TRIGGER, REFERENCES ON *.*")
 	return missing, nil

@@ -18,8 +18,9 @@ func foreignKeysOf(rows []foreignKeyRow) (keys []engine.ForeignKey) {
 	reactions := map[string]engine.Reaction{"c": engine.Cascade, "n": engine.SetNull, "d": engine.SetDefault}
 	for _, row := range rows {
 		keys = append(keys, engine.ForeignKey{
-			Name: row.Name, Child: row.Child.object(), Parent: row.Parent.object(), ChildColumns: row.ChildColumns,
-			ParentColumns: row.ParentColumns, OnDelete: reactions[row.OnDelete], OnUpdate: reactions[row.OnUpdate], DeleteSets: row.DeleteSets,
+			Name: row.Name, Child: row.Child.object(), Parent: row.Parent.object(),
+			ChildColumns: row.ChildColumns, ParentColumns: row.ParentColumns,
+			OnDelete: reactions[row.OnDelete], OnUpdate: reactions[row.OnUpdate], DeleteSets: row.DeleteSets,
 			ChildTerms: row.ChildTerms, ParentTypes: row.ParentTypes,
 		})
 	}
@@ -48,13 +49,19 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 		return row.built, nil
 	}
 	effects := &engine.Effects{
-		Referrers: foreignKeysOf(row.Referrers), References: foreignKeysOf(row.References), PartitionKey: row.PartitionKey,
+		Referrers: foreignKeysOf(row.Referrers), References: foreignKeysOf(row.References),
+		PartitionKey: row.PartitionKey,
 		// A cascade runs as the table's owner, though its AFTER triggers may wait for the statement's end.
 		CascadeShift: func(outer engine.Scope) engine.Scope { return withRole(outer, row.Owner) },
 	}
 	for i, key := range effects.Referrers {
 		// From version 15, a key to the partitioned table itself takes a move for an update.
 		effects.Referrers[i].SeesMoves = key.Parent != relation.Object || s.conn.major() < 15
+	}
+	for _, column := range table.Columns {
+		if column.Type == "tsvector" {
+			effects.FullText = append(effects.FullText, column.Name)
+		}
 	}
 	seen := map[string]bool{}
 	for _, trigger := range row.Triggers {

@@ -51,21 +51,48 @@ func (t *triggerRow) read(table *relationRow) []engine.Trigger {
 		create = parsed.statements[0].GetCreateTrigStmt()
 		text = t.walk(w, parsed.tokens, create)
 		describeTrigger(&trigger, create, w.row, table)
+		trigger.Condition, trigger.Body = t.condition(parsed.tokens, create), t.body(w.row)
 	}
 	trigger.Definition = w.definition(text, t.source())
 	if t.Function == nil || t.Function.Code == nil {
 		return []engine.Trigger{trigger}
 	}
-	enter := t.Function.Code.enter
-	if trigger.Definition.Shift = enter; !create.GetInitdeferred() {
+	shift := t.Function.Code.enter
+	trigger.Definition.Shift = shift
+	if !create.GetInitdeferred() {
 		return []engine.Trigger{trigger}
 	}
 	// At the commit the search path is the session's again. So is the role, until version 18.
 	asFired := trigger
 	asFired.Definition = new(*trigger.Definition)
-	asFired.Definition.Shift = func(outer engine.Scope) engine.Scope { return enter(engine.Scope{roleOf(outer)}) }
-	trigger.Definition.Shift = func(engine.Scope) engine.Scope { return enter(nil) }
+	asFired.Definition.Shift = func(outer engine.Scope) engine.Scope { return shift(engine.Scope{roleOf(outer)}) }
+	trigger.Definition.Shift = func(engine.Scope) engine.Scope { return shift(nil) }
 	return []engine.Trigger{trigger, asFired}
+}
+
+// condition returns the WHEN clause, which stands between that word and the last EXECUTE.
+func (t *triggerRow) condition(tokens sqltext.Tokens, create *ast.CreateTrigStmt) (text string) {
+	if create.GetWhenClause() == nil {
+		return ""
+	}
+	when := slices.IndexFunc(tokens, func(token sqltext.Token) bool { return token.Is("when") })
+	for i := when + 1; i < len(tokens); i++ {
+		if tokens[i].Is("execute") && tokens.At(i+1).IsAny("function", "procedure") {
+			text = t.Text[tokens[when].End:tokens[i].Start]
+		}
+	}
+	return text
+}
+
+// body returns the function's code. The compiled moddatetime is given as the assignment that it makes.
+func (t *triggerRow) body(row *rowChanges) string {
+	switch function := t.Function; {
+	case function.Compiled && function.Name == "moddatetime" && len(row.fields) > 0:
+		return "NEW." + dialect{}.Quote(row.fields[0]) + " := now();"
+	case function.Compiled || function.Code == nil:
+		return ""
+	}
+	return t.Function.Code.Body
 }
 
 func (t *triggerRow) bindRows(w *walker) {
@@ -77,8 +104,11 @@ func (t *triggerRow) bindRows(w *walker) {
 func (t *triggerRow) walkRule(w *walker, parsed script, trigger *engine.Trigger) {
 	rule := parsed.statements[0].GetRuleStmt()
 	trigger.Events = cmp.Or(map[ast.CmdType]policy.Action{
-		ast.CmdType_CMD_INSERT: policy.Insert, ast.CmdType_CMD_UPDATE: policy.Update, ast.CmdType_CMD_DELETE: policy.Delete,
+		ast.CmdType_CMD_INSERT: policy.Insert,
+		ast.CmdType_CMD_UPDATE: policy.Update,
+		ast.CmdType_CMD_DELETE: policy.Delete,
 	}[rule.GetEvent()], policy.Writes)
+	trigger.Instead = rule.GetInstead()
 	w.walk(parsed.tokens, &ast.List{Items: append(rule.GetActions(), rule.GetWhereClause())})
 	w.inSystemSchema()
 	w.bind(t.Bound)
@@ -86,9 +116,10 @@ func (t *triggerRow) walkRule(w *walker, parsed script, trigger *engine.Trigger)
 
 // describeTrigger says when a trigger fires, and what it may change in the row.
 func describeTrigger(trigger *engine.Trigger, create *ast.CreateTrigStmt, row *rowChanges, table *relationRow) {
-	const before, onInsert, onDelete, onUpdate = 1 << 1, 1 << 2, 1 << 3, 1 << 4 // from pg_trigger.h
+	const before, onInsert, onDelete, onUpdate, instead = 1 << 1, 1 << 2, 1 << 3, 1 << 4, 1 << 6 // from pg_trigger.h
+	actions := map[int32]policy.Action{onInsert: policy.Insert, onDelete: policy.Delete, onUpdate: policy.Update}
 	trigger.Events = 0
-	for bit, action := range map[int32]policy.Action{onInsert: policy.Insert, onDelete: policy.Delete, onUpdate: policy.Update} {
+	for bit, action := range actions {
 		if create.GetEvents()&bit != 0 {
 			trigger.Events |= action
 		}
@@ -96,13 +127,17 @@ func describeTrigger(trigger *engine.Trigger, create *ast.CreateTrigStmt, row *r
 	for _, column := range create.GetColumns() {
 		trigger.Of = append(trigger.Of, column.GetString_().GetSval())
 	}
-	if !create.GetRow() || create.GetTiming()&before == 0 {
+	trigger.Instead = create.GetTiming()&instead != 0
+	trigger.Before = create.GetRow() && create.GetTiming()&before != 0
+	if !trigger.Before {
 		return
 	}
 	// One function may serve several tables, and name columns that this one lacks.
-	whole := row.whole || slices.ContainsFunc(row.fields, func(field string) bool { return field == "" || len(field) > maxName })
 	for _, column := range table.Columns {
-		if whole || slices.ContainsFunc(row.fields, func(field string) bool { return strings.EqualFold(field, column.Name) }) {
+		mayBe := func(field string) bool {
+			return field == "" || len(field) > maxName || strings.EqualFold(field, column.Name)
+		}
+		if row.whole || slices.ContainsFunc(row.fields, mayBe) {
 			trigger.Sets = append(trigger.Sets, column.Name)
 		}
 	}
@@ -124,8 +159,9 @@ func (t *triggerRow) walk(w *walker, tokens sqltext.Tokens, create *ast.CreateTr
 		text += "PERFORM ROW(NEW);\n" // a transition table has whole rows
 	}
 	function := t.Function
+	shipped := function.OID.builtin() || function.Extension != ""
 	switch {
-	case function.Compiled && wordIn(rowTriggers, function.Name) && (function.OID.builtin() || function.Extension != ""):
+	case function.Compiled && wordIn(rowTriggers, function.Name) && shipped:
 		for i, node := range create.GetArgs() {
 			column := node.GetString_().GetSval()
 			text += "PERFORM NEW." + dialect{}.Quote(column) + ";\n"

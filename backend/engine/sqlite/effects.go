@@ -48,6 +48,11 @@ func (h *handle) effectsOf(table *entry) (effects *engine.Effects, err error) {
 	if effects.Triggers, err = h.triggersOf(table, effects.Referrers); err != nil {
 		return nil, err
 	}
+	if table.virtual != nil && (table.module() == "fts5" || table.isRTree()) {
+		for _, column := range table.layout.relation.Columns {
+			effects.FullText = append(effects.FullText, column.Name)
+		}
+	}
 	return effects, nil
 }
 
@@ -57,7 +62,8 @@ func orphaned(key engine.ForeignKey) string {
 	var given, equal []string
 	for i, column := range key.ChildColumns {
 		child := quote(key.Child.Name) + "." + quote(column)
-		given, equal = append(given, child+" IS NOT NULL"), append(equal, alias+"."+quote(key.ParentColumns[i])+" = +"+child)
+		given = append(given, child+" IS NOT NULL")
+		equal = append(equal, alias+"."+quote(key.ParentColumns[i])+" = +"+child)
 	}
 	return fmt.Sprintf("%s AND NOT EXISTS (SELECT 1 FROM %s AS %s WHERE %s)",
 		strings.Join(given, " AND "), engine.Qualified(dialect{}, key.Parent), alias, strings.Join(equal, " AND "))
@@ -71,9 +77,13 @@ func (h *handle) childTerms(key engine.ForeignKey, parent *layout) []string {
 		declared, own, _, _, _, _ := h.conn.TableColumnMetadata(mainSchema, key.Child.Name, child)
 		if containsName(parent.rowid, key.ParentColumns[i]) {
 			if affinityOf(declared) < numericAffinity {
-				terms[i] = fmt.Sprintf("CASE WHEN %[1]s = CAST(%[1]s AS NUMERIC) THEN CAST(%[1]s AS NUMERIC) END", terms[i])
+				number := "CAST(" + terms[i] + " AS NUMERIC)"
+				terms[i] = "CASE WHEN " + terms[i] + " = " + number + " THEN " + number + " END"
 			}
-		} else if collation := h.collation(key.Parent.Name, key.ParentColumns[i]); collation != "" && collation != fold(own) {
+			continue
+		}
+		collation := h.collation(key.Parent.Name, key.ParentColumns[i])
+		if collation != "" && collation != fold(own) {
 			terms[i] += " COLLATE " + quote(collation)
 		}
 	}
@@ -138,17 +148,17 @@ func (h *handle) foreignKeysFrom(child *entry) ([]engine.ForeignKey, error) {
 	return keys, nil
 }
 
-// parentColumns spells the columns as the parent does. None means its primary key.
-func parentColumns(written []string, columns []column) (spelled []string) {
+// parentColumns gives the columns the parent's own names. None means its primary key.
+func parentColumns(written []string, columns []column) (names []string) {
 	if len(written) == 0 {
 		return primaryKey(columns)
 	}
 	for _, name := range written {
 		for _, column := range columns {
 			if fold(column.Name) == fold(name) {
-				spelled = append(spelled, column.Name)
+				names = append(names, column.Name)
 			}
 		}
 	}
-	return spelled
+	return names
 }

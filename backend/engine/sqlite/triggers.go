@@ -12,8 +12,7 @@ import (
 // trigger is an engine.Trigger in the making.
 type trigger struct {
 	engine.Trigger
-	stmt    *ast.CreateTriggerStmt // nil when unreadable
-	instead bool
+	stmt *ast.CreateTriggerStmt // nil when unreadable
 	// touches are the places in Definition.Relations of updates that reach only the row that fired it.
 	touches []int
 }
@@ -44,7 +43,8 @@ func (h *handle) triggersOf(table *entry, referrers []engine.ForeignKey) (trigge
 }
 
 func readTrigger(e *entry) trigger {
-	t := trigger{Trigger: engine.Trigger{Object: e.object(), Events: policy.Writes, Definition: unreadable(e.sql, "its SQL could not be parsed")}}
+	t := trigger{Trigger: engine.Trigger{Object: e.object(), Events: policy.Writes}}
+	t.Definition = unreadable(e.sql, "its SQL could not be parsed")
 	stmt, err := parseStored[*ast.CreateTriggerStmt](e.sql)
 	if err != nil {
 		return t
@@ -53,9 +53,17 @@ func readTrigger(e *entry) trigger {
 	if err != nil {
 		return t
 	}
-	t.stmt, t.instead = stmt, stmt.HasTime && stmt.Time == ast.TriggerInsteadOf
+	t.stmt, t.Instead = stmt, stmt.HasTime && stmt.Time == ast.TriggerInsteadOf
 	t.Events, t.Of = policy.ActionNamed(fold(stmt.Event)), identNames(stmt.UpdateOf)
-	t.Definition = &engine.Definition{Text: e.sql, Names: names, Scope: engine.Scope{mainSchema}, Digest: engine.Digest(e.sql)}
+	t.Definition = &engine.Definition{
+		Text: e.sql, Names: names, Scope: engine.Scope{mainSchema}, Digest: engine.Digest(e.sql),
+	}
+	if stmt.When != nil {
+		t.Condition = e.sql[stmt.When.Pos():stmt.When.End()]
+	}
+	if len(stmt.Body) > 0 {
+		t.Body = e.sql[stmt.Body[0].Pos():]
+	}
 	return t
 }
 
@@ -72,7 +80,10 @@ func (t *trigger) findTouches(table *entry, referrers []engine.ForeignKey) {
 	}
 	for _, step := range t.stmt.Body {
 		update, isUpdate := step.(*ast.UpdateStmt)
-		if !isUpdate || fold(update.Table.Name.Name) != fold(table.name) || update.From != nil || update.Alias != nil ||
+		if !isUpdate || fold(update.Table.Name.Name) != fold(table.name) {
+			continue
+		}
+		if update.From != nil || update.Alias != nil ||
 			update.OrConflict == ast.ConflictReplace || overlap(setColumns(update.Set), linked) ||
 			!table.layout.singlesOut(pinned(update.Where, table.name, row)) {
 			continue
@@ -87,7 +98,7 @@ func (t *trigger) findTouches(table *entry, referrers []engine.ForeignKey) {
 // only find another row.
 func (t *trigger) ownRow() []string {
 	switch {
-	case t.stmt == nil || t.instead || t.Events == policy.Delete:
+	case t.stmt == nil || t.Instead || t.Events == policy.Delete:
 		return nil
 	case t.stmt.HasTime && t.stmt.Time == ast.TriggerAfter:
 		return []string{"new", "old"}
@@ -114,7 +125,8 @@ func pinned(where ast.Expr, table string, row []string) []string {
 	for range 2 {
 		owner, name := columnRef(left)
 		other, otherName := columnRef(right)
-		if name != "" && name == otherName && slices.Contains(row, other) && (owner == "" || owner == fold(table)) {
+		inTable := owner == "" || owner == fold(table)
+		if name != "" && name == otherName && slices.Contains(row, other) && inTable {
 			return []string{name}
 		}
 		left, right = right, left
@@ -136,8 +148,9 @@ func columnRef(e ast.Expr) (owner, name string) {
 
 // singlesOut reports whether no two rows can be equal in these columns.
 func (l *layout) singlesOut(columns []string) bool {
+	missing := func(name string) bool { return !containsName(columns, name) }
 	return overlap(columns, l.rowid) || slices.ContainsFunc(l.indexes, func(i index) bool {
-		return i.unique && i.plain && !i.partial && !slices.ContainsFunc(i.columns, func(name string) bool { return !containsName(columns, name) })
+		return i.unique && i.plain && !i.partial && !slices.ContainsFunc(i.columns, missing)
 	})
 }
 
