@@ -3,7 +3,15 @@ package admin
 import (
 	"context"
 	"time"
+
+	"drawbridge/backend/gate/undo"
+	"drawbridge/backend/storage"
 )
+
+// journal is the store of the writes that can be undone.
+type journal = *undo.Journal
+
+func openJournal(paths storage.Paths) journal { return undo.NewJournal(paths.Undo()) }
 
 // UndoPlan is a write that can be taken back now.
 type UndoPlan struct {
