@@ -81,3 +81,35 @@ func (c *RuleChanges) say(wanted policy.Rule, own []policy.Rule) {
 		c.Rules = append(c.Rules, wanted)
 	}
 }
+
+// Ungranted lists the blockers that no rule decides. It leaves out those that a deny blocks, which is on purpose,
+// and those that need trust.
+func (d Detail) Ungranted() (grants []Granted) {
+	for _, part := range d.BlockedBy {
+		if part.Problem == "" && part.Rule == "" && part.Action&policy.Trust == 0 {
+			grants = append(grants, Granted{Object: part.Object.Object, Actions: part.Action})
+		}
+	}
+	return grants
+}
+
+// SetColumnShield makes the shield its role's only one on that column. Without a treatment, it leaves none.
+func (a *Admin) SetColumnShield(ctx context.Context, shield policy.Shield) (RuleOutcome, error) {
+	table := policy.Object{Kind: policy.Table, Schema: shield.Schema, Name: shield.Table}
+	detail, err := a.Inspect(ctx, shield.Connection, shield.Role, table)
+	if err != nil {
+		return RuleOutcome{}, err
+	}
+	changes := RuleChanges{Seen: true}
+	for _, column := range detail.Columns {
+		for _, old := range column.Own {
+			if column.Name == shield.Column && old.Role == shield.Role && old.ID != 0 {
+				changes.Remove = append(changes.Remove, old.ID)
+			}
+		}
+	}
+	if shield.Treatment != "" {
+		changes.Shields = []policy.Shield{shield}
+	}
+	return a.ChangeRules(ctx, changes)
+}

@@ -1,10 +1,10 @@
 import { mount, tick } from 'svelte';
+import { Show } from './lib/api';
 import App from './App.svelte';
 import './theme.css';
 import './base.css';
 import { preferences } from './lib/preferences.svelte';
 import { workspace } from './lib/workspace.svelte';
-import { Show } from './wailsjs/go/main/App';
 
 try {
   await Promise.all([preferences.load(), workspace.follow()]);

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import type { api } from '../lib/api';
   import { isKey, t, term } from '../lib/i18n.svelte';
   import { say } from '../lib/problem';
   import { visible } from '../lib/visible';
@@ -10,10 +11,9 @@
   import { Clock, TriangleAlert, Undo2 } from '../ui/icons';
   import Notice from '../ui/Notice.svelte';
   import RowsTable from '../ui/RowsTable.svelte';
-  import type { main } from '../wailsjs/go/models';
   import type { ApprovalQueue } from './queue.svelte';
 
-  let { queue, request }: { queue: ApprovalQueue; request: main.Approval } = $props();
+  let { queue, request }: { queue: ApprovalQueue; request: api.Approval } = $props();
 
   // The dialog appears under the operator's hands, so what they were typing or clicking must pass first.
   const deafFor = 1000;

@@ -1,13 +1,11 @@
+import { Alert, Approvals, Decide, EventsOn, type api } from '../lib/api';
 import { t } from '../lib/i18n.svelte';
 import { toasts } from '../lib/toasts.svelte';
 import { visible } from '../lib/visible';
-import { Alert, Approvals, Decide } from '../wailsjs/go/main/App';
-import type { main } from '../wailsjs/go/models';
-import { EventsOn } from '../wailsjs/runtime/runtime';
 
 /** The requests that wait for the operator, oldest first. */
 export class ApprovalQueue {
-  waiting = $state.raw<main.Approval[]>([]);
+  waiting = $state.raw<api.Approval[]>([]);
   /** The dialog was closed without a decision. The next request brings it back. */
   putOff = $state(false);
   readonly current = $derived(this.waiting[0]);
@@ -18,7 +16,7 @@ export class ApprovalQueue {
     this.#refresh();
   }
 
-  async decide(request: main.Approval, approved: boolean): Promise<void> {
+  async decide(request: api.Approval, approved: boolean): Promise<void> {
     await toasts.attempt(async () => {
       await Decide(request.id, approved);
       toasts.done(t(approved ? 'approval.approved' : 'approval.denied'));
@@ -30,7 +28,7 @@ export class ApprovalQueue {
     this.#refreshing = this.#refreshing.then(() => toasts.attempt(async () => this.#take(await Approvals())));
   }
 
-  #take(requests: main.Approval[]): void {
+  #take(requests: api.Approval[]): void {
     const fresh = requests.find((request) => !this.waiting.some((known) => known.id === request.id));
     this.waiting = requests;
     if (!fresh) return;

@@ -1,11 +1,11 @@
-import type { main } from '../wailsjs/go/models';
+import type { api } from './api';
 import { problemOf } from './problem';
 import { vaultQuestion } from './vault.svelte';
 
 /** The state of a call to the backend. When calls overlap, only the newest one counts. */
 export class Task<T = unknown> {
   value = $state.raw<T>();
-  problem = $state.raw<main.Problem>();
+  problem = $state.raw<api.Problem>();
   busy = $state(false);
   #newest = 0;
 
@@ -13,7 +13,7 @@ export class Task<T = unknown> {
   async run(work: () => Promise<T>): Promise<boolean> {
     const mine = ++this.#newest;
     let value: T | undefined;
-    let problem: main.Problem | undefined;
+    let problem: api.Problem | undefined;
     this.busy = true;
     try {
       value = await vaultQuestion.around(work);

@@ -1,12 +1,10 @@
-import { Overview } from '../wailsjs/go/main/App';
-import type { main } from '../wailsjs/go/models';
-import { EventsOn } from '../wailsjs/runtime/runtime';
+import { Overview, EventsOn, type api } from './api';
 import { navigation } from './navigation.svelte';
 import { Task } from './task.svelte';
 
 /** What every page needs of the stores. It follows changes, whichever process makes them. */
 class Workspace {
-  readonly overview = new Task<main.Overview>();
+  readonly overview = new Task<api.Overview>();
   /** These grow with each change. Reading one in an effect makes the effect follow it. */
   readonly storeChanges = $derived(this.overview.value?.revision);
   logChanges = $state(0);
@@ -14,6 +12,7 @@ class Workspace {
   readonly connections = $derived(this.overview.value?.connections ?? []);
   readonly roles = $derived(this.overview.value?.roles ?? []);
   readonly kinds = $derived(this.overview.value?.kinds ?? []);
+  readonly engines = $derived(this.overview.value?.engines ?? []);
   readonly sample = $derived(this.overview.value?.sample ?? false);
   readonly current = $derived(this.find(navigation.connection) ?? this.connections[0]);
 
@@ -27,7 +26,13 @@ class Workspace {
     await this.overview.run(Overview);
   }
 
-  find(name: string): main.ConnectionEntry | undefined {
+  /** Describes an engine. One that this version does not know has only its name. */
+  engine(name: string): api.Engine {
+    const unknown = { name, title: name, scheme: name, port: 0, fields: [], signIns: [] };
+    return this.engines.find((engine) => engine.name === name) ?? unknown;
+  }
+
+  find(name: string): api.ConnectionEntry | undefined {
     return this.connections.find((entry) => entry.connection.name === name);
   }
 }

@@ -1,16 +1,15 @@
 <script lang="ts">
+  import { Build } from '../lib/api';
   import logo from '../../../build/appicon.svg';
   import { t } from '../lib/i18n.svelte';
   import { navigation } from '../lib/navigation.svelte';
-  import { engines, productName } from '../lib/product';
+  import { productName } from '../lib/product';
   import { watched } from '../lib/task.svelte';
   import Button from '../ui/Button.svelte';
   import { Scale } from '../ui/icons';
   import Page from '../ui/Page.svelte';
-  import { Build } from '../wailsjs/go/main/App';
 
   const build = watched(Build);
-  const engineNames = Object.values(engines).map((engine) => engine.name);
   const licence = 'GPL-3.0-only';
 </script>
 
@@ -28,7 +27,7 @@
         <dt>{t('about.platform')}</dt>
         <dd class="mono">{build.value?.platform}</dd>
         <dt>{t('about.engines')}</dt>
-        <dd>{engineNames.join(', ')}</dd>
+        <dd>{build.value?.engines.map(({ title }) => title).join(', ')}</dd>
         <dt>{t('legal.licence')}</dt>
         <dd>{licence}</dd>
       </dl>

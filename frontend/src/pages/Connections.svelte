@@ -1,7 +1,7 @@
 <script lang="ts">
+  import { AddDemo, RemoveConnection, type api } from '../lib/api';
   import { formatNumber, t } from '../lib/i18n.svelte';
   import { navigation } from '../lib/navigation.svelte';
-  import { engineOf } from '../lib/product';
   import { toasts } from '../lib/toasts.svelte';
   import { workspace } from '../lib/workspace.svelte';
   import ActionDialog from '../ui/ActionDialog.svelte';
@@ -13,8 +13,6 @@
   import { Database, Lock, Plus, Radar, Store, Upload } from '../ui/icons';
   import Menu from '../ui/Menu.svelte';
   import Page from '../ui/Page.svelte';
-  import { AddDemo, RemoveConnection } from '../wailsjs/go/main/App';
-  import type { main } from '../wailsjs/go/models';
   import ConnectionDialog from './connections/ConnectionDialog.svelte';
   import DiscoverDialog from './connections/DiscoverDialog.svelte';
   import { ConnectionForm } from './connections/form.svelte';
@@ -22,7 +20,7 @@
   import Summary from './connections/Summary.svelte';
 
   let editing = $state.raw<ConnectionForm>();
-  let removing = $state.raw<main.ConnectionEntry>();
+  let removing = $state.raw<api.ConnectionEntry>();
   let finding = $state<'discover' | 'import'>();
   let addingDemo = $state(false);
 
@@ -69,7 +67,7 @@
       >
         {#snippet cell({ connection, address, rules }, column)}
           {#if column === 'name'}<ConnectionName {...connection} />
-          {:else if column === 'engine'}{engineOf(connection.engine).name}
+          {:else if column === 'engine'}{workspace.engine(connection.engine).title}
           {:else if column === 'address'}<span class="mono" title={address}>{address}</span>
           {:else if column === 'description'}<span class="muted">{connection.description}</span>
           {:else if rules > 0}{formatNumber(rules)}

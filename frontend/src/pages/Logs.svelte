@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { ChooseDestination, DeletedConnections, ExportLog } from '../lib/api';
   import { t } from '../lib/i18n.svelte';
   import { navigation } from '../lib/navigation.svelte';
   import { watched } from '../lib/task.svelte';
@@ -10,7 +11,6 @@
   import { Download, Settings, ShieldCheck } from '../ui/icons';
   import Page from '../ui/Page.svelte';
   import Tabs from '../ui/Tabs.svelte';
-  import { DeletedConnections, ExportLog } from '../wailsjs/go/main/App';
   import { LogFilter } from './logs/filter.svelte';
   import LogView from './logs/LogView.svelte';
   import VerifyDialog from './logs/VerifyDialog.svelte';
@@ -36,8 +36,8 @@
   }
 
   async function exportRecords() {
-    const { path, count } = await ExportLog(filter.query, t('logs.export'));
-    if (path) toasts.done(t('logs.exported', { count }), path);
+    const path = await ChooseDestination(t('logs.export'), `drawbridge-log-${new Date().toLocaleDateString('sv')}.csv`);
+    if (path) toasts.done(t('logs.exported', { count: await ExportLog(filter.query, path) }), path);
   }
 </script>
 
@@ -49,6 +49,7 @@
       label={t('logs.export')}
       icon={Download}
       busy={exporting}
+      disabled={workspace.sample}
       onclick={() => {
         exporting = true;
         void toasts.attempt(exportRecords).then(() => (exporting = false));

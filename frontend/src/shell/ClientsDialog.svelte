@@ -1,13 +1,13 @@
 <script lang="ts">
+  import type { api } from '../lib/api';
   import { formatMoment, formatNumber, t } from '../lib/i18n.svelte';
   import { visible } from '../lib/visible';
   import Button from '../ui/Button.svelte';
   import Dialog from '../ui/Dialog.svelte';
   import Empty from '../ui/Empty.svelte';
   import { Plug } from '../ui/icons';
-  import type { main } from '../wailsjs/go/models';
 
-  let { clients, onclose }: { clients: main.AttachedClient[]; onclose: () => void } = $props();
+  let { clients, onclose }: { clients: api.AttachedClient[]; onclose: () => void } = $props();
 </script>
 
 <Dialog title={t('server.attached')} width={680} {onclose}>

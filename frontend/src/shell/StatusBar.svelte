@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { ServerStatus, StartServer, StopServer, type api } from '../lib/api';
   import type { ApprovalQueue } from '../approval/queue.svelte';
   import { t } from '../lib/i18n.svelte';
   import { navigation } from '../lib/navigation.svelte';
@@ -8,12 +9,10 @@
   import { workspace } from '../lib/workspace.svelte';
   import CopyButton from '../ui/CopyButton.svelte';
   import { Clock, FlaskConical, Play, Plug, Square } from '../ui/icons';
-  import { ServerStatus, StartServer, StopServer } from '../wailsjs/go/main/App';
-  import type { main } from '../wailsjs/go/models';
   import ClientsDialog from './ClientsDialog.svelte';
 
   let { approvals }: { approvals: ApprovalQueue } = $props();
-  let status = $state.raw<main.ServerStatus>({ url: '', clients: [] });
+  let status = $state.raw<api.ServerStatus>({ url: '', clients: [] });
   let listing = $state(false);
   const names = $derived([...new Set(status.clients.map((client) => visible(client.name)))].join(', '));
 

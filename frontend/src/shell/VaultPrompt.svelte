@@ -1,9 +1,9 @@
 <script lang="ts">
+  import { UnlockVault, Vault } from '../lib/api';
   import { t } from '../lib/i18n.svelte';
   import { watched } from '../lib/task.svelte';
   import ActionDialog from '../ui/ActionDialog.svelte';
   import TextField from '../ui/TextField.svelte';
-  import { UnlockVault, Vault } from '../wailsjs/go/main/App';
 
   let { answer }: { answer: (unlocked: boolean) => void } = $props();
   const vault = watched(Vault);

@@ -1,7 +1,7 @@
 <script lang="ts">
+  import { Copy as copyText } from '../lib/api';
   import { t } from '../lib/i18n.svelte';
   import { toasts } from '../lib/toasts.svelte';
-  import { Copy as copyText } from '../wailsjs/go/main/App';
   import Button from './Button.svelte';
   import { Check, Copy } from './icons';
 

@@ -1,7 +1,7 @@
 <script lang="ts">
+  import { ChooseFile } from '../lib/api';
   import { t } from '../lib/i18n.svelte';
   import { toasts } from '../lib/toasts.svelte';
-  import { ChooseFile } from '../wailsjs/go/main/App';
   import Button from './Button.svelte';
   import Field from './Field.svelte';
   import { FolderOpen } from './icons';

@@ -1,9 +1,9 @@
 <script lang="ts">
+  import type { api } from '../lib/api';
   import { explain } from '../lib/problem';
-  import type { main } from '../wailsjs/go/models';
   import Notice from './Notice.svelte';
 
-  let { problem }: { problem: main.Problem } = $props();
+  let { problem }: { problem: api.Problem } = $props();
 </script>
 
 <Notice tone="bad" {...explain(problem)} />

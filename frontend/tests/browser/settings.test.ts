@@ -39,7 +39,7 @@ test('a password goes to the vault and never comes back; rules stay editable whi
   await page.getByRole('row', { name: /books/ }).dblclick();
 
   expect(await page.getByLabel('Password', { exact: true }).inputValue()).toBe('');
-  const overview = JSON.stringify(await page.evaluate('window.go.main.App.Overview()'));
+  const overview = JSON.stringify(await page.evaluate('window.go.console.API.Overview()'));
   expect(overview).toContain('"scrub_text":true');
   expect(overview).not.toContain(password);
   await press(dialog(), 'Test');

@@ -1,18 +1,18 @@
 import { expect, it } from 'vitest';
+import type { api } from '../../src/lib/api';
 import { LogFeed } from '../../src/pages/logs/feed.svelte';
-import type { main } from '../../src/wailsjs/go/models';
 
 /** A feed over a log that holds records 1 to `log.head`, in pages of three. */
 function follow(head: number) {
   const log = { head, fetches: 0 };
-  const fetch = async (_: main.LogQuery, before: number, after: number) => {
+  const fetch = async (_: api.LogQuery, before: number, after: number) => {
     log.fetches++;
     const ids = Array.from({ length: log.head }, (_, i) => log.head - i).filter(
       (id) => id > after && (!before || id < before),
     );
-    return { records: ids.slice(0, 3).map((id) => ({ id }) as main.LogRecord), more: ids.length > 3, head: log.head };
+    return { records: ids.slice(0, 3).map((id) => ({ id }) as api.LogRecord), more: ids.length > 3, head: log.head };
   };
-  const feed = new LogFeed({} as main.LogQuery, fetch, () => {});
+  const feed = new LogFeed({} as api.LogQuery, fetch, () => {});
   return { log, feed, ids: () => feed.records.map((record) => record.id) };
 }
 

@@ -4,16 +4,16 @@ import { explain, problemOf } from '../../src/lib/problem';
 import { visible } from '../../src/lib/visible';
 import { paint } from '../../src/ui/colours';
 
-const thrown = (code: string, format: string, args: unknown[], english: string) =>
-  new Error(JSON.stringify({ code, message: { format, args, english }, cause: '', locked: false }));
+const thrown = (code: string, id: string, args: unknown[], english: string) =>
+  new Error(JSON.stringify({ code, message: { id, args, english }, cause: '', locked: false }));
 
-it('words a known error from its format', () => {
-  const error = thrown('unavailable', 'cannot write %s', ['/a/{b}'], 'not this');
+it('words a known error from its id', () => {
+  const error = thrown('unavailable', 'file.unwritable', ['/a/{b}'], 'not this');
   expect(explain(problemOf(error))).toEqual({ headline: 'Cannot write /a/{b}', details: [] });
 });
 
 it('puts an unknown error under a headline for its code', () => {
-  const error = thrown('database', '%s', ['no_such_table'], 'no_such_table');
+  const error = thrown('database', '', ['no_such_table'], 'no_such_table');
   expect(explain(problemOf(error))).toEqual({ headline: t('problem.database'), details: ['no_such_table'] });
   expect(explain(problemOf('gone')).headline).toBe(t('problem.internal'));
 });

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { SaveConnection, TestConnection, type api } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { navigation } from '../../lib/navigation.svelte';
   import { Task } from '../../lib/task.svelte';
@@ -7,8 +8,6 @@
   import Button from '../../ui/Button.svelte';
   import { Plug } from '../../ui/icons';
   import Tabs from '../../ui/Tabs.svelte';
-  import { SaveConnection, TestConnection } from '../../wailsjs/go/main/App';
-  import type { main } from '../../wailsjs/go/models';
   import type { ConnectionForm } from './form.svelte';
   import LinkFields from './LinkFields.svelte';
   import NameFields from './NameFields.svelte';
@@ -17,11 +16,9 @@
   import TestResult from './TestResult.svelte';
 
   let { form, onclose }: { form: ConnectionForm; onclose: () => void } = $props();
-  const test = new Task<main.TestReport>();
+  const test = new Task<api.TestReport>();
   let tab = $state<'general' | 'tls' | 'ssh' | 'safety'>('general');
-  const tabs = $derived<(typeof tab)[]>(
-    form.connection.engine === 'sqlite' ? ['general', 'safety'] : ['general', 'tls', 'ssh', 'safety'],
-  );
+  const tabs = $derived<(typeof tab)[]>(form.has('file') ? ['general', 'safety'] : ['general', 'tls', 'ssh', 'safety']);
 
   // A result speaks only for the settings that were tested.
   $effect(() => {

@@ -1,7 +1,8 @@
 <script lang="ts">
+  import { Discover, ParseURL, type api } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
-  import { engineOf } from '../../lib/product';
   import { Task, watched } from '../../lib/task.svelte';
+  import { workspace } from '../../lib/workspace.svelte';
   import Badge from '../../ui/Badge.svelte';
   import Button from '../../ui/Button.svelte';
   import Dialog from '../../ui/Dialog.svelte';
@@ -9,15 +10,13 @@
   import { Check, Radar } from '../../ui/icons';
   import Loaded from '../../ui/Loaded.svelte';
   import Problem from '../../ui/Problem.svelte';
-  import { Discover, ParseURL } from '../../wailsjs/go/main/App';
-  import type { main } from '../../wailsjs/go/models';
   import { ConnectionForm } from './form.svelte';
 
   let { onchoose, onclose }: { onchoose: (form: ConnectionForm) => void; onclose: () => void } = $props();
   const found = watched(Discover);
   const choosing = new Task();
 
-  async function choose({ name, url }: main.Discovered) {
+  async function choose({ name, url }: api.Discovered) {
     const form = new ConnectionForm();
     form.adopt(await ParseURL(url));
     form.connection.name = name;
@@ -37,7 +36,10 @@
               {#each databases as database (database.url)}
                 <tr>
                   <td class="break">
-                    <p><strong>{database.name}</strong> <span class="muted">{engineOf(database.engine).name}</span></p>
+                    <p>
+                      <strong>{database.name}</strong>
+                      <span class="muted">{workspace.engine(database.engine).title}</span>
+                    </p>
                     <code class="muted">{database.url}</code>
                   </td>
                   <td class="number">

@@ -1,14 +1,13 @@
 <script lang="ts">
+  import { Import } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { explain, sentence } from '../../lib/problem';
-  import { engineOf } from '../../lib/product';
   import { settled, watched } from '../../lib/task.svelte';
   import { workspace } from '../../lib/workspace.svelte';
   import ActionDialog from '../../ui/ActionDialog.svelte';
   import Badge from '../../ui/Badge.svelte';
   import FileField from '../../ui/FileField.svelte';
   import Loaded from '../../ui/Loaded.svelte';
-  import { Import } from '../../wailsjs/go/main/App';
 
   let { onclose }: { onclose: () => void } = $props();
   let file = $state('');
@@ -53,7 +52,7 @@
               {const [label, tone] = $derived(looks[status as keyof typeof looks] ?? ['import.exists', 'muted'])}
               <tr>
                 <td class="break">
-                  <p><strong>{name}</strong> <span class="muted">{engineOf(engine).name}</span></p>
+                  <p><strong>{name}</strong> <span class="muted">{workspace.engine(engine).title}</span></p>
                   <code class="muted">{address}</code>
                   {#if problem}
                     {const { headline, details } = $derived(explain(problem))}

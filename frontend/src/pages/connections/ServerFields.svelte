@@ -1,20 +1,22 @@
 <script lang="ts">
+  import { ParseURL, type api } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
-  import { engineOf, engines } from '../../lib/product';
   import { Task } from '../../lib/task.svelte';
+  import { workspace } from '../../lib/workspace.svelte';
   import FileField from '../../ui/FileField.svelte';
   import Problem from '../../ui/Problem.svelte';
   import Segments from '../../ui/Segments.svelte';
   import TextField from '../../ui/TextField.svelte';
-  import { ParseURL } from '../../wailsjs/go/main/App';
-  import type { main } from '../../wailsjs/go/models';
   import CredentialFields from './CredentialFields.svelte';
   import type { ConnectionForm } from './form.svelte';
 
   let { form }: { form: ConnectionForm } = $props();
   const connection = $derived(form.connection);
-  const examples = { url: 'postgres://user@localhost:5432/shop', host: 'localhost' };
-  const parsed = new Task<main.ConnectionDraft>();
+  const examples = $derived({
+    url: form.engine.scheme + (form.has('file') ? ':///path/shop.db' : `://user@localhost:${form.engine.port}/shop`),
+    host: 'localhost',
+  });
+  const parsed = new Task<api.ConnectionDraft>();
   let url = $state('');
   let left = $state(false);
 
@@ -46,9 +48,9 @@
 <Segments
   label={t('connection.engine')}
   bind:value={connection.engine}
-  options={Object.entries(engines).map(([engine, { name }]) => [engine, name])}
+  options={workspace.engines.map(({ name, title }) => [name, title])}
 />
-{#if connection.engine === 'sqlite'}
+{#if form.has('file')}
   <FileField label={t('connection.file')} bind:value={connection.database} />
 {:else}
   <div class="columns">
@@ -60,10 +62,10 @@
         type="number"
         min={1}
         max={65535}
-        placeholder={String(engineOf(connection.engine).port)}
+        placeholder={String(form.engine.port)}
         bind:value={connection.port}
       />
-      {#if connection.engine === 'mssql'}
+      {#if form.has('instance')}
         <TextField label={t('connection.instance')} mono bind:value={connection.instance} />
       {/if}
     </div>
@@ -75,6 +77,6 @@
   <CredentialFields
     credential={form.credential}
     label={t('auth.password')}
-    integrated={connection.engine === 'mssql'}
+    integrated={form.engine.signIns.includes('integrated')}
   />
 {/if}

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { TestConnection, type api } from '../../lib/api';
   import { formatNumber, t } from '../../lib/i18n.svelte';
   import { navigation } from '../../lib/navigation.svelte';
   import { Task } from '../../lib/task.svelte';
@@ -7,19 +8,17 @@
   import ConnectionName from '../../ui/ConnectionName.svelte';
   import { Pencil, Plug, ShieldCheck, Trash } from '../../ui/icons';
   import Scroller from '../../ui/Scroller.svelte';
-  import { TestConnection } from '../../wailsjs/go/main/App';
-  import type { main } from '../../wailsjs/go/models';
   import { sourceOf } from './form.svelte';
   import TestResult from './TestResult.svelte';
 
-  let { entry, onedit, onremove }: { entry: main.ConnectionEntry; onedit: () => void; onremove: () => void } = $props();
-  const test = new Task<main.TestReport>();
+  let { entry, onedit, onremove }: { entry: api.ConnectionEntry; onedit: () => void; onremove: () => void } = $props();
+  const test = new Task<api.TestReport>();
   const { connection } = $derived(entry);
   const limits = $derived({ ...workspace.overview.value?.defaultLimits, ...connection.limits });
   const onOrOff = (on?: boolean) => t(on ? 'common.on' : 'common.off');
   const link = $derived([
     [t('connection.address'), entry.address],
-    ...(connection.engine === 'sqlite'
+    ...(workspace.engine(connection.engine).fields.includes('file')
       ? []
       : [
           [t('connection.authentication'), t(`auth.${sourceOf(connection.auth)}`)],

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import type { api } from '../../lib/api';
   import { t, term } from '../../lib/i18n.svelte';
   import type { Task } from '../../lib/task.svelte';
   import Badge from '../../ui/Badge.svelte';
@@ -6,9 +7,8 @@
   import { Check, X } from '../../ui/icons';
   import Notice from '../../ui/Notice.svelte';
   import Problem from '../../ui/Problem.svelte';
-  import type { main } from '../../wailsjs/go/models';
 
-  let { test }: { test: Task<main.TestReport> } = $props();
+  let { test }: { test: Task<api.TestReport> } = $props();
 </script>
 
 {#if test.problem}

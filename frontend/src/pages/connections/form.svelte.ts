@@ -1,4 +1,5 @@
-import type { main, storage } from '../../wailsjs/go/models';
+import type { api, storage } from '../../lib/api';
+import { workspace } from '../../lib/workspace.svelte';
 
 export type Source = 'none' | 'stored' | 'env' | 'command' | 'integrated';
 
@@ -34,7 +35,10 @@ export class Credential {
   }
 }
 
-const blank: storage.Connection = { id: '', name: '', revision: 0, engine: 'postgres', auth: {}, tls: {}, limits: {} };
+function blank(): storage.Connection {
+  const engine = workspace.engines[0]?.name ?? '';
+  return { id: '', name: '', revision: 0, engine, auth: {}, tls: {}, limits: {} };
+}
 
 /** A connection while it is being edited. */
 export class ConnectionForm {
@@ -46,7 +50,7 @@ export class ConnectionForm {
   readonly sshCredential: Credential;
 
   constructor(readonly saved?: storage.Connection) {
-    const connection = structuredClone(saved ?? blank);
+    const connection = structuredClone(saved ?? blank());
     this.connection = $state(connection);
     this.ssh = $state(connection.ssh ?? { target: '', auth: {} });
     this.tunnelled = $state(!!connection.ssh);
@@ -55,8 +59,16 @@ export class ConnectionForm {
     this.sshCredential = new Credential(connection.ssh?.auth ?? {});
   }
 
+  get engine(): api.Engine {
+    return workspace.engine(this.connection.engine);
+  }
+
+  has(field: string): boolean {
+    return this.engine.fields.includes(field);
+  }
+
   /** Takes what a pasted URL says, and keeps what it does not speak of. */
-  adopt({ connection, password }: main.ConnectionDraft): void {
+  adopt({ connection, password }: api.ConnectionDraft): void {
     const { engine, host, port, instance, database, user, options, tls } = connection;
     Object.assign(this.connection, { engine, host, port, instance, database, user, options, tls });
     this.credential.source = connection.auth.integrated ? 'integrated' : 'stored';
@@ -66,24 +78,18 @@ export class ConnectionForm {
   /** The name that the connection gets if none is typed. */
   get suggestedName(): string {
     const { database = '', host = '' } = this.connection;
-    const stem = database.replace(/^.*[\\/]|\.(db|sqlite3?)$/gi, '') || host;
+    const stem = (this.has('file') ? database.replace(/^.*[\\/]|\.\w+$/g, '') : database) || host;
     return stem.replace(/[^\p{L}\p{N}_.-]+/gu, '-');
   }
 
-  draft(): main.ConnectionDraft {
+  draft(): api.ConnectionDraft {
     const connection = $state.snapshot(this.connection);
     connection.name = connection.name.trim() || this.suggestedName;
-    if (connection.engine === 'sqlite') {
-      const unused = { host: '', port: 0, instance: '', user: '', auth: {}, tls: {}, ssh: undefined };
-      return { connection: { ...connection, ...unused }, password: '', sshPassword: '' };
-    }
     const jumps = this.jumps.split(/[\s,]+/).filter(Boolean);
-    connection.host = connection.host?.trim() || 'localhost';
     connection.auth = this.credential.auth;
     connection.ssh = this.tunnelled
       ? { ...$state.snapshot(this.ssh), jumps, auth: this.sshCredential.auth }
       : undefined;
-    if (connection.engine !== 'mssql') connection.instance = '';
-    return { connection, password: this.credential.typed, sshPassword: this.tunnelled ? this.sshCredential.typed : '' };
+    return { connection, password: this.credential.typed, sshPassword: this.sshCredential.typed };
   }
 }

@@ -1,19 +1,18 @@
 <script lang="ts">
+  import { Propose, type api } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { watched } from '../../lib/task.svelte';
   import { toasts } from '../../lib/toasts.svelte';
   import ActionDialog from '../../ui/ActionDialog.svelte';
   import Loaded from '../../ui/Loaded.svelte';
   import Notice from '../../ui/Notice.svelte';
-  import { Propose } from '../../wailsjs/go/main/App';
-  import type { main } from '../../wailsjs/go/models';
   import Reached from '../permissions/Reached.svelte';
   import RuleList from '../permissions/RuleList.svelte';
   import { changeRules } from '../permissions/saving';
 
-  let { record, onclose }: { record: main.LogRecord; onclose: () => void } = $props();
+  let { record, onclose }: { record: api.LogRecord; onclose: () => void } = $props();
   const proposal = watched(() => Propose(record.id));
-  const { rules = [], conflicts = [] } = $derived<Partial<main.Proposal>>(proposal.value ?? {});
+  const { rules = [], conflicts = [] } = $derived<Partial<api.Proposal>>(proposal.value ?? {});
   let lifting = $state(false);
 
   async function allow() {

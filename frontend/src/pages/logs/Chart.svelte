@@ -1,9 +1,9 @@
 <script lang="ts">
+  import type { api } from '../../lib/api';
   import { formatMoment, formatNumber, t } from '../../lib/i18n.svelte';
-  import type { main } from '../../wailsjs/go/models';
   import { familyNames, familyOf } from './filter.svelte';
 
-  let { buckets }: { buckets: main.LogBucket[] } = $props();
+  let { buckets }: { buckets: api.LogBucket[] } = $props();
 
   const bars = $derived(
     buckets.map(({ start, outcomes }) => {

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import type { api } from '../../lib/api';
   import { formatMoment, formatNumber, t } from '../../lib/i18n.svelte';
   import { visible } from '../../lib/visible';
   import { workspace } from '../../lib/workspace.svelte';
@@ -6,13 +7,12 @@
   import Code from '../../ui/Code.svelte';
   import { LockOpen, Undo2, X } from '../../ui/icons';
   import Scroller from '../../ui/Scroller.svelte';
-  import type { main } from '../../wailsjs/go/models';
   import Reached from '../permissions/Reached.svelte';
   import AllowDialog from './AllowDialog.svelte';
   import Outcome from './Outcome.svelte';
   import UndoDialog from './UndoDialog.svelte';
 
-  let { record, onclose }: { record: main.LogRecord; onclose: () => void } = $props();
+  let { record, onclose }: { record: api.LogRecord; onclose: () => void } = $props();
   let dialog = $state<'allow' | 'undo'>();
   const connected = $derived(!!workspace.find(record.connection));
   const facts = $derived([

@@ -1,5 +1,6 @@
 <script lang="ts">
   import { tick } from 'svelte';
+  import { LogChart, LogRecords, LogTools, type api } from '../../lib/api';
   import { formatNumber, formatShortMoment, t, term } from '../../lib/i18n.svelte';
   import { watched } from '../../lib/task.svelte';
   import { visible } from '../../lib/visible';
@@ -11,8 +12,6 @@
   import Problem from '../../ui/Problem.svelte';
   import SearchBox from '../../ui/SearchBox.svelte';
   import SelectField from '../../ui/SelectField.svelte';
-  import { LogChart, LogRecords, LogTools } from '../../wailsjs/go/main/App';
-  import type { main } from '../../wailsjs/go/models';
   import Chart from './Chart.svelte';
   import Details from './Details.svelte';
   import { LogFeed } from './feed.svelte';
@@ -21,11 +20,11 @@
 
   let { filter }: { filter: LogFilter } = $props();
   let grid = $state<{ keepPlace: (added: number) => void }>();
-  let selected = $state.raw<main.LogRecord>();
+  let selected = $state.raw<api.LogRecord>();
 
   // As text, so that an equal query does not start the feed again.
   const spelled = $derived(JSON.stringify(filter.query));
-  const query = $derived(JSON.parse(spelled) as main.LogQuery);
+  const query = $derived(JSON.parse(spelled) as api.LogQuery);
   const feed = $derived(new LogFeed(query, LogRecords, (added) => void tick().then(() => grid?.keepPlace(added))));
   $effect(() => feed.close.bind(feed));
   $effect(() => {
@@ -42,7 +41,7 @@
     return () => clearInterval(timer);
   });
 
-  const summary = (record: main.LogRecord) =>
+  const summary = (record: api.LogRecord) =>
     record.sql || record.detail || record.objects.map((object) => object.target.name).join(', ');
 </script>
 

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { PlanUndo, Undo, type api } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { watched } from '../../lib/task.svelte';
   import { toasts } from '../../lib/toasts.svelte';
@@ -6,10 +7,8 @@
   import ActionDialog from '../../ui/ActionDialog.svelte';
   import Code from '../../ui/Code.svelte';
   import Loaded from '../../ui/Loaded.svelte';
-  import { PlanUndo, Undo } from '../../wailsjs/go/main/App';
-  import type { main } from '../../wailsjs/go/models';
 
-  let { record, onclose }: { record: main.LogRecord; onclose: () => void } = $props();
+  let { record, onclose }: { record: api.LogRecord; onclose: () => void } = $props();
   const plan = watched(() => PlanUndo(record.undo));
   const effects = ['restored', 'reverted', 'removed'] as const;
 </script>

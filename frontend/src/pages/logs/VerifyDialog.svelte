@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { VerifyLog } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { watched } from '../../lib/task.svelte';
   import Button from '../../ui/Button.svelte';
@@ -6,7 +7,6 @@
   import Dialog from '../../ui/Dialog.svelte';
   import Loaded from '../../ui/Loaded.svelte';
   import Notice from '../../ui/Notice.svelte';
-  import { VerifyLog } from '../../wailsjs/go/main/App';
 
   let { onclose }: { onclose: () => void } = $props();
   const verdict = watched(VerifyLog);

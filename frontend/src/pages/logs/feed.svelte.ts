@@ -1,12 +1,12 @@
+import type { api } from '../../lib/api';
 import { problemOf } from '../../lib/problem';
-import type { main } from '../../wailsjs/go/models';
 
-type Fetch = (query: main.LogQuery, before: number, after: number) => Promise<main.LogPage>;
+type Fetch = (query: api.LogQuery, before: number, after: number) => Promise<api.LogPage>;
 
 /** The records of one query, newest first. It grows at the top as calls come in, and at the bottom on demand. */
 export class LogFeed {
-  records = $state.raw<main.LogRecord[]>([]);
-  problem = $state.raw<main.Problem>();
+  records = $state.raw<api.LogRecord[]>([]);
+  problem = $state.raw<api.Problem>();
   loaded = $state(false);
   #more = false;
   #closed = false;
@@ -15,7 +15,7 @@ export class LogFeed {
   #queue = Promise.resolve();
 
   constructor(
-    private readonly query: main.LogQuery,
+    private readonly query: api.LogQuery,
     private readonly fetch: Fetch,
     private readonly onadded: (count: number) => void,
   ) {}

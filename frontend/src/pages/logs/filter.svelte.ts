@@ -1,5 +1,5 @@
+import type { api } from '../../lib/api';
 import { settled } from '../../lib/task.svelte';
-import type { main } from '../../wailsjs/go/models';
 
 /** The audit's outcomes, in the three families that the chart and the badges tell apart. */
 export const families = {
@@ -22,7 +22,7 @@ export class LogFilter {
 
   constructor(private readonly connection: () => string) {}
 
-  get query(): main.LogQuery {
+  get query(): api.LogQuery {
     const { outcome, tool } = this;
     return { connection: this.connection(), outcome, tool, text: this.#searched.value, hours: Number(this.hours) };
   }

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { GrantBlockers, type api } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { toasts } from '../../lib/toasts.svelte';
   import { visible } from '../../lib/visible';
@@ -6,22 +7,17 @@
   import Button from '../../ui/Button.svelte';
   import { LockOpen } from '../../ui/icons';
   import Notice from '../../ui/Notice.svelte';
-  import type { main } from '../../wailsjs/go/models';
   import type { Explorer } from './explorer.svelte';
   import Reached from './Reached.svelte';
+  import { saved } from './saving';
   import { qualified } from './tree';
 
-  let { explorer, blockers }: { explorer: Explorer; blockers: main.Reached[] } = $props();
-  // What a deny blocks was blocked on purpose, and is not undone in passing.
-  const grantable = $derived(
-    blockers.filter(({ problem, rule, actions }) => !problem && !rule && !actions.includes('trust')),
-  );
+  let { explorer, node, inspection }: { explorer: Explorer; node: api.Target; inspection: api.Inspection } = $props();
+  const { blockers, grantable } = $derived(inspection);
   const unreadable = $derived(blockers.filter(({ actions }) => actions.includes('trust')));
-  let trusting = $state.raw<main.Target>();
+  let trusting = $state.raw<api.Target>();
 
-  async function grantAll() {
-    for (const { target, actions } of grantable) await explorer.grant('allow', [target], { [target.type]: actions });
-  }
+  const grantAll = () => saved(GrantBlockers(explorer.connection, explorer.role, node));
 </script>
 
 <div class="stack tight">
@@ -30,7 +26,7 @@
     headline={t('inspector.blocked')}
     details={blockers.some(({ via }) => via) ? [t('inspector.blockedText')] : []}
   >
-    {#if grantable.length > 0}
+    {#if grantable}
       <Button label={t('inspector.grantBlockers')} icon={LockOpen} onclick={() => toasts.attempt(grantAll)} />
     {/if}
     {#each unreadable as { target }, index (index)}

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { Check } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { settled, watched } from '../../lib/task.svelte';
   import { withStores } from '../../lib/workspace.svelte';
@@ -6,7 +7,6 @@
   import Loaded from '../../ui/Loaded.svelte';
   import Notice from '../../ui/Notice.svelte';
   import Problem from '../../ui/Problem.svelte';
-  import { Check } from '../../wailsjs/go/main/App';
   import type { Explorer } from './explorer.svelte';
   import Reached from './Reached.svelte';
 

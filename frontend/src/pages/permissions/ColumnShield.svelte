@@ -1,22 +1,20 @@
 <script lang="ts">
+  import { SetColumnShield, type api } from '../../lib/api';
   import { t, term } from '../../lib/i18n.svelte';
   import { toasts } from '../../lib/toasts.svelte';
   import Notice from '../../ui/Notice.svelte';
   import Segments from '../../ui/Segments.svelte';
-  import type { main } from '../../wailsjs/go/models';
   import type { Explorer } from './explorer.svelte';
+  import { saved } from './saving';
   import type { TreeNode } from './tree';
 
-  let { explorer, node, column }: { explorer: Explorer; node: TreeNode; column: main.Column } = $props();
-  const own = $derived(column.shields.filter((shield) => (shield.role ?? '') === explorer.role));
-  const current = $derived(own.find((shield) => shield.treatment === 'hide') ?? own[0]);
+  let { explorer, node, column }: { explorer: Explorer; node: TreeNode; column: api.Column } = $props();
+  const current = $derived(column.own);
   const styles = ['redact', 'last4', 'hash'] as const;
   const style = $derived(styles.find((name) => name === current?.style) ?? 'redact');
 
   const set = (treatment: string, style?: string) =>
-    toasts.attempt(() =>
-      explorer.replaceShields(own, node, treatment ? { treatment, column: column.name, style } : undefined),
-    );
+    toasts.attempt(() => saved(SetColumnShield({ ...explorer.placeOf(node), column: column.name, treatment, style })));
 </script>
 
 <Segments
@@ -38,7 +36,4 @@
     <p class="small muted">{t(`style.${style}Hint`)}</p>
   </div>
 {/if}
-{#if column.shields.length > own.length || column.treatment !== (current?.treatment ?? '')}<Notice
-    tone="muted"
-    headline={t('shield.inherited')}
-  />{/if}
+{#if column.inherited}<Notice tone="muted" headline={t('shield.inherited')} />{/if}

@@ -1,11 +1,11 @@
 <script lang="ts">
+  import type { api } from '../../lib/api';
   import { t, term } from '../../lib/i18n.svelte';
   import { visible } from '../../lib/visible';
   import Badge from '../../ui/Badge.svelte';
   import { Ban, Check, Lock } from '../../ui/icons';
-  import type { main } from '../../wailsjs/go/models';
 
-  let { decisions }: { decisions: main.Decision[] } = $props();
+  let { decisions }: { decisions: api.Decision[] } = $props();
 </script>
 
 {#if decisions.length > 0}

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import type { api } from '../../lib/api';
   import { t, term } from '../../lib/i18n.svelte';
   import { toasts } from '../../lib/toasts.svelte';
   import { visible } from '../../lib/visible';
@@ -6,12 +7,11 @@
   import ActionDialog from '../../ui/ActionDialog.svelte';
   import Button from '../../ui/Button.svelte';
   import { Ban, Eye, LockOpen } from '../../ui/icons';
-  import type { main } from '../../wailsjs/go/models';
   import ActionChoice from './ActionChoice.svelte';
   import { readOnly, type Explorer } from './explorer.svelte';
   import { qualified } from './tree';
 
-  let { explorer, targets }: { explorer: Explorer; targets: main.Target[] } = $props();
+  let { explorer, targets }: { explorer: Explorer; targets: api.Target[] } = $props();
   const kinds = $derived(workspace.kinds.filter((kind) => targets.some((target) => target.type === kind.type)));
   const everything = $derived(Object.fromEntries(kinds.map((kind) => [kind.type, kind.actions])));
   const wide = $derived(targets.some((target) => !target.name));

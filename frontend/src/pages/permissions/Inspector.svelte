@@ -63,7 +63,8 @@
         {:else}
           {#if node.actions.length > 0 && inspection.blockers.length > 0}<Blockers
               {explorer}
-              blockers={inspection.blockers}
+              {node}
+              {inspection}
             />{/if}
           <Decisions decisions={inspection.decisions} />
           {#if hasColumns(node)}<RowFilter {explorer} {node} filters={inspection.filters} />{/if}

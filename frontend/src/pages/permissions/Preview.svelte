@@ -1,10 +1,10 @@
 <script lang="ts">
+  import { Preview } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { settled, watched } from '../../lib/task.svelte';
   import { withStores } from '../../lib/workspace.svelte';
   import Loaded from '../../ui/Loaded.svelte';
   import RowsTable from '../../ui/RowsTable.svelte';
-  import { Preview } from '../../wailsjs/go/main/App';
   import type { Explorer } from './explorer.svelte';
 
   let { explorer, schema, table, focus }: { explorer: Explorer; schema: string; table: string; focus?: string } =

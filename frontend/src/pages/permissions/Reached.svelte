@@ -1,13 +1,13 @@
 <!-- What a statement reaches, and the rule that decides each part. -->
 <script lang="ts">
+  import type { api } from '../../lib/api';
   import { t, term } from '../../lib/i18n.svelte';
   import { visible } from '../../lib/visible';
   import Badge from '../../ui/Badge.svelte';
   import { Check, Lock } from '../../ui/icons';
-  import type { main } from '../../wailsjs/go/models';
   import { qualified } from './tree';
 
-  let { objects }: { objects: main.Reached[] } = $props();
+  let { objects }: { objects: api.Reached[] } = $props();
 </script>
 
 <ul class="framed" aria-label={t('check.reaches')}>

@@ -1,12 +1,13 @@
 <script lang="ts">
+  import type { policy } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { Task } from '../../lib/task.svelte';
   import Button from '../../ui/Button.svelte';
   import Field from '../../ui/Field.svelte';
   import { Funnel, Trash } from '../../ui/icons';
   import Problem from '../../ui/Problem.svelte';
-  import type { policy } from '../../wailsjs/go/models';
   import type { Explorer } from './explorer.svelte';
+  import { changeRules } from './saving';
   import type { TreeNode } from './tree';
 
   let { explorer, node, filters }: { explorer: Explorer; node: TreeNode; filters: policy.Shield[] } = $props();
@@ -16,7 +17,8 @@
 
   async function add(event: SubmitEvent) {
     event.preventDefault();
-    if (await change.run(() => explorer.replaceShields([], node, { treatment: 'filter', predicate }))) predicate = '';
+    const shield = { ...explorer.placeOf(node), treatment: 'filter', predicate };
+    if (await change.run(() => changeRules({ shields: [shield] }))) predicate = '';
   }
 </script>
 
@@ -33,7 +35,7 @@
               icon={Trash}
               look="quiet"
               compact
-              onclick={() => change.run(() => explorer.replaceShields([filter], node))}
+              onclick={() => change.run(() => changeRules({ remove: [filter.id] }))}
             />
           {:else}
             <span class="small muted">{t('permissions.everybody')}</span>

@@ -1,5 +1,6 @@
 <script lang="ts">
   import { untrack } from 'svelte';
+  import { Matches, type api } from '../../lib/api';
   import { t, term } from '../../lib/i18n.svelte';
   import { watched } from '../../lib/task.svelte';
   import { visible } from '../../lib/visible';
@@ -9,19 +10,17 @@
   import Segments from '../../ui/Segments.svelte';
   import SelectField from '../../ui/SelectField.svelte';
   import TextField from '../../ui/TextField.svelte';
-  import { Matches } from '../../wailsjs/go/main/App';
-  import type { main } from '../../wailsjs/go/models';
   import ActionChoice from './ActionChoice.svelte';
   import type { Explorer } from './explorer.svelte';
   import { changeRules } from './saving';
 
-  let { explorer, saved, onclose }: { explorer: Explorer; saved?: main.Rule; onclose: () => void } = $props();
+  let { explorer, saved, onclose }: { explorer: Explorer; saved?: api.Rule; onclose: () => void } = $props();
   const schemas = $derived(explorer.roots.filter((root) => root.is === 'schema').map((root) => root.name));
   const blank = () => ({
     ...{ id: 0, connection: explorer.connection, role: explorer.role, effect: 'allow', type: 'table' },
     ...{ schema: schemas[0] ?? '', name: '', actions: ['select'], label: '' },
   });
-  const form = $state<main.Rule>(untrack(() => structuredClone(saved) ?? blank()));
+  const form = $state<api.Rule>(untrack(() => structuredClone(saved) ?? blank()));
   const kind = $derived(workspace.kinds.find(({ type }) => type === form.type));
   const rule = $derived({
     ...form,

@@ -1,12 +1,12 @@
 <script lang="ts">
+  import type { api } from '../../lib/api';
   import { t, term } from '../../lib/i18n.svelte';
   import { visible } from '../../lib/visible';
-  import type { main } from '../../wailsjs/go/models';
   import EffectBadge from './EffectBadge.svelte';
   import KindIcon from './KindIcon.svelte';
   import { qualified } from './tree';
 
-  let { rules }: { rules: main.Rule[] } = $props();
+  let { rules }: { rules: api.Rule[] } = $props();
 </script>
 
 <div class="framed">

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import type { api } from '../../lib/api';
   import { t, term } from '../../lib/i18n.svelte';
   import { watched } from '../../lib/task.svelte';
   import { visible } from '../../lib/visible';
@@ -10,13 +11,12 @@
   import { Lock, Pencil, Plus, Search, Trash } from '../../ui/icons';
   import Loaded from '../../ui/Loaded.svelte';
   import SearchBox from '../../ui/SearchBox.svelte';
-  import type { main } from '../../wailsjs/go/models';
   import EffectBadge from './EffectBadge.svelte';
   import type { Explorer } from './explorer.svelte';
   import { ruleLines, type RuleLine } from './rules';
   import { changeRules, rulesOf } from './saving';
 
-  let { explorer, onedit }: { explorer: Explorer; onedit: (rule: main.Rule | 'new' | undefined) => void } = $props();
+  let { explorer, onedit }: { explorer: Explorer; onedit: (rule: api.Rule | 'new' | undefined) => void } = $props();
   const saved = watched(() => rulesOf(explorer.connection));
   let search = $state('');
   let selectedKey = $state('');

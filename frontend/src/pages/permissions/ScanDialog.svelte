@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { Scan } from '../../lib/api';
   import { t, term } from '../../lib/i18n.svelte';
   import { watched } from '../../lib/task.svelte';
   import { visible } from '../../lib/visible';
@@ -7,7 +8,6 @@
   import { ScanSearch } from '../../ui/icons';
   import Loaded from '../../ui/Loaded.svelte';
   import Notice from '../../ui/Notice.svelte';
-  import { Scan } from '../../wailsjs/go/main/App';
   import { changeRules } from './saving';
   import ShieldBadge from './ShieldBadge.svelte';
 

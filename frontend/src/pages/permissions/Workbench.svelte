@@ -1,6 +1,7 @@
 <script lang="ts">
   import { untrack } from 'svelte';
   import { MediaQuery } from 'svelte/reactivity';
+  import type { api } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { navigation } from '../../lib/navigation.svelte';
   import { workspace } from '../../lib/workspace.svelte';
@@ -11,7 +12,6 @@
   import SelectField from '../../ui/SelectField.svelte';
   import Tabs from '../../ui/Tabs.svelte';
   import Tag from '../../ui/Tag.svelte';
-  import type { main } from '../../wailsjs/go/models';
   import Checker from './Checker.svelte';
   import { Explorer } from './explorer.svelte';
   import Inspector from './Inspector.svelte';
@@ -20,7 +20,7 @@
   import ScanDialog from './ScanDialog.svelte';
   import TreePane from './TreePane.svelte';
 
-  let { entry }: { entry: main.ConnectionEntry } = $props();
+  let { entry }: { entry: api.ConnectionEntry } = $props();
   const name = $derived(entry.connection.name);
   const explorer = new Explorer(
     untrack(() => entry.connection.id),
@@ -32,7 +32,7 @@
   const tabs = $derived<(typeof chosenTab)[]>(tall.current ? ['selection', 'check'] : ['rules', 'selection', 'check']);
   const tab = $derived(tabs.includes(chosenTab) ? chosenTab : 'selection');
   let sql = $state('');
-  let editing = $state.raw<main.Rule | 'new'>();
+  let editing = $state.raw<api.Rule | 'new'>();
   let scanning = $state(false);
   const roles = $derived([...new Set([...workspace.roles, explorer.role])].filter(Boolean));
 </script>

@@ -1,16 +1,13 @@
 /* eslint-disable svelte/prefer-svelte-reactivity -- the selection and the open lines are replaced whole, never changed */
 import { SvelteMap } from 'svelte/reactivity';
+import { Grant, Inspect, Tree, type api } from '../../lib/api';
 import { watched, type Task } from '../../lib/task.svelte';
 import { withStores, workspace } from '../../lib/workspace.svelte';
-import { Grant, Inspect, Tree } from '../../wailsjs/go/main/App';
-import type { main, policy } from '../../wailsjs/go/models';
-import { changeRules, saved } from './saving';
+import { saved } from './saving';
 import { canOpen, flatten, grow, type Branch, type TreeNode } from './tree';
 
-type Treatment = Pick<policy.Shield, 'treatment' | 'column' | 'style' | 'predicate'>;
-
 /** Lets the page open at once on what it showed last, while the catalogue is read again. */
-let lastSeen: { id: string; catalogue: main.Catalogue } | undefined;
+let lastSeen: { id: string; catalogue: api.Catalogue } | undefined;
 
 /** One connection's catalogue as one role sees it, with what is open and what is selected. */
 export class Explorer {
@@ -20,10 +17,10 @@ export class Explorer {
   previewing = $state(false);
   activeKey = $state('');
   selectedKeys = $state.raw<ReadonlySet<string>>(new Set());
-  readonly catalogue: Task<main.Catalogue>;
+  readonly catalogue: Task<api.Catalogue>;
 
   #toggled = $state.raw<ReadonlyMap<string, boolean>>(new Map());
-  readonly #inspections = new SvelteMap<string, main.Inspection>();
+  readonly #inspections = new SvelteMap<string, api.Inspection>();
   /** The catalogue under which each object was last asked about. An older answer stays in view until the new one. */
   #asked: Record<string, unknown> = {};
   #anchor = '';
@@ -62,7 +59,7 @@ export class Explorer {
     void this.catalogue.run(() => this.#load());
   }
 
-  async #load(): Promise<main.Catalogue> {
+  async #load(): Promise<api.Catalogue> {
     const { id, role } = this;
     const catalogue = await Tree(this.connection, role);
     if (!role) lastSeen = { id, catalogue };
@@ -104,7 +101,7 @@ export class Explorer {
     this.selectedKeys = new Set(keys);
   }
 
-  inspection(branch: Branch): main.Inspection | undefined {
+  inspection(branch: Branch): api.Inspection | undefined {
     return this.#inspections.get(branch.is === 'column' ? (branch.parent?.key ?? '') : branch.key);
   }
 
@@ -120,14 +117,13 @@ export class Explorer {
   }
 
   /** Allows or denies, for the chosen role. `actions` gives the actions for each type. */
-  async grant(effect: 'allow' | 'deny' | '', targets: main.Target[], actions: Record<string, string[]>): Promise<void> {
+  async grant(effect: 'allow' | 'deny' | '', targets: api.Target[], actions: Record<string, string[]>): Promise<void> {
     await saved(Grant({ connection: this.connection, role: this.role, effect, targets, actions }));
   }
 
-  /** Takes shields off a table and puts another on, for the chosen role, in one step. */
-  async replaceShields(old: policy.Shield[], table: TreeNode, next?: Treatment): Promise<void> {
-    const place = { id: 0, connection: this.connection, role: this.role, schema: table.schema, table: table.name };
-    await changeRules({ shields: next ? [{ ...place, ...next }] : [], remove: old.map((shield) => shield.id) });
+  /** Says where a new shield on the table belongs. */
+  placeOf(table: TreeNode) {
+    return { id: 0, connection: this.connection, role: this.role, schema: table.schema, table: table.name };
   }
 }
 

@@ -1,4 +1,4 @@
-import type { main, policy } from '../../wailsjs/go/models';
+import type { api, policy } from '../../lib/api';
 import { qualified } from './tree';
 
 /** A line of the rule table: a rule, a shield, or the heading of a type. */
@@ -9,12 +9,12 @@ export interface RuleLine {
   target: string;
   role: string;
   heading?: string;
-  rule?: main.Rule;
+  rule?: api.Rule;
   shield?: policy.Shield;
 }
 
 /** Groups rules by object type, with the shields last, and keeps those that match the search. */
-export function ruleLines({ rules, shields }: main.RuleList, kinds: main.KindActions[], search: string): RuleLine[] {
+export function ruleLines({ rules, shields }: api.RuleList, kinds: api.KindActions[], search: string): RuleLine[] {
   const wanted = search.trim().toLowerCase();
   const matches = ({ effect, target, role, rule }: RuleLine) =>
     [effect, target, role, rule?.label, rule?.actions].join(' ').toLowerCase().includes(wanted);
@@ -24,7 +24,7 @@ export function ruleLines({ rules, shields }: main.RuleList, kinds: main.KindAct
     );
     return kept.length > 0 ? [{ key: heading, heading, id: 0, effect: '', target: '', role: '' }, ...kept] : [];
   };
-  const ofRule = (rule: main.Rule): RuleLine => ({
+  const ofRule = (rule: api.Rule): RuleLine => ({
     key: `${rule.id}`,
     id: rule.id,
     effect: rule.effect,

@@ -1,14 +1,13 @@
+import { ChangeRules, Rules, type api } from '../../lib/api';
 import { t } from '../../lib/i18n.svelte';
 import { sentence } from '../../lib/problem';
 import { toasts } from '../../lib/toasts.svelte';
 import { workspace } from '../../lib/workspace.svelte';
-import { ChangeRules, Rules } from '../../wailsjs/go/main/App';
-import type { main } from '../../wailsjs/go/models';
 
-let lastRead: { connection: string; revision?: number; list: main.RuleList } | undefined;
+let lastRead: { connection: string; revision?: number; list: api.RuleList } | undefined;
 
 /** Asks for a connection's rules only when the stores have changed. An effect that calls it follows them. */
-export async function rulesOf(connection: string): Promise<main.RuleList> {
+export async function rulesOf(connection: string): Promise<api.RuleList> {
   const revision = workspace.storeChanges;
   if (lastRead?.connection === connection && lastRead.revision === revision) return lastRead.list;
   const list = await Rules(connection);
@@ -17,11 +16,11 @@ export async function rulesOf(connection: string): Promise<main.RuleList> {
 }
 
 /** Waits for a change of rules, passes on its warnings, and shows its effect without waiting for the next pulse. */
-export async function saved(change: Promise<main.Sentence[]>): Promise<void> {
+export async function saved(change: Promise<api.Sentence[]>): Promise<void> {
   const warnings = await change;
   if (warnings.length > 0) toasts.done(t('rules.saved'), ...warnings.slice(0, 3).map(sentence));
   await workspace.refresh();
 }
 
-export const changeRules = (changes: Partial<main.RuleChanges>) =>
+export const changeRules = (changes: Partial<api.RuleChanges>) =>
   saved(ChangeRules({ rules: [], shields: [], remove: [], ...changes }));

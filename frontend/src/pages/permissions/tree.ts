@@ -1,6 +1,6 @@
-import type { main } from '../../wailsjs/go/models';
+import type { api } from '../../lib/api';
 
-export type TreeNode = main.Target & main.NodeState;
+export type TreeNode = api.Target & api.NodeState;
 
 /** A line of the tree: a schema, a folder of one type, an object, or a column of one. */
 export type Branch = { key: string; name: string; depth: number; parent?: Branch } & (
@@ -20,7 +20,7 @@ export const qualified = ({ schema, name }: { schema: string; name: string }) =>
 const keyOf = (parent: string, name: string) => `${parent}\0${name}`;
 
 /** Arranges the catalogue: ordinary schemas, then what has no schema, then the system's own. */
-export function grow({ folders, states }: main.Catalogue, typeOrder: string[]): Group[] {
+export function grow({ folders, states }: api.Catalogue, typeOrder: string[]): Group[] {
   const roots: Group[] = [];
   const schemas = new Map<string, Schema>();
   const empty = () => ({ children: [], total: 0, granted: 0 });
@@ -39,7 +39,7 @@ export function grow({ folders, states }: main.Catalogue, typeOrder: string[]): 
     folder.total = names.length;
     folder.children = names.map((name, at) => {
       // Spreading the state would take several times as long.
-      const { actions, denied, own, shielded, system } = states[numbers[at] as number] as main.NodeState;
+      const { actions, denied, own, shielded, system } = states[numbers[at] as number] as api.NodeState;
       const node = { type, schema, name, actions, denied, own, shielded, system };
       if (actions.length > 0) folder.granted++;
       if (parent && !system) parent.system = false;
@@ -63,7 +63,7 @@ export function grow({ folders, states }: main.Catalogue, typeOrder: string[]): 
 interface View {
   search: string;
   isOpen: (branch: Branch) => boolean;
-  columnsOf: (branch: Branch) => main.Column[];
+  columnsOf: (branch: Branch) => api.Column[];
 }
 
 /** Lists the lines to show. A search leaves out the groups that hold no match. */
@@ -89,8 +89,8 @@ export function flatten(roots: Branch[], { search, isOpen, columnsOf }: View): B
 }
 
 /** What a grant on these lines applies to. An empty name stands for every object of the type, later ones too. */
-export function targetsOf(branches: Branch[]): main.Target[] {
-  return branches.flatMap((branch): main.Target[] => {
+export function targetsOf(branches: Branch[]): api.Target[] {
+  return branches.flatMap((branch): api.Target[] => {
     if (branch.is === 'column') return [];
     if (branch.is === 'object') return [{ type: branch.node.type, schema: branch.node.schema, name: branch.name }];
     if (branch.is === 'folder') return [{ type: branch.type, schema: branch.schema, name: '' }];

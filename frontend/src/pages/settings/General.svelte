@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { SetSample } from '../../lib/api';
   import { locales, t } from '../../lib/i18n.svelte';
   import { languageName } from '../../lib/locale';
   import { preferences } from '../../lib/preferences.svelte';
@@ -7,7 +8,6 @@
   import Segments from '../../ui/Segments.svelte';
   import SelectField from '../../ui/SelectField.svelte';
   import Switch from '../../ui/Switch.svelte';
-  import { SetSample } from '../../wailsjs/go/main/App';
   import Section from './Section.svelte';
 
   const languages = locales.map((locale): [string, string] => [locale, languageName(locale)]);

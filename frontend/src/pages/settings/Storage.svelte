@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { ChangeVaultPassword, LockVault, Vault } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { watched } from '../../lib/task.svelte';
   import { toasts } from '../../lib/toasts.svelte';
@@ -11,7 +12,6 @@
   import { Lock, LockOpen } from '../../ui/icons';
   import Loaded from '../../ui/Loaded.svelte';
   import TextField from '../../ui/TextField.svelte';
-  import { ChangeVaultPassword, LockVault, Vault } from '../../wailsjs/go/main/App';
   import Section from './Section.svelte';
 
   const stores = [

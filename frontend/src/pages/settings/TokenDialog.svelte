@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { AddToken } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { workspace } from '../../lib/workspace.svelte';
   import ActionDialog from '../../ui/ActionDialog.svelte';
@@ -7,7 +8,6 @@
   import Dialog from '../../ui/Dialog.svelte';
   import Notice from '../../ui/Notice.svelte';
   import TextField from '../../ui/TextField.svelte';
-  import { AddToken } from '../../wailsjs/go/main/App';
 
   let { onclose }: { onclose: () => void } = $props();
   const form = $state<{ name: string; role: string; days?: number; maxRows?: number }>({ name: '', role: '' });

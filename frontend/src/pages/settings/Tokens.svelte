@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { RevokeToken, Tokens } from '../../lib/api';
   import { formatDay, t } from '../../lib/i18n.svelte';
   import { preferences } from '../../lib/preferences.svelte';
   import { watched } from '../../lib/task.svelte';
@@ -8,7 +9,6 @@
   import { Plus, Trash } from '../../ui/icons';
   import Loaded from '../../ui/Loaded.svelte';
   import TextField from '../../ui/TextField.svelte';
-  import { RevokeToken, Tokens } from '../../wailsjs/go/main/App';
   import Section from './Section.svelte';
   import TokenDialog from './TokenDialog.svelte';
 

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { ClientConfig, Clients, TestClient } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { preferences } from '../../lib/preferences.svelte';
   import { Task, watched } from '../../lib/task.svelte';
@@ -12,7 +13,6 @@
   import Problem from '../../ui/Problem.svelte';
   import Segments from '../../ui/Segments.svelte';
   import SelectField from '../../ui/SelectField.svelte';
-  import { ClientConfig, Clients, TestClient } from '../../wailsjs/go/main/App';
   import Section from './Section.svelte';
 
   const clients = watched(Clients);

@@ -45,7 +45,7 @@ export namespace clientconfig {
 
 }
 
-export namespace main {
+export namespace console {
 	
 	export interface Sentence {
 	    id: string;
@@ -78,9 +78,18 @@ export namespace main {
 	    since: string;
 	    calls: number;
 	}
+	export interface Engine {
+	    name: string;
+	    title: string;
+	    scheme: string;
+	    port: number;
+	    fields: string[];
+	    signIns: string[];
+	}
 	export interface BuildInfo {
 	    version: string;
 	    platform: string;
+	    engines: Engine[];
 	}
 	export interface NodeState {
 	    actions: string[];
@@ -137,7 +146,8 @@ export namespace main {
 	    name: string;
 	    type: string;
 	    treatment: string;
-	    shields: policy.Shield[];
+	    own?: policy.Shield;
+	    inherited: boolean;
 	}
 	export interface ConnectionDraft {
 	    connection: storage.Connection;
@@ -161,10 +171,7 @@ export namespace main {
 	    url: string;
 	    addedAs: string;
 	}
-	export interface Export {
-	    path: string;
-	    count: number;
-	}
+	
 	
 	export interface Grant {
 	    connection: string;
@@ -186,6 +193,7 @@ export namespace main {
 	    columns: Column[];
 	    filters: policy.Shield[];
 	    blockers: Reached[];
+	    grantable: boolean;
 	    problem?: Problem;
 	}
 	export interface KindActions {
@@ -236,16 +244,10 @@ export namespace main {
 	    connections: ConnectionEntry[];
 	    roles: string[];
 	    kinds: KindActions[];
+	    engines: Engine[];
 	    defaultLimits: storage.Limits;
 	    paths: storage.Paths;
 	    sample: boolean;
-	}
-	export interface Preferences {
-	    theme: string;
-	    language: string;
-	    page: string;
-	    listen: string;
-	    guideDone: boolean;
 	}
 	export interface Preview {
 	    columns: string[];
@@ -304,6 +306,18 @@ export namespace main {
 	    role: string;
 	    days: number;
 	    maxRows: number;
+	}
+
+}
+
+export namespace desktop {
+	
+	export interface Preferences {
+	    theme: string;
+	    language: string;
+	    page: string;
+	    listen: string;
+	    guideDone: boolean;
 	}
 
 }
@@ -381,6 +395,7 @@ export namespace storage {
 	    limits: Limits;
 	    no_undo?: boolean;
 	    client_approval?: boolean;
+	    hold_new_objects?: boolean;
 	    hash_sql?: boolean;
 	    scrub_text?: boolean;
 	}

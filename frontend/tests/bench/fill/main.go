@@ -9,8 +9,8 @@ import (
 	"log"
 	"strings"
 
+	"drawbridge/backend/admin"
 	"drawbridge/backend/storage"
-	"drawbridge/backend/storage/audit"
 )
 
 func main() {
@@ -20,7 +20,8 @@ func main() {
 	rows := flag.Int("rows", 1, "how many rows in the table stock")
 	records := flag.Int("records", 1, "how many audit records")
 	flag.Parse()
-	if err := errors.Join(fillDatabase(*file, *tables, *rows), fillLog(storage.In(*stores).Audit, *records)); err != nil {
+	err := errors.Join(fillDatabase(*file, *tables, *rows), fillLog(storage.In(*stores), *records))
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -38,7 +39,8 @@ func run(file, script string) error {
 	return errors.Join(err, database.Close())
 }
 
-// fillDatabase takes the tables out of the schema as it goes, and puts them back at the end: each CREATE scans it whole.
+// fillDatabase takes the tables out of the schema as it goes, and puts them back at the end, because each CREATE
+// scans the whole schema.
 func fillDatabase(file string, tables, rows int) error {
 	var script strings.Builder
 	script.WriteString(`CREATE TABLE stock (id integer PRIMARY KEY, item text, amount integer);` +
@@ -59,16 +61,19 @@ func fillDatabase(file string, tables, rows int) error {
 
 // fillLog spreads the records over 30 days. Only the oldest is a denial, so finding it means passing all the others.
 // Appending a million takes over a minute, so they are inserted at once, with hashes that form no chain.
-func fillLog(file string, records int) error {
-	empty, err := audit.Open(file)
+func fillLog(paths storage.Paths, records int) error {
+	empty, err := admin.Open(paths, admin.Options{})
 	if err != nil {
 		return err
 	}
-	return errors.Join(empty.Close(), run(file, series(records)+fmt.Sprintf(`
-		INSERT INTO records (id, time, connection, tool, outcome, client, identity, role, row_count, duration_ms, follows, undo, hash, objects, detail, sql)
-		SELECT n, (unixepoch() - (%[1]d - n) * 30 * 86400 / %[1]d) * 1000000, 'shop', iif(n %% 10 = 5, 'select-rows', 'run-read-query'),
+	return errors.Join(empty.Close(), run(paths.Audit, series(records)+fmt.Sprintf(`
+		INSERT INTO records (id, time, connection, tool, outcome, client, identity, role,
+			row_count, duration_ms, follows, undo, hash, objects, detail, sql)
+		SELECT n, (unixepoch() - (%[1]d - n) * 30 * 86400 / %[1]d) * 1000000, 'shop',
+			iif(n %% 10 = 5, 'select-rows', 'run-read-query'),
 			iif(n = 1, 'denied', 'ok'), 'bench', 'stdio', '', 1, 0.2, 0, 0, hex(zeroblob(32)),
-			'[{"type":"table","schema":"main","name":"stock","action":"select","allowed":true,"rule_id":1,"rule":"allow table main.stock select"}]',
+			'[{"type":"table","schema":"main","name":"stock","action":"select","allowed":true,' ||
+			'"rule_id":1,"rule":"allow table main.stock select"}]',
 			'', iif(n = 1, 'SELECT * FROM salaries', 'SELECT item FROM stock WHERE id = ' || n) FROM series;
 		INSERT INTO summaries SELECT (id - 1) / 512, connection, tool, outcome, count(*), min(time), max(time)
 		FROM records WHERE id <= %[1]d / 512 * 512 GROUP BY 1, 2, 3, 4`, records)))

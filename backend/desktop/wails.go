@@ -1,38 +1,44 @@
 //go:build desktop || dev || bindings
 
-package main
+package desktop
 
 import (
 	"context"
 	"crypto/rand"
 	"sync"
 
+	"drawbridge/backend/console"
+
 	"github.com/wailsapp/wails/v2/pkg/runtime"
 )
 
-// wailsWindow is the desktop as Wails gives it.
-type wailsWindow struct {
+// wailsSystem is the operating system as Wails gives it.
+type wailsSystem struct {
 	ctx           context.Context
 	started       chan struct{}
 	notifications sync.Once
 }
 
-func (w *wailsWindow) start(ctx context.Context) {
+func (w *wailsSystem) start(ctx context.Context) {
 	w.ctx = ctx
 	close(w.started)
 }
 
 // context waits for the start, which runs beside the page's first calls.
-func (w *wailsWindow) context() context.Context {
+func (w *wailsSystem) context() context.Context {
 	<-w.started
 	return w.ctx
 }
 
-func (w *wailsWindow) Emit(event string) { runtime.EventsEmit(w.context(), event) }
+func (w *wailsSystem) forward(events <-chan console.Event) {
+	for event := range events {
+		runtime.EventsEmit(w.context(), string(event))
+	}
+}
 
-func (w *wailsWindow) Show() { runtime.WindowShow(w.context()) }
+func (w *wailsSystem) Show() { runtime.WindowShow(w.context()) }
 
-func (w *wailsWindow) Raise() {
+func (w *wailsSystem) Raise() {
 	ctx := w.context()
 	runtime.WindowShow(ctx)
 	runtime.WindowUnminimise(ctx)
@@ -41,7 +47,7 @@ func (w *wailsWindow) Raise() {
 	runtime.WindowSetAlwaysOnTop(ctx, false)
 }
 
-func (w *wailsWindow) Notify(title, body string) error {
+func (w *wailsSystem) Notify(title, body string) error {
 	ctx := w.context()
 	w.notifications.Do(func() {
 		if runtime.InitializeNotifications(ctx) == nil {
@@ -52,17 +58,17 @@ func (w *wailsWindow) Notify(title, body string) error {
 	return runtime.SendNotification(ctx, runtime.NotificationOptions{ID: rand.Text(), Title: title, Body: body})
 }
 
-func (w *wailsWindow) Size() WindowSize {
+func (w *wailsSystem) Size() WindowSize {
 	width, height := runtime.WindowGetSize(w.context())
 	return WindowSize{Width: width, Height: height, Maximised: runtime.WindowIsMaximised(w.context())}
 }
 
-func (w *wailsWindow) Copy(text string) error { return runtime.ClipboardSetText(w.context(), text) }
+func (w *wailsSystem) Copy(text string) error { return runtime.ClipboardSetText(w.context(), text) }
 
-func (w *wailsWindow) ChooseFile(title string) (string, error) {
+func (w *wailsSystem) ChooseFile(title string) (string, error) {
 	return runtime.OpenFileDialog(w.context(), runtime.OpenDialogOptions{Title: title, ShowHiddenFiles: true})
 }
 
-func (w *wailsWindow) ChooseDestination(title, name string) (string, error) {
+func (w *wailsSystem) ChooseDestination(title, name string) (string, error) {
 	return runtime.SaveFileDialog(w.context(), runtime.SaveDialogOptions{Title: title, DefaultFilename: name})
 }

@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"encoding/json"
@@ -24,7 +24,7 @@ type Problem struct {
 	Message Sentence  `json:"message"`
 	Hint    *Sentence `json:"hint,omitempty"`
 	Cause   string    `json:"cause"`
-	// Locked says that the vault's master password would mend it.
+	// Locked says that the vault's master password would fix it.
 	Locked bool `json:"locked"`
 }
 
@@ -54,14 +54,15 @@ func problemOf(err error) *Problem {
 		problem.Hint = new(sentenceOf(known.Hint))
 	}
 	problem.Locked = errors.Is(err, secret.ErrVaultLocked)
-	if known.Cause != nil && known.Code != fault.Timeout && !problem.Locked && !strings.Contains(known.Error(), known.Cause.Error()) {
+	causeMatters := known.Cause != nil && known.Code != fault.Timeout && !problem.Locked
+	if causeMatters && !strings.Contains(known.Error(), known.Cause.Error()) {
 		problem.Cause = known.Cause.Error()
 	}
 	return problem
 }
 
-// encodeProblem is what a failed binding throws. Wails turns anything but a string into "[object Object]".
-func encodeProblem(err error) any {
+// EncodeProblem is what a failed call throws. Wails turns anything but a string into "[object Object]".
+func EncodeProblem(err error) any {
 	text, _ := json.Marshal(problemOf(err)) // strings and numbers cannot fail
 	return string(text)
 }

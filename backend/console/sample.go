@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"cmp"
@@ -21,25 +21,24 @@ type sampleData struct {
 	admin *admin.Admin
 }
 
-func (a *App) currentSample() *sampleData {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.sample
+// PrepareSample makes the sample data, which all users share until the console closes.
+func (c *Console) PrepareSample() error {
+	_, err := c.openSample()
+	return err
 }
 
-// SetSample switches the sample data on or off. It is off again at the next start.
-func (a *App) SetSample(on bool) (err error) {
-	var next *sampleData
-	if on {
-		if next, err = newSampleData(a.ctx); err != nil {
-			return err
+func (c *Console) openSample() (stores *admin.Admin, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if c.sample == nil {
+		if c.sample, err = newSampleData(c.ctx); err != nil {
+			return nil, err
 		}
 	}
-	a.mu.Lock()
-	old := a.sample
-	a.sample = next
-	a.mu.Unlock()
-	return old.close()
+	return c.sample.admin, nil
 }
 
 func newSampleData(ctx context.Context) (*sampleData, error) {
@@ -51,7 +50,7 @@ func newSampleData(ctx context.Context) (*sampleData, error) {
 	if s.admin, err = admin.Open(storage.In(dir), admin.Options{Client: "window"}); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	if err := cmp.Or(s.addRecords(), s.addConnections(ctx), s.addTokens()); err != nil {
+	if err := cmp.Or(s.addRecords(ctx), s.addConnections(ctx), s.addTokens(ctx)); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
@@ -73,12 +72,12 @@ func sampleConnections() []storage.Connection {
 }
 
 func (s *sampleData) addConnections(ctx context.Context) error {
-	for _, look := range sampleConnections() {
+	for _, sample := range sampleConnections() {
 		c, err := s.admin.AddDemo(ctx)
 		if err != nil {
 			return err
 		}
-		c.Name, c.Colour, c.Tag, c.Description = look.Name, look.Colour, look.Tag, look.Description
+		c.Name, c.Colour, c.Tag, c.Description = sample.Name, sample.Colour, sample.Tag, sample.Description
 		if _, err := s.admin.UpdateConnection(ctx, *c, admin.Passwords{}); err != nil {
 			return err
 		}
@@ -93,9 +92,10 @@ func (s *sampleData) addConnections(ctx context.Context) error {
 	return nil
 }
 
-func (s *sampleData) addTokens() error {
-	_, first := s.admin.AddToken(context.Background(), storage.Token{Name: "finance-team", Roles: policy.Roles{"finance"}, Expires: time.Now().AddDate(0, 3, 0)})
-	_, second := s.admin.AddToken(context.Background(), storage.Token{Name: "support-desk"})
+func (s *sampleData) addTokens(ctx context.Context) error {
+	finance := storage.Token{Name: "finance-team", Roles: policy.Roles{"finance"}, Expires: time.Now().AddDate(0, 3, 0)}
+	_, first := s.admin.AddToken(ctx, finance)
+	_, second := s.admin.AddToken(ctx, storage.Token{Name: "support-desk"})
 	return cmp.Or(first, second)
 }
 
@@ -105,7 +105,8 @@ func sampleCalls() []audit.Record {
 		return []audit.Object{{Object: object, Action: action, Allowed: allowed, Rule: rule}}
 	}
 	read := func(tool, table, sql string, rows int64) audit.Record {
-		return audit.Record{Tool: tool, SQL: sql, Rows: rows, Outcome: audit.OK, Objects: reaches(table, policy.Select, true, "allow table main.* select")}
+		objects := reaches(table, policy.Select, true, "allow table main.* select")
+		return audit.Record{Tool: tool, SQL: sql, Rows: rows, Outcome: audit.OK, Objects: objects}
 	}
 	return []audit.Record{
 		read("run-read-query", "orders", "SELECT status, count(*) FROM orders GROUP BY status", 4),
@@ -114,16 +115,18 @@ func sampleCalls() []audit.Record {
 		read("run-read-query", "reviews", "SELECT product_id, avg(stars) FROM reviews GROUP BY product_id", 14),
 		read("select-rows", "order_lines", "SELECT * FROM main.order_lines WHERE order_id = :id", 2),
 		read("describe-table", "orders", "", 0),
-		{Tool: "update-rows", SQL: "UPDATE main.orders SET status = 'shipped' WHERE id = 41", Rows: 1, Outcome: audit.OK,
+		{Tool: "update-rows", SQL: "UPDATE main.orders SET status = 'shipped' WHERE id = 41",
+			Rows: 1, Outcome: audit.OK,
 			Objects: reaches("orders", policy.Update, true, "allow table main.orders update")},
 		{Tool: "run-read-query", SQL: "SELECT job, monthly FROM salaries", Outcome: string(fault.Denied),
 			Objects: reaches("salaries", policy.Select, false, "deny table main.salaries select")},
-		{Tool: "run-read-query", SQL: "SELECT sum(total) FROM orders", Outcome: string(fault.Database), Detail: "no such column: total"},
+		{Tool: "run-read-query", SQL: "SELECT sum(total) FROM orders", Outcome: string(fault.Database),
+			Detail: "no such column: total"},
 	}
 }
 
 // addRecords makes up two days of calls, which come in bursts as conversations do.
-func (s *sampleData) addRecords() error {
+func (s *sampleData) addRecords(ctx context.Context) error {
 	chance := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // the same fiction every time
 	calls, connections, clients := sampleCalls(), sampleConnections(), []string{"claude-code", "cursor", "vscode"}
 	for hour := 48; hour > 0; hour-- {
@@ -132,8 +135,9 @@ func (s *sampleData) addRecords() error {
 			record := calls[min(chance.IntN(len(calls)), chance.IntN(len(calls)+4))]
 			record.Time = start.Add(time.Duration(minute*60+chance.IntN(60)) * time.Second)
 			record.Connection = connections[max(0, chance.IntN(2*len(connections))-len(connections))].Name
-			record.Client, record.Identity, record.DurationMS = clients[hour%len(clients)], "stdio", 0.4+3*chance.ExpFloat64()
-			if err := s.admin.ImportRecord(context.Background(), &record); err != nil {
+			record.Client, record.Identity = clients[hour%len(clients)], "stdio"
+			record.DurationMS = 0.4 + 3*chance.ExpFloat64()
+			if err := s.admin.ImportRecord(ctx, &record); err != nil {
 				return err
 			}
 		}

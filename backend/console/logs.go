@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"time"
@@ -66,7 +66,10 @@ type Reached struct {
 func targetOf(o policy.Object) Target { return Target{Type: o.Kind, Schema: o.Schema, Name: o.Name} }
 
 func reachedOf(o audit.Object) Reached {
-	return Reached{Target: targetOf(o.Object), Actions: o.Action.Names(), Allowed: o.Allowed, Rule: o.Rule, Via: o.Via, Problem: o.Problem}
+	return Reached{
+		Target: targetOf(o.Object), Actions: o.Action.Names(), Allowed: o.Allowed,
+		Rule: o.Rule, Via: o.Via, Problem: o.Problem,
+	}
 }
 
 func shortened(text string) string {
@@ -92,22 +95,23 @@ type LogPage struct {
 }
 
 // LogRecords lists the matching records between two IDs, either of which may be zero.
-func (a *App) LogRecords(query LogQuery, before, after int64) (LogPage, error) {
+func (a *API) LogRecords(query LogQuery, before, after int64) (LogPage, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return LogPage{}, err
 	}
-	head, err := stores.LogHead(a.ctx)
+	head, err := stores.LogHead(a.user.Context())
 	if err != nil {
 		return LogPage{}, err
 	}
 	filter := query.filter()
-	if filter.Before, filter.After = before, after; before == 0 {
+	filter.Before, filter.After = before, after
+	if before == 0 {
 		filter.Before = head.ID + 1
 	}
-	records, err := stores.Records(a.logSearch.begin(a.ctx), filter, logPageSize+1)
-	more := len(records) > logPageSize
-	return LogPage{Records: each(records[:min(len(records), logPageSize)], logRecordOf), More: more, Head: head.ID}, err
+	records, err := stores.Records(a.user.SearchContext("logSearch"), filter, logPageSize+1)
+	page := each(records[:min(len(records), logPageSize)], logRecordOf)
+	return LogPage{Records: page, More: len(records) > logPageSize, Head: head.ID}, err
 }
 
 // LogBucket is one bar of the chart.
@@ -117,53 +121,44 @@ type LogBucket struct {
 }
 
 // LogChart counts the matching records over time.
-func (a *App) LogChart(query LogQuery) ([]LogBucket, error) {
+func (a *API) LogChart(query LogQuery) ([]LogBucket, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return nil, err
 	}
-	buckets, err := stores.LogChart(a.logChart.begin(a.ctx), query.filter(), chartBuckets)
-	return each(buckets, func(b audit.Bucket) LogBucket { return LogBucket{Start: b.Start, Outcomes: b.Outcomes} }), err
+	buckets, err := stores.LogChart(a.user.SearchContext("logChart"), query.filter(), chartBuckets)
+	return each(buckets, func(b audit.Bucket) LogBucket {
+		return LogBucket{Start: b.Start, Outcomes: b.Outcomes}
+	}), err
 }
 
 // LogTools lists the tools that a tab's records name.
-func (a *App) LogTools(connection string) ([]string, error) {
+func (a *API) LogTools(connection string) ([]string, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return nil, err
 	}
-	stats, err := stores.LogStats(a.ctx, LogQuery{Connection: connection}.filter())
+	stats, err := stores.LogStats(a.user.Context(), LogQuery{Connection: connection}.filter())
 	return each(stats.Tools, func(tool audit.Group) string { return tool.Name }), err
 }
 
 // DeletedConnections lists the connections that only the log remembers.
-func (a *App) DeletedConnections() ([]string, error) {
+func (a *API) DeletedConnections() ([]string, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return nil, err
 	}
-	names, err := stores.DeletedConnections(a.ctx)
+	names, err := stores.DeletedConnections(a.user.Context())
 	return listed(names), err
 }
 
-// Export is a file that was written. Its path is empty when the person cancelled.
-type Export struct {
-	Path  string `json:"path"`
-	Count int64  `json:"count"`
-}
-
-// ExportLog asks where to save the matching records, and writes them as CSV.
-func (a *App) ExportLog(query LogQuery, title string) (Export, error) {
+// ExportLog writes the matching records to a file as CSV, and returns their number.
+func (a *API) ExportLog(query LogQuery, path string) (int64, error) {
 	stores, err := a.writable()
 	if err != nil {
-		return Export{}, err
+		return 0, err
 	}
-	path, err := a.desktop.ChooseDestination(title, "drawbridge-log-"+time.Now().Format(time.DateOnly)+".csv")
-	if err != nil || path == "" {
-		return Export{}, err
-	}
-	count, err := stores.SaveLog(a.ctx, path, audit.CSV, query.filter())
-	return Export{Path: path, Count: count}, err
+	return stores.SaveLog(a.user.Context(), path, audit.CSV, query.filter())
 }
 
 // ChainVerdict is an intact chain. A broken one is an error that says where.
@@ -173,11 +168,11 @@ type ChainVerdict struct {
 }
 
 // VerifyLog checks every record's hash.
-func (a *App) VerifyLog() (ChainVerdict, error) {
+func (a *API) VerifyLog() (ChainVerdict, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return ChainVerdict{}, err
 	}
-	verdict, err := stores.VerifyLog(a.ctx, audit.Head{})
+	verdict, err := stores.VerifyLog(a.user.Context(), audit.Head{})
 	return ChainVerdict{Records: verdict.Records, Head: verdict.Head.String()}, err
 }

@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"drawbridge/backend/admin"
@@ -30,12 +30,12 @@ type NodeState struct {
 }
 
 // Tree lists the whole catalogue as the rules leave it for a role.
-func (a *App) Tree(connection, role string) (Catalogue, error) {
+func (a *API) Tree(connection, role string) (Catalogue, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return Catalogue{}, err
 	}
-	nodes, err := stores.Tree(a.tree.begin(a.ctx), connection, role)
+	nodes, err := stores.Tree(a.user.SearchContext("tree"), connection, role)
 	return catalogueOf(nodes), err
 }
 
@@ -56,7 +56,8 @@ func catalogueOf(nodes []admin.Node) Catalogue {
 			number = len(numbers)
 			numbers[n] = number
 			catalogue.States = append(catalogue.States, NodeState{
-				Actions: n.Allowed.Names(), Denied: n.Denied != 0, Own: n.Own, Shielded: n.Shielded, System: n.Reserve != policy.Ordinary,
+				Actions: n.Allowed.Names(), Denied: n.Denied != 0, Own: n.Own,
+				Shielded: n.Shielded, System: n.Reserve != policy.Ordinary,
 			})
 		}
 		folder.States = append(folder.States, number)
@@ -70,6 +71,8 @@ type Inspection struct {
 	Columns   []Column        `json:"columns"`
 	Filters   []policy.Shield `json:"filters"`
 	Blockers  []Reached       `json:"blockers"`
+	// Grantable says that GrantBlockers would allow some of the blockers.
+	Grantable bool `json:"grantable"`
 	// Problem says why the rest is empty. It is no error, so that the tree can keep it as the node's state.
 	Problem *Problem `json:"problem,omitempty"`
 }
@@ -88,7 +91,9 @@ type Column struct {
 	Type string `json:"type"`
 	// Treatment is the one that wins, which may be inherited. It is empty for none.
 	Treatment policy.Treatment `json:"treatment"`
-	Shields   []policy.Shield  `json:"shields"` // those that name this very column
+	// Own is the role's own shield on this very column, and Inherited says that another one applies too.
+	Own       *policy.Shield `json:"own,omitempty"`
+	Inherited bool           `json:"inherited"`
 }
 
 func decisionOf(d admin.ActionDecision) Decision {
@@ -99,10 +104,18 @@ func decisionOf(d admin.ActionDecision) Decision {
 	return decision
 }
 
-func columnOf(c admin.ColumnNode) Column {
-	column := Column{Name: c.Name, Type: c.Type, Shields: c.Own}
+func columnOf(c admin.ColumnNode, role string) Column {
+	column := Column{Name: c.Name, Type: c.Type}
+	for _, shield := range c.Own {
+		if shield.Role == role {
+			column.Own = column.Own.Stricter(&shield)
+		} else {
+			column.Inherited = true
+		}
+	}
 	if c.Shield != nil {
 		column.Treatment = c.Shield.Treatment
+		column.Inherited = column.Inherited || column.Own == nil || column.Own.Treatment != column.Treatment
 	}
 	return column
 }
@@ -114,19 +127,23 @@ func reachedOfPart(part admin.Part) Reached {
 }
 
 // Inspect returns a node's decisions, columns and shields, and what blocks it.
-func (a *App) Inspect(connection, role string, target Target) Inspection {
+func (a *API) Inspect(connection, role string, target Target) Inspection {
 	var decisions []admin.ActionDecision
 	var detail admin.Detail
 	stores, err := a.shown()
 	if err == nil {
-		decisions, err = stores.Decisions(a.ctx, connection, role, target.object())
+		decisions, err = stores.Decisions(a.user.Context(), connection, role, target.object())
 	}
 	if err == nil {
-		detail, err = stores.Inspect(a.ctx, connection, role, target.object())
+		detail, err = stores.Inspect(a.user.Context(), connection, role, target.object())
 	}
 	return Inspection{
-		Decisions: each(decisions, decisionOf), Columns: each(detail.Columns, columnOf),
-		Filters: listed(detail.Filters), Blockers: each(detail.BlockedBy, reachedOfPart), Problem: problemOf(err),
+		Decisions: each(decisions, decisionOf),
+		Columns:   each(detail.Columns, func(c admin.ColumnNode) Column { return columnOf(c, role) }),
+		Filters:   listed(detail.Filters),
+		Blockers:  each(detail.BlockedBy, reachedOfPart),
+		Grantable: len(detail.Ungranted()) > 0,
+		Problem:   problemOf(err),
 	}
 }
 
@@ -137,13 +154,13 @@ type Matching struct {
 }
 
 // Matches is for a rule that is being typed.
-func (a *App) Matches(rule Rule) (Matching, error) {
+func (a *API) Matches(rule Rule) (Matching, error) {
 	const listedMatches = 100
 	stores, err := a.shown()
 	if err != nil {
 		return Matching{}, err
 	}
-	found, err := stores.Matches(a.matching.begin(a.ctx), rule.policy(), listedMatches)
+	found, err := stores.Matches(a.user.SearchContext("matching"), rule.policy(), listedMatches)
 	return Matching{Count: found.Total, First: each(found.Objects, policy.Object.String)}, err
 }
 
@@ -154,12 +171,12 @@ type CheckVerdict struct {
 }
 
 // Check does not run the statement.
-func (a *App) Check(connection, role, sql string) (CheckVerdict, error) {
+func (a *API) Check(connection, role, sql string) (CheckVerdict, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return CheckVerdict{}, err
 	}
-	verdict, err := stores.Check(a.ctx, connection, policy.ParseRoles(role), sql)
+	verdict, err := stores.Check(a.user.Context(), connection, policy.ParseRoles(role), sql)
 	checked := CheckVerdict{Objects: each(verdict.Parts, reachedOfPart)}
 	if !verdict.Allowed {
 		checked.Refusal = &Problem{Code: string(verdict.Code), Message: Sentence{English: verdict.Message}}
@@ -175,11 +192,20 @@ type Preview struct {
 }
 
 // Preview reads through the gate, and so is on the record.
-func (a *App) Preview(connection, role, schema, table string) (Preview, error) {
+func (a *API) Preview(connection, role, schema, table string) (Preview, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return Preview{}, err
 	}
-	rows, err := stores.Preview(a.ctx, connection, role, schema, table)
+	rows, err := stores.Preview(a.user.Context(), connection, role, schema, table)
 	return Preview{Columns: listed(rows.Columns), Rows: listed(rows.Rows), Masked: listed(rows.Masked)}, err
+}
+
+// Scan suggests shields, and changes nothing. Its result holds no value from the database.
+func (a *API) Scan(connection, role string) (admin.ScanResult, error) {
+	stores, err := a.shown()
+	if err != nil {
+		return admin.ScanResult{}, err
+	}
+	return stores.Scan(a.user.SearchContext("scan"), connection, role)
 }

@@ -1,4 +1,4 @@
-package main
+package console
 
 import "drawbridge/backend/admin"
 
@@ -10,32 +10,32 @@ type Proposal struct {
 }
 
 // Propose changes nothing.
-func (a *App) Propose(record int64) (Proposal, error) {
+func (a *API) Propose(record int64) (Proposal, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return Proposal{}, err
 	}
-	proposal, err := stores.Propose(a.ctx, record)
+	proposal, err := stores.Propose(a.user.Context(), record)
 	return Proposal{
 		Rules: each(proposal.Rules, ruleOf), Conflicts: each(proposal.Conflicts, ruleOf), Obstacles: each(proposal.Obstacles, reachedOf),
 	}, err
 }
 
 // PlanUndo tells what undoing a write would do to each table, or why it cannot be done.
-func (a *App) PlanUndo(id int64) ([]admin.UndoTable, error) {
+func (a *API) PlanUndo(id int64) ([]admin.UndoTable, error) {
 	stores, err := a.shown()
 	if err != nil {
 		return nil, err
 	}
-	plan, err := stores.UndoPlan(a.ctx, id)
+	plan, err := stores.UndoPlan(a.user.Context(), id)
 	return plan.Tables, err
 }
 
 // Undo takes a write back, all or nothing.
-func (a *App) Undo(id int64) error {
+func (a *API) Undo(id int64) error {
 	stores, err := a.writable()
 	if err != nil {
 		return err
 	}
-	return stores.UndoWrite(a.ctx, id)
+	return stores.UndoWrite(a.user.Context(), id)
 }

@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"drawbridge/backend/admin"
@@ -46,7 +46,7 @@ type RuleList struct {
 }
 
 // Rules contacts no database.
-func (a *App) Rules(connection string) (RuleList, error) {
+func (a *API) Rules(connection string) (RuleList, error) {
 	snapshot, err := a.snapshot()
 	if err != nil {
 		return RuleList{}, err
@@ -64,12 +64,12 @@ type RuleChanges struct {
 
 // ChangeRules returns warnings about what it saved all the same. It does not look for the names in the database,
 // which may be down: the page shows what they match.
-func (a *App) ChangeRules(changes RuleChanges) ([]Sentence, error) {
+func (a *API) ChangeRules(changes RuleChanges) ([]Sentence, error) {
 	stores, err := a.writable()
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := stores.ChangeRules(a.ctx, admin.RuleChanges{
+	outcome, err := stores.ChangeRules(a.user.Context(), admin.RuleChanges{
 		Rules: each(changes.Rules, Rule.policy), Shields: changes.Shields, Remove: changes.Remove, Seen: true,
 	})
 	return each(outcome.Warnings, sentenceOf), err
@@ -96,13 +96,38 @@ type Grant struct {
 }
 
 // Grant returns warnings as ChangeRules does.
-func (a *App) Grant(grant Grant) ([]Sentence, error) {
+func (a *API) Grant(grant Grant) ([]Sentence, error) {
 	stores, err := a.writable()
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := stores.Grant(a.ctx, grant.Connection, grant.Role, grant.Effect, each(grant.Targets, func(t Target) admin.Granted {
+	grants := each(grant.Targets, func(t Target) admin.Granted {
 		return admin.Granted{Object: t.object(), Actions: actionsNamed(grant.Actions[string(t.Type)])}
-	}))
+	})
+	outcome, err := stores.Grant(a.user.Context(), grant.Connection, grant.Role, grant.Effect, grants)
+	return each(outcome.Warnings, sentenceOf), err
+}
+
+// GrantBlockers allows, in one step, what an object's definition reaches and no rule decides yet.
+func (a *API) GrantBlockers(connection, role string, target Target) ([]Sentence, error) {
+	stores, err := a.writable()
+	if err != nil {
+		return nil, err
+	}
+	detail, err := stores.Inspect(a.user.Context(), connection, role, target.object())
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := stores.Grant(a.user.Context(), connection, role, policy.Allow, detail.Ungranted())
+	return each(outcome.Warnings, sentenceOf), err
+}
+
+// SetColumnShield replaces the role's own shields on a column. Without a treatment, it only removes them.
+func (a *API) SetColumnShield(shield policy.Shield) ([]Sentence, error) {
+	stores, err := a.writable()
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := stores.SetColumnShield(a.user.Context(), shield)
 	return each(outcome.Warnings, sentenceOf), err
 }

@@ -1,5 +1,5 @@
 //go:build (desktop || dev || bindings) && !windows
 
-package main
+package desktop
 
 func leaveOwnConsole() {}

@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"time"
@@ -38,23 +38,17 @@ func approvalOf(r *approval.Request) Approval {
 }
 
 // Approvals lists the waiting requests, oldest first. They are real even while sample data is shown.
-func (a *App) Approvals() []Approval {
+func (a *API) Approvals() []Approval {
 	if _, err := a.own(); err != nil {
 		return []Approval{} // nothing is attached, and Overview says why
 	}
-	return each(a.inbox.Pending(), approvalOf)
+	return each(a.console.inbox.Pending(), approvalOf)
 }
 
 // Decide answers one request.
-func (a *App) Decide(id string, approved bool) error {
+func (a *API) Decide(id string, approved bool) error {
 	if _, err := a.own(); err != nil {
 		return err
 	}
-	return a.inbox.Decide(id, approved)
-}
-
-// Alert brings the window to the front with a desktop notification. The page words it, in the operator's language.
-func (a *App) Alert(title, body string) {
-	a.desktop.Raise()
-	_ = a.desktop.Notify(title, body) // a desktop without notifications still gets the window
+	return a.console.inbox.Decide(id, approved)
 }

@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"errors"
@@ -18,12 +18,12 @@ type Discovered struct {
 }
 
 // Discover connects to nothing.
-func (a *App) Discover() ([]Discovered, error) {
+func (a *API) Discover() ([]Discovered, error) {
 	stores, err := a.writable() // beside sample data, it would show this machine's real databases
 	if err != nil {
 		return nil, err
 	}
-	found, err := stores.Discover(a.ctx)
+	found, err := stores.Discover(a.user.Context())
 	return each(found, func(d admin.Discovered) Discovered {
 		return Discovered{Name: d.Name, Engine: d.Engine, URL: d.URL, AddedAs: d.AddedAs}
 	}), err
@@ -40,14 +40,17 @@ type Imported struct {
 }
 
 // Import adds a file's new connections or, in a dry run, only lists them. It can be run again.
-func (a *App) Import(file string, dryRun bool) ([]Imported, error) {
+func (a *API) Import(file string, dryRun bool) ([]Imported, error) {
 	stores, err := a.writable()
 	if err != nil {
 		return nil, err
 	}
-	outcomes, err := stores.ImportConnections(a.ctx, admin.ConnectionImport{File: connect.Absolute("", file), DryRun: dryRun})
+	request := admin.ConnectionImport{File: connect.Absolute("", file), DryRun: dryRun}
+	outcomes, err := stores.ImportConnections(a.user.Context(), request)
 	lines := each(outcomes, func(o admin.ImportedConnection) Imported {
-		imported := Imported{Name: o.Name, Engine: o.Engine, Address: o.Address, Status: o.Status, Notes: each(o.Notes, sentenceOf)}
+		imported := Imported{
+			Name: o.Name, Engine: o.Engine, Address: o.Address, Status: o.Status, Notes: each(o.Notes, sentenceOf),
+		}
 		if o.Problem != nil {
 			imported.Problem = problemOf(o.Problem)
 			if errors.Is(o.Problem, secret.ErrVaultLocked) {
@@ -60,7 +63,7 @@ func (a *App) Import(file string, dryRun bool) ([]Imported, error) {
 }
 
 // Clients lists the clients that the wizard knows.
-func (a *App) Clients() []clientconfig.Client { return clientconfig.Clients() }
+func (a *API) Clients() []clientconfig.Client { return clientconfig.Clients() }
 
 // ClientSetup is what to put where.
 type ClientSetup struct {
@@ -71,12 +74,12 @@ type ClientSetup struct {
 }
 
 // ClientConfig is for the operator's own stores, even while sample data is shown.
-func (a *App) ClientConfig(client string, options admin.ClientOptions) (ClientSetup, error) {
+func (a *API) ClientConfig(client string, options admin.ClientOptions) (ClientSetup, error) {
 	stores, err := a.own()
 	if err != nil {
 		return ClientSetup{}, err
 	}
-	config, err := stores.ClientConfig(a.ctx, client, options)
+	config, err := stores.ClientConfig(a.user.Context(), client, options)
 	if err != nil {
 		return ClientSetup{}, err
 	}
@@ -84,10 +87,10 @@ func (a *App) ClientConfig(client string, options admin.ClientOptions) (ClientSe
 }
 
 // TestClient runs the snippet's command, and returns the names of its tools.
-func (a *App) TestClient(options admin.ClientOptions) ([]string, error) {
+func (a *API) TestClient(options admin.ClientOptions) ([]string, error) {
 	stores, err := a.own()
 	if err != nil {
 		return nil, err
 	}
-	return stores.TryClientCommand(a.ctx, options)
+	return stores.TryClientCommand(a.user.Context(), options)
 }

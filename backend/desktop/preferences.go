@@ -1,4 +1,4 @@
-package main
+package desktop
 
 import (
 	"encoding/json"
@@ -71,17 +71,18 @@ func (f *preferenceFile) change(edit func(*remembered)) error {
 }
 
 // Preferences returns what was last saved.
-func (a *App) Preferences() Preferences { return a.preferences.read().Preferences }
+func (w *Window) Preferences() Preferences { return w.preferences.read().Preferences }
 
 // SavePreferences keeps the page's choices.
-func (a *App) SavePreferences(preferences Preferences) error {
-	return a.preferences.change(func(saved *remembered) { saved.Preferences = preferences })
+func (w *Window) SavePreferences(preferences Preferences) error {
+	return w.preferences.change(func(saved *remembered) { saved.Preferences = preferences })
 }
 
-func (a *App) rememberSize() {
-	size := a.desktop.Size()
-	_ = a.preferences.change(func(saved *remembered) { // the window is closing: there is nobody left to tell
-		if saved.Window.Maximised = size.Maximised; !size.Maximised {
+func (w *Window) rememberSize() {
+	size := w.system.Size()
+	_ = w.preferences.change(func(saved *remembered) { // the window is closing: there is nobody left to tell
+		saved.Window.Maximised = size.Maximised
+		if !size.Maximised {
 			saved.Window = size
 		}
 	})

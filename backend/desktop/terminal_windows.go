@@ -1,6 +1,6 @@
 //go:build desktop || dev || bindings
 
-package main
+package desktop
 
 import (
 	"os"
@@ -16,12 +16,15 @@ import (
 func leaveOwnConsole() {
 	kernel := windows.NewLazySystemDLL("kernel32.dll")
 	var process uint32
-	if sharers, _, _ := kernel.NewProc("GetConsoleProcessList").Call(uintptr(unsafe.Pointer(&process)), 1); sharers != 1 {
+	sharers, _, _ := kernel.NewProc("GetConsoleProcessList").Call(uintptr(unsafe.Pointer(&process)), 1)
+	if sharers != 1 {
 		return
 	}
 	// Windows reuses the numbers of closed handles, so a later message could otherwise land in any open file.
 	for id, file := range map[uint32]*os.File{
-		windows.STD_INPUT_HANDLE: os.Stdin, windows.STD_OUTPUT_HANDLE: os.Stdout, windows.STD_ERROR_HANDLE: os.Stderr,
+		windows.STD_INPUT_HANDLE:  os.Stdin,
+		windows.STD_OUTPUT_HANDLE: os.Stdout,
+		windows.STD_ERROR_HANDLE:  os.Stderr,
 	} {
 		var mode uint32
 		if windows.GetConsoleMode(windows.Handle(file.Fd()), &mode) == nil {
