@@ -4,6 +4,7 @@ import (
 	sqldriver "database/sql/driver"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,7 @@ type statement struct {
 	sql          string
 	declarations string
 	values       []any
+	types        []string // of the values
 	// defines says that it is DDL, after which the catalogue is meant to differ.
 	defines bool
 }
@@ -31,7 +33,7 @@ func bind(sql string, args []engine.Value, into []*engine.Column) (statement, er
 	if len(args) > maxArgs {
 		return statement{}, fault.New(fault.Refused, "SQL Server takes at most %d values in one statement", maxArgs)
 	}
-	bound := statement{sql: sql, values: make([]any, len(args))}
+	bound := statement{sql: sql, values: make([]any, len(args)), types: make([]string, len(args))}
 	declarations := make([]string, len(args))
 	nulls := map[string]string{}
 	for i, arg := range args {
@@ -45,7 +47,8 @@ func bind(sql string, args []engine.Value, into []*engine.Column) (statement, er
 		if arg == nil {
 			nulls[placeholder(i+1)] = "NULL" // a parameter has a type, and no type converts to every other
 		}
-		bound.values[i], declarations[i] = value, placeholder(i+1)+" "+sqlType
+		bound.values[i], bound.types[i] = value, sqlType
+		declarations[i] = placeholder(i+1) + " " + sqlType
 	}
 	if bound.declarations = strings.Join(declarations, ", "); len(nulls) > 0 {
 		bound.sql = tsql.ReplaceVariables(sql, nulls)
@@ -117,7 +120,7 @@ func decimalParameter(text string) (value any, sqlType string, err error) {
 
 // call spells the EXEC that runs the statement, and returns the arguments of the batch that holds it.
 func (s statement) call() (string, []sqldriver.NamedValue) {
-	args := []sqldriver.NamedValue{{Name: "statement", Value: driver.NVarCharMax(s.sql)}}
+	args := []sqldriver.NamedValue{{Name: "statement", Value: driver.NVarCharMax(s.withKeyHidden())}}
 	call := []string{"EXEC sp_executesql @statement"}
 	if len(s.values) > 0 {
 		call = append(call, textLiteral(s.declarations))
@@ -127,4 +130,30 @@ func (s statement) call() (string, []sqldriver.NamedValue) {
 		args, call = append(args, sqldriver.NamedValue{Name: name, Value: value}), append(call, "@"+name)
 	}
 	return strings.Join(call, ", ") + ";\n", args
+}
+
+// maskKeyMark stands before the placeholder of a hash mask's key.
+const maskKeyMark = "/*mask key*/"
+
+var markedKey = regexp.MustCompile(regexp.QuoteMeta(maskKeyMark) + `@p([1-9]\d{0,3})`)
+
+// withKeyHidden returns the SQL, changed to read a hash mask's key from a table variable. The server writes a
+// parameter's value into the plan, which the plan cache and Query Store then show to SQL. It does the same with a
+// local variable's under OPTION (RECOMPILE), but never with a table's rows.
+func (s statement) withKeyHidden() string {
+	const store = "DECLARE %[1]s_copy %[2]s = %[1]s; DECLARE %[1]s_table TABLE (v %[2]s); " +
+		"INSERT INTO %[1]s_table VALUES (%[1]s_copy);\n"
+	var prelude strings.Builder
+	reads := map[string]string{}
+	for _, match := range markedKey.FindAllStringSubmatch(s.sql, -1) {
+		n, _ := strconv.Atoi(match[1]) // the pattern takes only digits
+		if name := placeholder(n); n <= len(s.types) && reads[name] == "" {
+			fmt.Fprintf(&prelude, store, name, s.types[n-1])
+			reads[name] = "(SELECT v FROM " + name + "_table)"
+		}
+	}
+	if len(reads) == 0 {
+		return s.sql
+	}
+	return prelude.String() + tsql.ReplaceVariables(s.sql, reads)
 }

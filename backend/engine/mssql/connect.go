@@ -1,6 +1,3 @@
-// Package mssql is the engine for SQL Server 2016 and later, and Azure SQL.
-//
-// The server has no read-only transaction, so the reader in tsql is the authority on what a statement does.
 package mssql
 
 import (
@@ -19,23 +16,28 @@ import (
 	"drawbridge/backend/fault"
 )
 
-const connectTimeout = 15 * time.Second
+// sessionSettings decide how a text is read, what it means and how it fails. In a deadlock we are the victim.
+const sessionSettings = `SET QUOTED_IDENTIFIER ON; SET ANSI_NULLS ON; SET ANSI_PADDING ON; SET ANSI_WARNINGS ON;
+SET ARITHABORT ON; SET CONCAT_NULL_YIELDS_NULL ON; SET NUMERIC_ROUNDABORT OFF; SET IMPLICIT_TRANSACTIONS OFF;
+SET XACT_ABORT ON; SET NOCOUNT ON; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET DATEFORMAT ymd;
+SET DEADLOCK_PRIORITY LOW; SET TEXTSIZE 2147483647;
+`
 
-// pins are the settings that decide how a text is read, what it means and how it fails.
-const pins = `SET QUOTED_IDENTIFIER ON; SET ANSI_NULLS ON; SET ANSI_PADDING ON; SET ANSI_WARNINGS ON; SET ARITHABORT ON;
-SET CONCAT_NULL_YIELDS_NULL ON; SET NUMERIC_ROUNDABORT OFF; SET IMPLICIT_TRANSACTIONS OFF; SET XACT_ABORT ON; SET NOCOUNT ON;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET DATEFORMAT ymd; SET DEADLOCK_PRIORITY LOW; SET TEXTSIZE 2147483647;`
+// setLockTimeout limits each wait for a lock, unless the timeout is zero.
+func setLockTimeout(timeout time.Duration) string {
+	return fmt.Sprintf("SET LOCK_TIMEOUT %d;\n", cmp.Or(timeout.Milliseconds(), -1))
+}
 
-func (p *pool) connect(ctx context.Context) (*connection, error) {
-	settings, err := p.settings(ctx)
+func (d *database) connect(ctx context.Context) (*connection, error) {
+	settings, err := d.settings(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c, err := p.attempt(ctx, settings)
+	c, err := d.attempt(ctx, settings)
 	// The driver has no mode that encrypts everything where it can, and still accepts a server without TLS.
-	if err != nil && p.config.TLSOptional && strings.Contains(fmt.Sprint(errors.Unwrap(err)), noEncryption) {
+	if err != nil && d.config.TLSOptional && strings.Contains(fmt.Sprint(errors.Unwrap(err)), noEncryption) {
 		settings.Encryption = msdsn.EncryptionDisabled
-		return p.attempt(ctx, settings)
+		return d.attempt(ctx, settings)
 	}
 	return c, err
 }
@@ -43,12 +45,12 @@ func (p *pool) connect(ctx context.Context) (*connection, error) {
 // noEncryption is how the driver says that the server offers no TLS.
 const noEncryption = "server does not support encryption"
 
-func (p *pool) attempt(parent context.Context, settings msdsn.Config) (*connection, error) {
-	ctx, cancel := context.WithTimeout(parent, connectTimeout)
+func (d *database) attempt(parent context.Context, settings msdsn.Config) (*connection, error) {
+	ctx, cancel := context.WithTimeout(parent, d.config.ConnectTimeout())
 	defer cancel()
 	c := &connection{}
 	connector := driver.NewConnectorConfig(settings)
-	dialer := &dialer{config: &p.config, attempt: ctx, made: c}
+	dialer := &dialer{config: &d.config, attempt: ctx, made: c}
 	connector.Dialer = dialer
 	opened, err := connector.Connect(ctx)
 	if !dialer.release() && err == nil {
@@ -56,8 +58,9 @@ func (p *pool) attempt(parent context.Context, settings msdsn.Config) (*connecti
 	}
 	if err == nil {
 		c.driver, _ = opened.(*driver.Conn)
-		// The server has no time limit for a statement. It stops one whose client has gone, and this ends a wait for locks.
-		err = c.exec(ctx, pins+fmt.Sprintf(" SET LOCK_TIMEOUT %d;", cmp.Or(p.config.Timeout.Milliseconds(), -1)))
+		// The server has no time limit for a statement. It stops one whose client has gone, and this ends a wait
+		// for locks.
+		err = c.exec(ctx, sessionSettings+setLockTimeout(d.config.Timeout))
 	}
 	if err == nil {
 		return c, nil
@@ -65,16 +68,21 @@ func (p *pool) attempt(parent context.Context, settings msdsn.Config) (*connecti
 	if c.close(); parent.Err() != nil {
 		return nil, parent.Err()
 	}
-	return nil, p.unreachable(err, dialer.failure)
+	return nil, d.unreachable(err, dialer.failure)
 }
 
-func (p *pool) settings(ctx context.Context) (msdsn.Config, error) {
-	config := &p.config
+func (d *database) settings(ctx context.Context) (msdsn.Config, error) {
+	config := &d.config
 	settings := msdsn.Config{
-		Host: config.Host, Port: uint64(max(config.Port, 0)), Instance: config.Instance, Database: config.Database, User: config.User,
-		AppName:        cmp.Or(p.option("applicationname"), p.option("appname"), "Drawbridge"),
-		ServerSPN:      p.option("serverspn"),
-		ReadOnlyIntent: strings.EqualFold(p.option("applicationintent"), "ReadOnly") && config.Database != "",
+		Host:           config.Host,
+		Port:           uint64(max(config.Port, 0)),
+		Instance:       config.Instance,
+		Database:       config.Database,
+		User:           config.User,
+		AppName:        cmp.Or(config.Options["application_name"], "Drawbridge"),
+		Workstation:    config.Options["workstation_id"],
+		ServerSPN:      config.Options["server_spn"],
+		ReadOnlyIntent: wantsReplica(*config),
 		Encryption:     msdsn.EncryptionDisabled,
 		Protocols:      []string{"tcp"},
 		Parameters:     map[string]string{},
@@ -97,17 +105,7 @@ func (p *pool) settings(ctx context.Context) (msdsn.Config, error) {
 	return settings, nil
 }
 
-// option finds a setting however the user spaced its name.
-func (p *pool) option(name string) string {
-	for key, value := range p.config.Options {
-		if strings.EqualFold(strings.NewReplacer(" ", "", "_", "", "-", "").Replace(key), name) {
-			return value
-		}
-	}
-	return ""
-}
-
-func (p *pool) unreachable(err, dialErr error) error {
+func (d *database) unreachable(err, dialErr error) error {
 	var known *fault.Error
 	var refusal driver.Error
 	switch {
@@ -116,12 +114,12 @@ func (p *pool) unreachable(err, dialErr error) error {
 	case errors.As(err, &refusal):
 		return fault.New(fault.Unavailable, "SQL Server refused the connection: %s", firstOf(refusal).Message).WithCause(err)
 	case strings.Contains(err.Error(), "no instance matching"):
-		return fault.New(fault.Unavailable, "the SQL Server Browser did not give a port for the instance %s", p.config.Instance).
+		return fault.New(fault.Unavailable, "the SQL Server Browser did not give a port for the instance %s", d.config.Instance).
 			WithHint("Start the SQL Server Browser service, or give the instance's port. An SSH tunnel needs the port.").WithCause(err)
 	case strings.Contains(err.Error(), "TLS Handshake"), strings.Contains(err.Error(), noEncryption):
 		return fault.New(fault.Unavailable, "a TLS connection to SQL Server could not be made").
 			WithHint("The operator can run connection test to see why.").WithCause(err)
-	case p.config.Integrated && dialErr == nil && !errors.Is(err, context.DeadlineExceeded):
+	case d.config.Integrated && dialErr == nil && !errors.Is(err, context.DeadlineExceeded):
 		return fault.New(fault.Unavailable, "the integrated sign-in to SQL Server failed").
 			WithHint("Give the host's full name. Outside Windows, run kinit first, with KRB5CCNAME naming a file.").WithCause(err)
 	}

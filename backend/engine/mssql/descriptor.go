@@ -34,9 +34,14 @@ var options = []engine.Option{
 	{Name: "application_name", Aliases: []string{"app name", "app"}},
 	{Name: "application_intent", Check: engine.OneOf("ReadOnly", "ReadWrite")},
 	{Name: "server_spn"},
+	{Name: "workstation_id", Aliases: []string{"wsid"}},
 	{Foreign: true, Aliases: []string{
 		"multiple active result sets", "mars connection", "multi subnet failover", "packet size", "log",
 	}},
+}
+
+func wantsReplica(config engine.Config) bool {
+	return config.Options["application_intent"] == "ReadOnly"
 }
 
 func diagnose(cause error) engine.Refusal {

@@ -52,7 +52,8 @@ func (dialect) Mask(style policy.Style, column engine.Column, key string) string
 		// LEN alone would not count spaces at the end.
 		masked = fmt.Sprintf("CASE WHEN LEN(%[1]s + N'.') > 5 THEN N'***' + CAST(RIGHT(%[1]s, 4) AS nvarchar(8)) ELSE N'***' END", text)
 	case policy.Hash:
-		digest := fmt.Sprintf("CAST(HASHBYTES('SHA2_256', CAST(%s AS nvarchar(max)) + %s) AS binary(16))", key, text)
+		key = "CAST(" + maskKeyMark + key + " AS nvarchar(max))"
+		digest := fmt.Sprintf("CAST(HASHBYTES('SHA2_256', %s + %s) AS binary(16))", key, text)
 		masked = "LOWER(RIGHT(REPLACE(CAST(CAST(" + digest + " AS uniqueidentifier) AS varchar(36)), '-', ''), 16))"
 	case policy.Redact:
 	}

@@ -28,7 +28,7 @@ type effectsDocument struct {
 }
 
 func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engine.Effects, error) {
-	q := question{effectsScript, engine.Qualified(s.pool, relation.Object), ""}
+	q := question{effectsScript, engine.Qualified(s.db, relation.Object), ""}
 	cached, err := ask(ctx, s, q, func(document string) (*engine.Effects, error) {
 		return decodeEffects(document, relation.Object)
 	})

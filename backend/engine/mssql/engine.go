@@ -1,3 +1,6 @@
+// Package mssql is the engine for SQL Server 2016 and later, and Azure SQL.
+//
+// The server has no read-only transaction, so the reader in tsql is the authority on what a statement does.
 package mssql
 
 import (
@@ -6,46 +9,52 @@ import (
 	"net"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
 )
 
-const (
-	maxSessions = 16
-	maxIdle     = 4
-)
-
-// pool keeps the driver's own connections: database/sql would reset the pins each time that it lent one.
-type pool struct {
+type database struct {
 	dialect
 	config engine.Config
-	facts  facts
-	slots  chan struct{}
-	idle   *engine.Idle[connection]
+	cache  engine.Cache[question, *answer]
+	// pool keeps the driver's own connections: database/sql would reset our settings each time that it lent one.
+	pool *engine.Pool[connection]
 }
 
 // Open makes an engine without any I/O.
 func Open(config engine.Config) (engine.Engine, error) {
+	if wantsReplica(config) && config.Database == "" {
+		return nil, fault.New(fault.Invalid, "the option application_intent=ReadOnly needs a database").
+			WithHint("Give the connection a database, or remove the option.")
+	}
 	if config.Dial == nil {
 		config.Dial = new(net.Dialer).DialContext
 	}
 	config.Host = cmp.Or(config.Host, "localhost")
-	return &pool{config: config, slots: make(chan struct{}, maxSessions), idle: engine.NewIdle(maxIdle, (*connection).close)}, nil
+	d := &database{config: config}
+	d.pool = engine.NewPool(config, engine.MaxConnections, engine.Driver[connection]{
+		Connect: d.connect,
+		Ping:    func(ctx context.Context, c *connection) error { return c.ping(ctx) },
+		Close:   (*connection).close,
+	})
+	return d, nil
 }
 
-func (p *pool) Read(ctx context.Context) (engine.Session, error) {
-	s, err := p.session(ctx)
-	if err != nil {
+func (d *database) Read(ctx context.Context) (engine.Session, error) {
+	s := &session{db: d, cache: d.cache.View()}
+	if err := s.acquire(ctx); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-func (p *pool) session(ctx context.Context) (*session, error) {
-	select {
-	case p.slots <- struct{}{}:
-		return &session{pool: p}, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+func (d *database) Write(ctx context.Context) (engine.Transaction, error) {
+	s := &session{db: d, cache: d.cache.View()}
+	if err := s.exec(ctx, setLockTimeout(engine.LockTimeout)+"BEGIN TRANSACTION;"); err != nil {
+		s.Close()
+		return nil, err
 	}
+	s.writing = true
+	return transaction{s}, nil
 }
 
-func (p *pool) Close() { p.idle.Close() }
+func (d *database) Close() { d.pool.Close() }

@@ -11,11 +11,14 @@ import (
 	"drawbridge/backend/fault"
 )
 
-// lockTimeout is the server's number for a wait that passed LOCK_TIMEOUT.
-const lockTimeout = 1222
+// The server's numbers for errors.
+const (
+	deadlockVictim = 1205
+	lockTimeout    = 1222
+)
 
 // translate turns an error from send into one that an engine may return.
-func translate(ctx context.Context, err error) error {
+func translate(ctx context.Context, err error, writing bool) error {
 	var known *fault.Error
 	var refusal driver.Error
 	switch {
@@ -24,7 +27,11 @@ func translate(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.As(err, &refusal):
-		if refusal = firstOf(refusal); refusal.Number == lockTimeout {
+		refusal = firstOf(refusal)
+		if refusal.Number == deadlockVictim || refusal.Number == lockTimeout && writing {
+			return engine.LockConflict(err)
+		}
+		if refusal.Number == lockTimeout { // a read may wait for as long as the call may take
 			return context.DeadlineExceeded
 		}
 		return fault.New(fault.Database, "%s", withoutValues(refusal))

@@ -76,10 +76,13 @@ func (s *server) transaction() engine.Transaction {
 }
 
 func (s *server) query(query engine.Query) ([][]string, error) {
-	session := s.session()
+	session, err := s.Read(s.t.Context())
+	if err != nil {
+		return nil, err
+	}
 	defer session.Close()
 	var all engine.Strings
-	err := session.Query(s.t.Context(), query, &all)
+	err = session.Query(s.t.Context(), query, &all)
 	return all.Rows, err
 }
 

@@ -1,6 +1,7 @@
 package mssql
 
 import (
+	"context"
 	"testing"
 
 	"drawbridge/backend/engine"
@@ -62,10 +63,14 @@ func TestHistoryIsGuarded(t *testing.T) {
 
 // The same, without a server: the cache holds the answers that Microsoft's reference leads us to expect.
 func TestHistoryIsGuardedGivenTheCatalogue(t *testing.T) {
-	opened := must(Open(engine.Config{}))(t).(*pool)
+	opened := &database{pool: engine.NewPool(engine.Config{}, engine.MaxConnections, engine.Driver[connection]{
+		Connect: func(context.Context) (*connection, error) { return &connection{}, nil },
+		Close:   (*connection).close,
+	})}
 	know := func(name, objectType, rest string) {
-		opened.facts.put(question{objectScript, "[dbo].[" + name + "]", ""}, &fact{document: `{"columns":[{"name":"id","base":"int"},{"name":"amount","base":"int"}],
-			"object":[{"schema":"dbo","name":"` + name + `","type":"` + objectType + `"}],` + rest + `}`})
+		document := `{"columns":[{"name":"id","base":"int"},{"name":"amount","base":"int"}],
+			"object":[{"schema":"dbo","name":"` + name + `","type":"` + objectType + `"}],` + rest + `}`
+		opened.cache.View().Add(question{objectScript, "[dbo].[" + name + "]", ""}, &answer{document: document})
 	}
 	module := func(sql string) string { return `"module":[{"definition":"` + sql + `","ansinulls":true}]` }
 	know("wages", "U", `"history":[{"id":2,"schema":"dbo","name":"old_wages"}]`)

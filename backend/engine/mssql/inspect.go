@@ -121,7 +121,7 @@ func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) ([]en
 	for objects := range slices.Chunk(filter.Of, plainKeys) {
 		ids, names := make([]string, len(objects)), make([]string, len(objects))
 		for i, object := range objects {
-			ids[i], names[i] = "OBJECT_ID("+placeholder(i+1)+")", engine.Qualified(s.pool, object)
+			ids[i], names[i] = "OBJECT_ID("+placeholder(i+1)+")", engine.Qualified(s.db, object)
 		}
 		more, err := s.rows(ctx, query+`o.object_id IN (`+strings.Join(ids, ", ")+`)`+order, names...)
 		if err != nil {
@@ -138,7 +138,7 @@ func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) ([]en
 }
 
 func (s *session) Describe(ctx context.Context, relation *engine.Relation) (*engine.Description, error) {
-	name := engine.Qualified(s.pool, relation.Object)
+	name := engine.Qualified(s.db, relation.Object)
 	facts, err := s.rows(ctx, `DECLARE @id int = OBJECT_ID(@p1);
 		SELECT 'comment', COL_NAME(@id, p.minor_id), `+commentText+` FROM sys.extended_properties AS p
 			WHERE p.class = 1 AND p.name = N'MS_Description' AND p.major_id = @id;
@@ -192,7 +192,7 @@ func addIndexColumn(description *engine.Description, row []string) {
 func (s *session) Sources(ctx context.Context, object policy.Object) ([]engine.Source, error) {
 	rows, err := s.rows(ctx, `DECLARE @id int = OBJECT_ID(@p1);
 		SELECT o.name, (SELECT m.definition FROM sys.sql_modules AS m WHERE m.object_id = @id) FROM sys.objects AS o
-		WHERE o.object_id = @id AND o.type IN (`+objectTypes(object.Kind)+`);`, engine.Qualified(s.pool, object))
+		WHERE o.object_id = @id AND o.type IN (`+objectTypes(object.Kind)+`);`, engine.Qualified(s.db, object))
 	sources := make([]engine.Source, len(rows))
 	for i, row := range rows {
 		if row[1] != "" {

@@ -11,28 +11,32 @@ import (
 	"drawbridge/backend/fault"
 )
 
-// session takes a connection when it first needs one.
 type session struct {
-	pool       *pool
+	db *database
+	// connection is nil after it has broken. The next request takes another.
 	connection *connection
-	relied     map[question]*fact
-	confirmed  int // how many of them the last statement was checked against
+	// untried says that the connection comes from the pool and has answered nothing since.
+	untried bool
+	cache   *engine.CacheView[question, *answer]
+	// checkedAnswers is how many of the cache's answers the last statement was checked against.
+	checkedAnswers int
 	// writing says that a write's transaction is open, and aborted that it has been rolled back.
 	writing, aborted bool
-	closed           bool
+}
+
+func (s *session) acquire(ctx context.Context) (err error) {
+	s.connection, s.untried, err = s.db.pool.Acquire(ctx)
+	return err
 }
 
 func (s *session) Close() {
-	if s.closed {
-		return
-	}
-	if s.closed = true; s.writing {
+	if s.writing {
 		s.rollBack()
 	}
 	if s.connection != nil {
-		s.pool.idle.Keep(s.connection)
+		s.db.pool.Release(s.connection)
+		s.connection = nil
 	}
-	<-s.pool.slots
 }
 
 // rollBack ends any transaction, if need be by closing the connection.
@@ -43,46 +47,45 @@ func (s *session) rollBack() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
 	defer cancel()
-	if s.connection.broken || s.connection.exec(ctx, "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;") != nil {
+	batch := "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;\n" + setLockTimeout(s.db.config.Timeout)
+	if s.connection.broken || s.connection.exec(ctx, batch) != nil {
 		s.discard()
 	}
 }
 
 func (s *session) discard() {
 	if s.connection != nil {
-		s.connection.close()
+		s.db.pool.Discard(s.connection)
 		s.connection = nil
 	}
 }
 
 // send runs a batch. Any failure ends the transaction.
-func (s *session) send(ctx context.Context, sql string, args []sqldriver.NamedValue, read func(*resultSet) error) (err error) {
-	wasIdle, answered := false, false
+func (s *session) send(ctx context.Context, sql string, args []sqldriver.NamedValue, read resultReader) error {
 	if s.connection == nil {
-		s.connection = s.pool.idle.Take()
-		if wasIdle = s.connection != nil; !wasIdle {
-			if s.connection, err = s.pool.connect(ctx); err != nil {
-				return err
-			}
+		if err := s.acquire(ctx); err != nil {
+			return err
 		}
 	}
-	err = translate(ctx, s.connection.send(ctx, sql, args, func(set *resultSet) error {
-		answered = true
+	err := s.connection.send(ctx, sql, args, func(set *resultSet) error {
+		s.untried = false
 		return read(set)
-	}))
+	})
+	err = translate(ctx, err, s.writing)
 	if err != nil {
 		s.rollBack()
 	}
-	// An idle connection may have died with a restart. A session's first request commits nothing.
-	if wasIdle && !answered && fault.Is(err, fault.Unavailable) {
-		s.pool.idle.Drop()
+	// An idle connection may have died a moment ago. Its first request commits nothing, so it can be repeated.
+	repeat := s.untried && fault.Is(err, fault.Unavailable)
+	s.untried = false
+	if repeat {
 		return s.send(ctx, sql, args, read)
 	}
 	return err
 }
 
 func (s *session) exec(ctx context.Context, sql string) error {
-	return s.send(ctx, sql, nil, func(*resultSet) error { return nil })
+	return s.send(ctx, sql, nil, ignoreResult)
 }
 
 // rows runs one of our own queries, whose parameters are @p1 and so on, and returns its cells as text.
@@ -136,17 +139,17 @@ func (s *session) Query(ctx context.Context, query engine.Query, sink engine.Sin
 // run sends a statement between two checks of all that the session has relied on, in one round trip. The server
 // skips the statement if the first fails. No lock can hold a definition still, so if the second fails, the
 // statement's work is rolled back and its rows are void.
-func (s *session) run(ctx context.Context, statement statement, read func(*resultSet) error) error {
+func (s *session) run(ctx context.Context, statement statement, read resultReader) error {
 	if s.aborted {
-		return errAborted()
+		return engine.TransactionEnded()
 	}
 	var batch strings.Builder
 	check := s.checks()
 	first := check
-	if s.writing && s.confirmed == len(s.relied) {
-		first = "SET @changed = 0;\nSELECT @changed AS [" + changedColumn + "];\n" // the statement before this one ended in a check
+	if s.writing && s.checkedAnswers == s.cache.UsedCount() { // the statement before this one ended in a check
+		first = "SET @changed = 0;\n" + reportChanged
 	}
-	s.confirmed = len(s.relied)
+	s.checkedAnswers = s.cache.UsedCount()
 	batch.WriteString("DECLARE @changed int;\n" + first + "IF @changed = 0 BEGIN\n")
 	if !s.writing {
 		batch.WriteString("BEGIN TRANSACTION;\n")
@@ -163,12 +166,8 @@ func (s *session) run(ctx context.Context, statement statement, read func(*resul
 	return s.checked(ctx, batch.String(), args, read)
 }
 
-func errAborted() error {
-	return fault.New(fault.Database, "the transaction was rolled back after an error")
-}
-
 // checked runs a batch that holds checks, and hands its other results to read.
-func (s *session) checked(ctx context.Context, batch string, args []sqldriver.NamedValue, read func(*resultSet) error) error {
+func (s *session) checked(ctx context.Context, batch string, args []sqldriver.NamedValue, read resultReader) error {
 	stale := false
 	err := s.send(ctx, batch, args, func(set *resultSet) error {
 		if !set.named(changedColumn) || len(set.values) != 1 {
@@ -180,15 +179,15 @@ func (s *session) checked(ctx context.Context, batch string, args []sqldriver.Na
 	if !stale {
 		return err
 	}
-	if s.pool.facts.forget(); s.writing {
+	if s.db.cache.Clear(); s.writing {
 		s.rollBack()
 	}
 	return engine.ErrStale
 }
 
 func (s *session) Verify(ctx context.Context) error {
-	if len(s.relied) == 0 {
+	if s.cache.UsedCount() == 0 {
 		return nil
 	}
-	return s.checked(ctx, "DECLARE @changed int;\n"+s.checks(), nil, func(*resultSet) error { return nil })
+	return s.checked(ctx, "DECLARE @changed int;\n"+s.checks(), nil, ignoreResult)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strconv"
@@ -12,6 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	driver "github.com/microsoft/go-mssqldb"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
@@ -90,7 +93,7 @@ func TestRowsPastTheCapAreNotRead(t *testing.T) {
 }
 
 func TestADeadlineStopsTheStatementOnTheServer(t *testing.T) {
-	s, board := throughSwitchboard(t, numbers)
+	s, network := throughFakeNetwork(t, numbers)
 	tx := s.transaction()
 	must(tx.Exec(t.Context(), engine.Query{SQL: "UPDATE digits SET n = 50 WHERE n = 0"}))(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
@@ -100,7 +103,7 @@ func TestADeadlineStopsTheStatementOnTheServer(t *testing.T) {
 	if err := tx.Query(ctx, engine.Query{SQL: endless}, &engine.Strings{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("got %v", err)
 	}
-	equal(t, board.cancelled.Load(), true)
+	equal(t, network.cancelled.Load(), true)
 	fails(t, tx.Commit(t.Context()), fault.Database)
 	// This waits for the row's lock, which the statement's transaction holds for as long as it runs.
 	s.Exec(t, "SET LOCK_TIMEOUT 10000; UPDATE digits SET n = 60 WHERE n = 0")
@@ -136,32 +139,90 @@ func TestMasks(t *testing.T) {
 		[]any{16, true, false, "NULL", false})
 }
 
-// switchboard is a Config.Dial that keeps what it was asked for, and can cut its lines.
-type switchboard struct {
+func TestTheMaskKeyIsInNoPlan(t *testing.T) {
+	mask := dialect{}.Mask(policy.Hash, engine.Column{Name: "v", Type: "int"}, "@p2")
+	statement := must(bind("SELECT "+mask+", "+mask+" FROM t WHERE id = @p1", []engine.Value{int64(1), "s3cret"}, nil))(t)
+	call, args := statement.call()
+	prelude, query, _ := strings.Cut(fmt.Sprint(args[0].Value), "\n")
+	equal(t, strings.Contains(call+prelude+query, "s3cret"), false)
+	equal(t, strings.Count(prelude, "INSERT INTO @p2_table VALUES (@p2_copy)"), 1)
+	equal(t, []int{strings.Count(query, "@p2"), strings.Count(query, "@p2_table")}, []int{2, 2})
+}
+
+func TestAWriteGivesWayToALock(t *testing.T) {
+	s := newServer(t, numbers)
+	application := connect(t, s.Database).transaction()
+	must(application.Exec(t.Context(), engine.Query{SQL: "UPDATE digits SET n = 50 WHERE n = 0"}))(t)
+	readersTimeout := s.read("SELECT @@LOCK_TIMEOUT")
+
+	tx := s.transaction()
+	_, err := tx.Exec(t.Context(), engine.Query{SQL: "UPDATE digits SET n = 60 WHERE n = 0"})
+	want := engine.LockConflict(nil).Error()
+	if s.IsBabelfish(t) {
+		want = "canceling statement due to lock timeout" // it lacks the error's number
+	}
+	equal(t, fmt.Sprint(err), want)
+	tx.Close()
+	equal(t, s.read("SELECT @@LOCK_TIMEOUT"), readersTimeout)
+
+	application.Close()
+	tx = s.transaction()
+	var inside engine.Strings
+	succeed(t, tx.Query(t.Context(), engine.Query{SQL: "SELECT @@LOCK_TIMEOUT"}, &inside))
+	equal(t, inside.Rows, [][]string{{fmt.Sprint(engine.LockTimeout.Milliseconds())}})
+	succeed(t, tx.Commit(t.Context()))
+	tx.Close()
+	equal(t, s.read("SELECT @@LOCK_TIMEOUT"), readersTimeout)
+}
+
+func TestLockErrorsSayToTryAgain(t *testing.T) {
+	conflict := engine.LockConflict(nil).Error()
+	equal(t, translate(t.Context(), driver.Error{Number: 1222}, true).Error(), conflict)
+	equal(t, translate(t.Context(), driver.Error{Number: 1205}, false).Error(), conflict)
+	equal(t, translate(t.Context(), driver.Error{Number: 1222}, false), context.DeadlineExceeded)
+}
+
+func TestOptionsApply(t *testing.T) {
+	db := *newServer(t, "").Database
+	options, _, err := Descriptor.CheckOptions(map[string]string{"App": "reports", "Workstation ID": "desk7"})
+	db.Config.Options = must(options, err)(t)
+	equal(t, connect(t, &db).read("SELECT APP_NAME(), HOST_NAME()"), [][]string{{"reports", "desk7"}})
+
+	_, err = Open(engine.Config{Options: map[string]string{"application_intent": "ReadOnly"}})
+	fails(t, err, fault.Invalid)
+}
+
+// fakeNetwork is a Config.Dial that records what it was asked for, and can break its connections.
+type fakeNetwork struct {
 	sync.Mutex
 	server    string
 	addresses []string
-	lines     []net.Conn
+	conns     []net.Conn
 	cancelled atomic.Bool
+	silenced  atomic.Int32 // so many of the first connections drop what is sent
 }
 
-// tappedLine notes the protocol's attention packet, which cancels a statement.
-type tappedLine struct {
+// watchedConn notes the protocol's attention packet, which cancels a statement.
+type watchedConn struct {
 	net.Conn
-	board *switchboard
+	network *fakeNetwork
+	number  int
 }
 
-func (l tappedLine) Write(packet []byte) (int, error) {
+func (c watchedConn) Write(packet []byte) (int, error) {
 	if len(packet) == 8 && packet[0] == 6 {
-		l.board.cancelled.Store(true)
+		c.network.cancelled.Store(true)
 	}
-	return l.Conn.Write(packet)
+	if c.number <= int(c.network.silenced.Load()) {
+		return len(packet), nil
+	}
+	return c.Conn.Write(packet)
 }
 
-func (b *switchboard) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	b.Lock()
-	defer b.Unlock()
-	if b.addresses = append(b.addresses, network+" "+address); network == "udp" {
+func (n *fakeNetwork) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	n.Lock()
+	defer n.Unlock()
+	if n.addresses = append(n.addresses, network+" "+address); network == "udp" {
 		ours, browser := net.Pipe()
 		go func() {
 			_, _ = browser.Read(make([]byte, 1))
@@ -169,43 +230,54 @@ func (b *switchboard) dial(ctx context.Context, network, address string) (net.Co
 		}()
 		return ours, nil
 	}
-	line, err := new(net.Dialer).DialContext(ctx, network, b.server)
-	b.lines = append(b.lines, line)
-	return tappedLine{line, b}, err
+	conn, err := new(net.Dialer).DialContext(ctx, network, n.server)
+	n.conns = append(n.conns, conn)
+	return watchedConn{conn, n, len(n.conns)}, err
 }
 
-func (b *switchboard) cut() {
-	b.Lock()
-	defer b.Unlock()
-	for _, line := range b.lines {
-		line.Close()
+func (n *fakeNetwork) cut() {
+	n.Lock()
+	defer n.Unlock()
+	for _, conn := range n.conns {
+		conn.Close()
 	}
 }
 
-func throughSwitchboard(t *testing.T, script string) (*server, *switchboard) {
+func throughFakeNetwork(t *testing.T, script string) (*server, *fakeNetwork) {
 	t.Helper()
 	db := *newServer(t, script).Database
-	board := &switchboard{server: net.JoinHostPort(db.Config.Host, strconv.Itoa(db.Config.Port))}
-	db.Config.Host, db.Config.Port, db.Config.Instance, db.Config.Dial = "db.invalid", 0, "sales", board.dial
-	return connect(t, &db), board
+	network := &fakeNetwork{server: net.JoinHostPort(db.Config.Host, strconv.Itoa(db.Config.Port))}
+	db.Config.Host, db.Config.Port, db.Config.Instance, db.Config.Dial = "db.invalid", 0, "sales", network.dial
+	return connect(t, &db), network
 }
 
 func TestANamedInstanceIsFoundThroughDialAndAgainAfterARestart(t *testing.T) {
-	s, board := throughSwitchboard(t, "")
+	s, network := throughFakeNetwork(t, "")
 	s.read("SELECT 1")
 	s.read("SELECT 1")
-	equal(t, board.addresses, []string{"udp db.invalid:1434", "tcp db.invalid:5555"})
-	board.cut()
+	equal(t, network.addresses, []string{"udp db.invalid:1434", "tcp db.invalid:5555"})
+	network.cut()
 	equal(t, s.read("SELECT 2"), [][]string{{"2"}})
 }
 
-func TestALinkThatBreaksAtCommitIsUnknown(t *testing.T) {
-	s, board := throughSwitchboard(t, numbers)
+func TestSilentConnectionsAreReplacedAfterOneProbe(t *testing.T) {
+	s, network := throughFakeNetwork(t, "")
+	for _, session := range []engine.Session{s.session(), s.session(), s.session()} {
+		session.Close()
+	}
+	network.silenced.Store(3)
+	time.Sleep(1100 * time.Millisecond) // a connection that was used more recently is not probed
+	equal(t, s.read("SELECT 1"), [][]string{{"1"}})
+	equal(t, len(network.conns), 4)
+}
+
+func TestAConnectionThatBreaksAtCommitIsUnknown(t *testing.T) {
+	s, network := throughFakeNetwork(t, numbers)
 	tx := s.transaction()
 	must(tx.Exec(t.Context(), engine.Query{SQL: "DELETE FROM digits"}))(t)
-	board.cut()
+	network.cut()
 	fails(t, tx.Commit(t.Context()), fault.Unknown)
-	equal(t, len(board.lines), 1)
+	equal(t, len(network.conns), 1)
 }
 
 func TestTLSIsNeverSilentlyDropped(t *testing.T) {

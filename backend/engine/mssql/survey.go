@@ -15,7 +15,7 @@ const surveyScript = `
 SELECT 'object', o.object_id, SCHEMA_NAME(o.schema_id), o.name, RTRIM(o.type), ` + folds + `
 	FROM sys.objects AS o WHERE o.type IN ('U', 'V', 'ET') AND o.is_ms_shipped = 0;
 SELECT 'column', c.object_id, c.name, c.column_id, ` + typeColumns + `
-	FROM sys.columns AS c ORDER BY c.object_id, c.column_id;
+	FROM sys.all_columns AS c WHERE c.object_id > 0 ORDER BY c.object_id, c.column_id;
 SELECT 'key', i.object_id, COL_NAME(i.object_id, k.column_id)
 	FROM sys.indexes AS i JOIN sys.index_columns AS k ON k.object_id = i.object_id AND k.index_id = i.index_id
 	WHERE i.is_primary_key = 1 AND k.key_ordinal > 0 ORDER BY i.object_id, k.key_ordinal;

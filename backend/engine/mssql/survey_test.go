@@ -45,7 +45,8 @@ func TestVerifyNoticesAnotherTableOfTheSameShape(t *testing.T) {
 	s := newServer(t, "CREATE TABLE a (x int, y int) CREATE TABLE b (x int, y int)")
 	session := s.session()
 	a, b := s.relation(session, "a"), s.relation(session, "b")
-	s.Exec(t, "EXEC sp_rename 'a', 'c'\nGO\nEXEC sp_rename 'b', 'a'\nGO\nEXEC sp_rename 'c.y', 'z', 'COLUMN'")
+	s.Exec(t, `EXEC sp_rename 'a', 'c', 'OBJECT'; EXEC sp_rename 'b', 'a', 'OBJECT'
+		EXEC sp_rename 'c.y', 'z', 'COLUMN'`)
 	equal(t, errors.Is(session.Verify(t.Context()), engine.ErrStale), true)
 
 	session = s.session()

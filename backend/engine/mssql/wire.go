@@ -30,6 +30,16 @@ func (c *connection) close() {
 	}
 }
 
+// ping closes the connection as soon as ctx ends: a server that is silent would not confirm a cancel either.
+func (c *connection) ping(ctx context.Context) error {
+	stop := context.AfterFunc(ctx, c.close)
+	err := c.exec(ctx, "SELECT 1;")
+	if !stop() {
+		return ctx.Err()
+	}
+	return err
+}
+
 // errEnough ends the reading of a response, and cancels what is left of the batch.
 var errEnough = errors.New("no more rows are wanted")
 
@@ -40,6 +50,11 @@ type resultSet struct {
 	ended  bool
 	err    error
 }
+
+// resultReader takes one result of a batch.
+type resultReader func(*resultSet) error
+
+func ignoreResult(*resultSet) error { return nil }
 
 // next reads a row into values.
 func (r *resultSet) next() bool {
@@ -57,11 +72,11 @@ func (r *resultSet) next() bool {
 func (r *resultSet) named(name string) bool { return len(r.values) > 0 && r.Columns()[0] == name }
 
 func (c *connection) exec(ctx context.Context, sql string) error {
-	return c.send(ctx, sql, nil, func(*resultSet) error { return nil })
+	return c.send(ctx, sql, nil, ignoreResult)
 }
 
 // send runs a batch and hands each result to read. When it returns, the connection is idle or broken.
-func (c *connection) send(ctx context.Context, sql string, args []sqldriver.NamedValue, read func(*resultSet) error) (err error) {
+func (c *connection) send(ctx context.Context, sql string, args []sqldriver.NamedValue, read resultReader) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -20,22 +20,11 @@ const (
 	countRows = "\n;SELECT ROWCOUNT_BIG() AS [" + affectedColumn + "];"
 	// maxValuesRows is the most rows that INSERT ... VALUES takes.
 	maxValuesRows = 1000
+	// maxValuesBytes keeps a batch of large rows well below the server's limit of 65,536 packets.
+	maxValuesBytes = 16 << 20
 )
 
 type transaction struct{ *session }
-
-func (p *pool) Write(ctx context.Context) (engine.Transaction, error) {
-	s, err := p.session(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.exec(ctx, "BEGIN TRANSACTION;"); err != nil {
-		s.Close()
-		return nil, err
-	}
-	s.writing = true
-	return transaction{s}, nil
-}
 
 func (t transaction) Exec(ctx context.Context, query engine.Query) (int64, error) {
 	statement, err := bind(query.SQL, query.Args, nil)
@@ -47,15 +36,15 @@ func (t transaction) Exec(ctx context.Context, query engine.Query) (int64, error
 	}
 	affected, _, err := t.write(ctx, statement)
 	if err == nil && statement.defines {
-		t.relied, t.confirmed = nil, 0
-		t.pool.facts.forget()
+		t.db.cache.Clear()
+		t.cache, t.checkedAnswers = t.db.cache.View(), 0
 	}
 	return affected, err
 }
 
 func (t transaction) write(ctx context.Context, statement statement) (affected int64, keys [][]string, err error) {
 	if !t.writing {
-		return 0, nil, errAborted()
+		return 0, nil, engine.TransactionEnded()
 	}
 	var returned engine.Strings
 	err = t.run(ctx, statement, func(set *resultSet) error {
@@ -76,7 +65,7 @@ func (s *session) TracksInsert(table *engine.Relation, _ []string, _ bool) bool 
 
 func (t transaction) Insert(ctx context.Context, insertion engine.Insertion) (int64, [][]string, error) {
 	table, source := insertion.Table, insertion.Source
-	names := engine.QuoteList(t.pool, insertion.Columns)
+	names := engine.QuoteList(t.db, insertion.Columns)
 	var with string
 	var into []*engine.Column
 	switch {
@@ -104,7 +93,7 @@ func (t transaction) Insert(ctx context.Context, insertion engine.Insertion) (in
 		names = " (" + names + ")"
 	}
 	declare, output, report := t.keyOutput(table)
-	sql := declare + with + "INSERT INTO " + engine.Qualified(t.pool, table.Object) + names + output + " " + source + countRows + report
+	sql := declare + with + "INSERT INTO " + engine.Qualified(t.db, table.Object) + names + output + " " + source + countRows + report
 	statement, err := bind(sql, insertion.Args, into)
 	if err != nil {
 		return 0, nil, err
@@ -122,7 +111,7 @@ func (t transaction) keyOutput(table *engine.Relation) (declare, output, report 
 	for i, name := range table.Key {
 		column, held := *table.Column(name), "k"+strconv.Itoa(i)
 		inserted = append(inserted, "inserted."+tsql.Quote(name))
-		literals = append(literals, fmt.Sprintf("%s AS [%s%d]", t.pool.Literal(column, held), keyColumn, i))
+		literals = append(literals, fmt.Sprintf("%s AS [%s%d]", t.db.Literal(column, held), keyColumn, i))
 		columns = append(columns, held+" "+holder(column))
 	}
 	return "DECLARE @keys TABLE (" + strings.Join(columns, ", ") + ");\n",
@@ -131,13 +120,13 @@ func (t transaction) keyOutput(table *engine.Relation) (declare, output, report 
 }
 
 func (t transaction) Restore(ctx context.Context, table *engine.Relation, columns []string, rows [][]string) error {
-	target := engine.Qualified(t.pool, table.Object)
+	target := engine.Qualified(t.db, table.Object)
 	before, after := "", ""
 	if slices.ContainsFunc(table.Columns, func(c engine.Column) bool { return c.Identity && slices.Contains(columns, c.Name) }) {
 		before, after = "SET IDENTITY_INSERT "+target+" ON;\n", "\nSET IDENTITY_INSERT "+target+" OFF;"
 	}
-	for chunk := range slices.Chunk(rows, maxValuesRows) {
-		sql := "INSERT INTO " + target + " (" + engine.QuoteList(t.pool, columns) + ") " + engine.Values(chunk) + ";"
+	for values := range engine.ValuesInBatches(rows, maxValuesRows, maxValuesBytes) {
+		sql := engine.InsertInto(t.db, table, columns) + values + ";"
 		if _, _, err := t.write(ctx, statement{sql: before + sql + after}); err != nil {
 			t.discard() // it may still have IDENTITY_INSERT on
 			return err
@@ -147,15 +136,9 @@ func (t transaction) Restore(ctx context.Context, table *engine.Relation, column
 }
 
 func (t transaction) Commit(ctx context.Context) error {
-	if !t.writing {
-		return errAborted()
-	}
-	if err := ctx.Err(); err != nil {
+	return engine.Commit(ctx, !t.writing, func() error {
+		err := t.exec(ctx, "COMMIT TRANSACTION;\n"+setLockTimeout(t.db.config.Timeout))
+		t.writing = false
 		return err
-	}
-	err := t.exec(ctx, "COMMIT TRANSACTION;")
-	if t.writing = false; err == nil || fault.Is(err, fault.Database) {
-		return err
-	}
-	return engine.BrokenCommit(err)
+	})
 }

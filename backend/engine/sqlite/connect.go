@@ -11,17 +11,16 @@ import (
 	"slices"
 	"time"
 
+	"drawbridge/backend/engine"
+
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 	"github.com/ncruces/go-sqlite3/ext/regexp"
 	"github.com/ncruces/go-sqlite3/ext/rtree"
 )
 
-const (
-	// maxValue is the longest string, blob or row. The driver gives each handle 256 MiB in all.
-	maxValue = 128 << 20
-	lockWait = 5 * time.Second
-)
+// maxValue is the longest string, blob or row. The driver gives each handle 256 MiB in all.
+const maxValue = 128 << 20
 
 var errSchemaChanged = errors.New("the file or its schema changed")
 
@@ -32,6 +31,7 @@ type handle struct {
 	begin, schemaVersion, rollback *sqlite3.Stmt
 	authorizer                     authorizer
 	quotedStrings                  bool
+	lockWait                       time.Duration // how long a transaction waits to begin
 
 	file     fs.FileInfo
 	version  int64
@@ -44,17 +44,21 @@ type handle struct {
 	memory []byte // see runOrHalt
 }
 
-func openHandle(ctx context.Context, path string, file fs.FileInfo, writable bool) (*handle, error) {
+func openHandle(ctx context.Context, config engine.Config, writable bool) (*handle, error) {
+	file, err := stat(config.Database)
+	if err != nil {
+		return nil, err
+	}
 	flags, begin := sqlite3.OPEN_READONLY, "BEGIN"
 	if writable {
 		flags, begin = sqlite3.OPEN_READWRITE, "BEGIN IMMEDIATE"
 	}
 	started := time.Now()
-	conn, err := sqlite3.OpenFlags(path, flags)
+	conn, err := sqlite3.OpenFlags(config.Database, flags)
 	if err != nil {
 		return nil, err
 	}
-	h := &handle{conn: conn, file: file, authorizer: authorizer{writable: writable}}
+	h := &handle{conn: conn, file: file, lockWait: lockWait(config), authorizer: authorizer{writable: writable}}
 	err = h.run(ctx, func() error {
 		if err := h.load(begin); err != nil {
 			return err
@@ -97,7 +101,7 @@ func (h *handle) configure() error {
 			return err
 		}
 	}
-	err := errors.Join(h.conn.BusyTimeout(lockWait), h.conn.SetAuthorizer(h.authorizer.decide), registerFunctions(h.conn), regexp.Register(h.conn))
+	err := errors.Join(h.conn.BusyTimeout(h.lockWait), h.conn.SetAuthorizer(h.authorizer.decide), registerFunctions(h.conn), regexp.Register(h.conn))
 	if err != nil || !h.authorizer.writable {
 		return err
 	}
@@ -122,8 +126,17 @@ func (h *handle) keep(stmt **sqlite3.Stmt, sql string) (err error) {
 
 // start begins a transaction. Reading the version is what takes the snapshot.
 func (h *handle) start() (version int64, err error) {
+	if err := h.conn.BusyTimeout(h.lockWait); err != nil {
+		return 0, err
+	}
 	if err := h.begin.Exec(); err != nil {
 		return 0, err
+	}
+	// A writer now holds its lock. Without WAL its commit waits for readers, and keeps new ones out meanwhile.
+	if h.authorizer.writable {
+		if err := h.conn.BusyTimeout(min(h.lockWait, engine.LockTimeout)); err != nil {
+			return 0, err
+		}
 	}
 	if !h.schemaVersion.Step() {
 		return 0, h.schemaVersion.Err()
@@ -132,7 +145,11 @@ func (h *handle) start() (version int64, err error) {
 }
 
 // resume begins a transaction on an idle handle, and fails unless its schema is still the file's.
-func (h *handle) resume(file fs.FileInfo) error {
+func (h *handle) resume(path string) error {
+	file, err := stat(path)
+	if err != nil {
+		return err
+	}
 	if !os.SameFile(h.file, file) {
 		return errSchemaChanged
 	}

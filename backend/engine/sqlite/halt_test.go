@@ -43,7 +43,7 @@ func TestALongBuiltinIsHalted(t *testing.T) {
 			must(tx.Exec(t.Context(), engine.Query{SQL: "UPDATE t SET x = zeroblob(8000000)"})) // too large for the cache, so it reaches the file
 			_, err := tx.Exec(briefly(t), engine.Query{SQL: "UPDATE t SET x = " + longCalls[0]})
 			equal(t, "a write", err, context.DeadlineExceeded.Error())
-			equal(t, "its commit", tx.Commit(t.Context()), "the transaction has ended")
+			equal(t, "its commit", tx.Commit(t.Context()), engine.TransactionEnded().Error())
 			tx.Close()
 			equal(t, "the next read", must(f.query(t, "SELECT substr(x, 1, 9) FROM t")), "[[kept]]")
 			equal(t, "the next write", f.write(t).Commit(t.Context()), "<nil>")

@@ -19,7 +19,7 @@ import (
 const maxCounted = 100_000
 
 func (s *session) Server(ctx context.Context) (engine.Server, error) {
-	server := engine.Server{Product: "SQLite", Database: filepath.Base(s.pool.path), Schema: mainSchema}
+	server := engine.Server{Product: "SQLite", Database: filepath.Base(s.config.Database), Schema: mainSchema}
 	err := s.do(ctx, func() error {
 		return s.each("SELECT sqlite_version()", func(row *sqlite3.Stmt) { server.Version = row.ColumnText(0) })
 	})

@@ -30,7 +30,7 @@ func (h *handle) widenWrites(refs []engine.RelationRef) ([]engine.RelationRef, e
 		if err != nil {
 			return nil, err
 		}
-		if refs[i].Set = layout.spell(ref.Set); layout.replaces {
+		if refs[i].Set = layout.canonicalNames(ref.Set); layout.replaces {
 			refs[i].Actions |= policy.Delete
 		}
 	}

@@ -20,26 +20,27 @@ const (
 
 type session struct {
 	*handle
-	pool    *pool
-	timeout time.Duration
+	pool   *pool
+	config *engine.Config
 	// reach holds what Resolve and Effects have returned, and what that leads to. A read can touch nothing else.
 	reach reach
 }
 
 // do runs one of the session's methods, in its transaction and under its time limit.
 func (s *session) do(ctx context.Context, work func() error) error {
-	return s.doBy(ctx, s.runOrHalt, work)
+	return s.doWith(ctx, s.runOrHalt, work)
 }
 
-func (s *session) doBy(ctx context.Context, run func(context.Context, func() error) error, work func() error) error {
+func (s *session) doWith(ctx context.Context, run func(context.Context, func() error) error, work func() error) error {
 	// SQLite rolls back by itself after some errors. What followed would then be committed at once.
 	if s.handle == nil || s.halted || s.conn.GetAutocommit() {
-		return fault.New(fault.Database, "the transaction has ended")
+		return engine.TransactionEnded()
 	}
 	started := time.Now()
-	if deadline, set := ctx.Deadline(); s.timeout > 0 && (!set || deadline.Sub(started) > s.timeout) {
+	timeout := s.config.Timeout
+	if deadline, set := ctx.Deadline(); timeout > 0 && (!set || deadline.Sub(started) > timeout) {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, s.timeout)
+		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
 	err := run(ctx, work)
@@ -49,10 +50,17 @@ func (s *session) doBy(ctx context.Context, run func(context.Context, func() err
 
 func (s *session) Verify(context.Context) error { return nil }
 
+// Close rolls back, so that an idle handle holds no snapshot that would block a checkpoint.
 func (s *session) Close() {
-	if s.handle != nil {
-		s.pool.release(s.handle)
-		s.handle = nil
+	h := s.handle
+	if h == nil {
+		return
+	}
+	s.handle = nil
+	if h.retired || h.run(context.Background(), h.end) != nil {
+		s.pool.Discard(h)
+	} else {
+		s.pool.Release(h)
 	}
 }
 

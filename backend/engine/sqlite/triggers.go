@@ -6,6 +6,7 @@ import (
 	"github.com/sqlc-dev/meyer/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqlite/grammar"
 	"drawbridge/backend/policy"
 )
 
@@ -36,7 +37,7 @@ func (h *handle) triggersOf(table *entry, referrers []engine.ForeignKey) (trigge
 			return nil, err
 		}
 		finished := t.Trigger
-		finished.Definition, finished.Of = &definition, table.layout.spell(t.Of)
+		finished.Definition, finished.Of = &definition, table.layout.canonicalNames(t.Of)
 		triggers = append(triggers, finished)
 	}
 	return triggers, nil
@@ -44,17 +45,17 @@ func (h *handle) triggersOf(table *entry, referrers []engine.ForeignKey) (trigge
 
 func readTrigger(e *entry) trigger {
 	t := trigger{Trigger: engine.Trigger{Object: e.object(), Events: policy.Writes}}
-	t.Definition = unreadable(e.sql, "its SQL could not be parsed")
-	stmt, err := parseStored[*ast.CreateTriggerStmt](e.sql)
+	t.Definition = grammar.Unreadable(e.sql, "its SQL could not be parsed")
+	stmt, err := grammar.ParseStored[*ast.CreateTriggerStmt](e.sql)
 	if err != nil {
 		return t
 	}
-	names, err := namesIn(e.sql, stmt)
+	names, err := grammar.NamesIn(e.sql, stmt)
 	if err != nil {
 		return t
 	}
 	t.stmt, t.Instead = stmt, stmt.HasTime && stmt.Time == ast.TriggerInsteadOf
-	t.Events, t.Of = policy.ActionNamed(fold(stmt.Event)), identNames(stmt.UpdateOf)
+	t.Events, t.Of = policy.ActionNamed(fold(stmt.Event)), grammar.IdentNames(stmt.UpdateOf)
 	t.Definition = &engine.Definition{
 		Text: e.sql, Names: names, Scope: engine.Scope{mainSchema}, Digest: engine.Digest(e.sql),
 	}
@@ -84,7 +85,7 @@ func (t *trigger) findTouches(table *entry, referrers []engine.ForeignKey) {
 			continue
 		}
 		if update.From != nil || update.Alias != nil ||
-			update.OrConflict == ast.ConflictReplace || overlap(setColumns(update.Set), linked) ||
+			update.OrConflict == ast.ConflictReplace || overlap(grammar.SetColumns(update.Set), linked) ||
 			!table.layout.singlesOut(pinned(update.Where, table.name, row)) {
 			continue
 		}
@@ -123,8 +124,8 @@ func pinned(where ast.Expr, table string, row []string) []string {
 		}
 	}
 	for range 2 {
-		owner, name := columnRef(left)
-		other, otherName := columnRef(right)
+		owner, name := grammar.ColumnRef(left)
+		other, otherName := grammar.ColumnRef(right)
 		inTable := owner == "" || owner == fold(table)
 		if name != "" && name == otherName && slices.Contains(row, other) && inTable {
 			return []string{name}
@@ -132,18 +133,6 @@ func pinned(where ast.Expr, table string, row []string) []string {
 		left, right = right, left
 	}
 	return nil
-}
-
-func columnRef(e ast.Expr) (owner, name string) {
-	switch e := e.(type) {
-	case *ast.Ident:
-		return "", fold(e.Name)
-	case *ast.QualifiedRef:
-		if len(e.Parts) == 2 {
-			return fold(e.Parts[0].Name), fold(e.Parts[1].Name)
-		}
-	}
-	return "", ""
 }
 
 // singlesOut reports whether no two rows can be equal in these columns.
@@ -169,8 +158,8 @@ func (t *trigger) wakesAnother(set []string, all []trigger) bool {
 	})
 }
 
-// spell gives columns the table's own spelling, in which rowid is the INTEGER PRIMARY KEY if there is one.
-func (l *layout) spell(columns []string) []string {
+// canonicalNames returns the columns' names as the table declares them. Here rowid is the INTEGER PRIMARY KEY if there is one.
+func (l *layout) canonicalNames(columns []string) []string {
 	columns = slices.Clone(columns)
 	for i, name := range columns {
 		if containsName(l.rowid, name) && overlap(l.rowid, l.relation.Key) {

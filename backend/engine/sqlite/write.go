@@ -13,7 +13,7 @@ import (
 	"drawbridge/backend/policy"
 )
 
-type transaction struct{ session }
+type transaction struct{ *session }
 
 func (t *transaction) Exec(ctx context.Context, query engine.Query) (affected int64, err error) {
 	err = t.do(ctx, func() error {
@@ -109,11 +109,7 @@ func (t *transaction) Insert(ctx context.Context, insertion engine.Insertion) (a
 			sql += "DEFAULT VALUES"
 		}
 		if tracked {
-			literals := make([]string, len(table.Key))
-			for i, name := range table.Key {
-				literals[i] = dialect{}.Literal(*table.Column(name), quote(name))
-			}
-			sql += "\nRETURNING " + strings.Join(literals, ", ")
+			sql += "\nRETURNING " + engine.KeyLiterals(dialect{}, table)
 		} else if table.Object.Kind == policy.View {
 			sql += "\nRETURNING NULL"
 		}
@@ -141,12 +137,9 @@ func (t *transaction) insertInto(table *engine.Relation, columns []string) (stri
 			return "", fault.New(fault.Invalid, "%s has no column %s", table.Object, name)
 		}
 	}
-	sql := "INSERT INTO "
+	sql := engine.InsertInto(dialect{}, table, columns)
 	if layout.lenient {
-		sql = "INSERT OR ABORT INTO "
-	}
-	if sql += qualified(table.Object.Name) + " "; len(columns) > 0 {
-		sql += "(" + quoteList(columns) + ") "
+		sql = "INSERT OR ABORT" + strings.TrimPrefix(sql, "INSERT")
 	}
 	return sql, nil
 }
@@ -171,7 +164,7 @@ func (t *transaction) Restore(ctx context.Context, table *engine.Relation, colum
 
 // Commit is never halted, which would leave its outcome unknown.
 func (t *transaction) Commit(ctx context.Context) error {
-	return t.doBy(ctx, t.run, func() error {
+	return t.doWith(ctx, t.run, func() error {
 		err := t.conn.Exec("COMMIT")
 		if errors.Is(err, sqlite3.IOERR) {
 			return fault.New(fault.Unknown, "the disk failed during the commit, which may or may not have happened").
