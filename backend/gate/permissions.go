@@ -41,6 +41,9 @@ func (r *Request) Permissions(ctx context.Context, paging Paging) ([]byte, error
 		rows = append(rows, []string{string(rule.Effect), string(rule.Kind), rule.Target(), rule.Actions.String()})
 	}
 	for _, shield := range r.rules.Shields() {
+		if shield.Held { // the client must not learn that the column is there
+			continue
+		}
 		detail := shield.Column + shield.Predicate
 		if shield.Treatment == policy.Mask {
 			detail += " (" + string(shield.Style) + ")"

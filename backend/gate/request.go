@@ -170,13 +170,13 @@ func (a *attempt) withKey(ctx context.Context, parameters guard.Parameters, plan
 }
 
 // splitName reads a tool's table and schema arguments. Listings print schema.table, so that is taken too.
-func (a *attempt) splitName(ctx context.Context, splitName engine.Name) (engine.Name, error) {
-	schema, object, dotted := strings.Cut(splitName.Object, ".")
-	if !dotted || splitName.Schema != "" || schema == "" || object == "" {
-		return splitName, nil
+func (a *attempt) splitName(ctx context.Context, name engine.Name) (engine.Name, error) {
+	schema, object, dotted := strings.Cut(name.Object, ".")
+	if !dotted || name.Schema != "" || schema == "" || object == "" {
+		return name, nil
 	}
-	if whole, err := guard.Lookup(ctx, a.session, splitName); err != nil || whole != nil {
-		return splitName, err
+	if whole, err := guard.Lookup(ctx, a.session, name); err != nil || whole != nil {
+		return name, err
 	}
 	return engine.Name{Schema: schema, Object: object}, nil
 }

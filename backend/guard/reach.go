@@ -94,6 +94,10 @@ func (g *Guard) decide(relation *engine.Relation, ref engine.RelationRef, action
 	finding := Finding{Object: object, Action: action, Decision: g.rules.DecideChild(object, relation.Ancestors, action)}
 	finding.Shields = g.rules.ShieldsOn(object)
 	g.admit(finding, ref.Name, from)
+	if object.Reserve == policy.SystemData && !g.rules.Decide(object, policy.Trust).Allowed {
+		const problem = "it can hold values of other tables, other people's statements or credentials"
+		g.note(Finding{Object: object, Action: policy.Trust, Via: from.via, Problem: problem})
+	}
 	if !finding.Allowed || ref.Only || action == policy.Describe || action == policy.Insert && relation.Inherited {
 		return
 	}

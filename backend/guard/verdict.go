@@ -39,7 +39,9 @@ const mostUngranted = 10
 
 // admit records a decision, and refuses the call if it denies.
 func (g *Guard) admit(finding Finding, name engine.Name, from origin) {
-	finding.Via = from.via
+	if finding.Via = from.via; finding.Held {
+		finding.Problem = Held
+	}
 	g.note(finding)
 	ungranted := Ungranted{finding.Object.Kind, name, finding.Action}
 	if ungranted.Kind == policy.View { // which it is would show that it exists
@@ -55,8 +57,11 @@ func (g *Guard) admit(finding Finding, name engine.Name, from origin) {
 	}
 }
 
-// Missing is the Problem of a name that resolves to nothing.
-const Missing = "it does not exist"
+// The Problems that no rule can mend.
+const (
+	Missing = "it does not exist"
+	Held    = "it is held for review"
+)
 
 func (g *Guard) missing(kind policy.Kind, name engine.Name, action policy.Action, from origin) {
 	object := policy.Object{Kind: kind, Schema: name.Schema, Name: name.Object}

@@ -11,6 +11,7 @@ type Set struct {
 	shields []Shield
 	index   map[Kind]*ruleIndex
 	byTable map[string][]*Shield
+	holds map[qualifiedName]Hold
 
 	unknownRole string
 }
@@ -20,6 +21,8 @@ type Decision struct {
 	Allowed bool
 	// Rule is the narrowest allow, or the deny that stands. It is nil when nothing matches.
 	Rule *Rule
+	// Held says that the object waits for review, and that no deny stands.
+	Held bool
 }
 
 // Forbidden reports whether a deny stands, as opposed to no allow matching.
@@ -89,7 +92,7 @@ func (s *Set) Decide(o Object, action Action) Decision {
 	if action&o.Kind.Actions() != action || action&(action-1) != 0 {
 		return Decision{}
 	}
-	matching := s.index[o.Kind].matching(o, make([]*Rule, 0, 8))
+	matching, held := s.matching(o, make([]*Rule, 0, 8))
 	granting := action
 	if action == Describe {
 		for other := Select; other <= Trust; other <<= 1 {
@@ -98,11 +101,18 @@ func (s *Set) Decide(o Object, action Action) Decision {
 			}
 		}
 	}
-	return decide(matching, o.Case, granting, action)
+	decision := decide(matching, o.Case, granting, action)
+	if decision.Allowed && o.Reserve == SystemData && action != Trust {
+		if trust := decide(matching, o.Case, Trust, Trust); !trust.Allowed {
+			return trust
+		}
+	}
+	decision.Held = held && decision.Rule == nil
+	return decision
 }
 
 // DecideChild answers for a partition or inheritance child that is named itself: it needs its own grant,
-// and no ancestor denied.
+// and no ancestor denied or held.
 func (s *Set) DecideChild(o Object, ancestors []Object, action Action) Decision {
 	own := s.Decide(o, action)
 	for _, ancestor := range ancestors {
@@ -110,7 +120,7 @@ func (s *Set) DecideChild(o Object, ancestors []Object, action Action) Decision 
 		if action == Describe && !inherited.Allowed && !inherited.Forbidden() {
 			inherited = s.Decide(ancestor, Select)
 		}
-		if own.Allowed && inherited.Forbidden() {
+		if own.Allowed && (inherited.Forbidden() || inherited.Held) {
 			return inherited
 		}
 	}
@@ -118,22 +128,25 @@ func (s *Set) DecideChild(o Object, ancestors []Object, action Action) Decision 
 }
 
 // DecideCovered answers for a child that is reached through its parent. The parent's grant covers it,
-// unless a deny stands that matches the child and not the parent.
+// unless the child is held, or a deny stands that matches the child and not the parent.
 func (s *Set) DecideCovered(child, parent Object, action Action) Decision {
-	matching := slices.DeleteFunc(s.index[child.Kind].matching(child, nil), func(r *Rule) bool {
-		return r.Effect != Allow && r.Matches(parent)
-	})
-	if own := decide(matching, child.Case, action, action); own.Forbidden() {
+	matching, held := s.matching(child, nil)
+	matching = slices.DeleteFunc(matching, func(r *Rule) bool { return r.Effect != Allow && r.Matches(parent) })
+	own := decide(matching, child.Case, action, action)
+	if own.Held = held && own.Rule == nil; own.Held || own.Forbidden() {
 		return own
 	}
 	return s.Decide(parent, action)
 }
 
+// Matching returns the rules whose type and patterns take in the object, whatever their actions.
+func (s *Set) Matching(o Object) []*Rule { return s.index[o.Kind].matching(o, nil) }
+
 // Trusts returns the rule that lets a definition go unread, or nil. digest is empty where the text cannot be had.
 func (s *Set) Trusts(o Object, digest string) *Rule {
-	matching := slices.DeleteFunc(s.index[o.Kind].matching(o, nil), func(r *Rule) bool {
+	matching := slices.DeleteFunc(s.Matching(o), func(r *Rule) bool {
 		lapsed := digest != "" && !slices.Contains(r.Digests, digest)
-		return r.Effect == Allow && (lapsed || HasWildcard(r.Schema) || HasWildcard(r.Name))
+		return r.Effect == Allow && (lapsed || !r.IsExact())
 	})
 	if decision := decide(matching, o.Case, Trust, Trust); decision.Allowed {
 		return decision.Rule

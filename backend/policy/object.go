@@ -30,7 +30,7 @@ var Kinds = []Kind{Table, View, Function, Procedure, Trigger, Role, User, Group,
 func (k Kind) Actions() Action {
 	switch k {
 	case Table:
-		return Describe | Select | Insert | Update | Delete | Create
+		return Describe | Select | Insert | Update | Delete | Create | Trust
 	case View:
 		return Describe | Select | Create | Trust
 	case Function, Procedure:
@@ -80,7 +80,7 @@ func (a Action) Each() []Action {
 	return each
 }
 
-// Names spells the actions of a set.
+// Names lists the actions of a set.
 func (a Action) Names() []string {
 	names := []string{}
 	for i, name := range actionNames {
@@ -93,7 +93,7 @@ func (a Action) Names() []string {
 
 func (a Action) String() string { return strings.Join(a.Names(), ",") }
 
-// MarshalText spells the set as String does.
+// MarshalText writes the set as String does.
 func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
 
 // UnmarshalText reads what MarshalText wrote.
@@ -127,7 +127,7 @@ const (
 	CaseUnicode             // most SQL Server collations; MySQL's routines
 )
 
-// Fold spells a name so that names which the engine takes as one are equal.
+// Fold rewrites a name so that names which the engine takes as one are equal.
 func (c Case) Fold(name string) string {
 	switch c {
 	case CaseASCII:
@@ -160,23 +160,26 @@ const (
 	Ordinary Reserve = iota
 	// SystemSchema needs an allow whose schema has no wildcard. It is for what only describes structure.
 	SystemSchema
-	// SystemObject needs an allow with no wildcard at all. It is for system tables that share a schema with the user's.
+	// SystemObject needs an allow with no wildcard at all. It is for system tables in the user's own schema.
 	SystemObject
 	// SystemData needs an allow with no wildcard at all, and trust. It is for each system object that is not known
 	// to describe only structure: it may hold values from tables, other people's statements or credentials.
 	SystemData
 )
 
-// Object is something in a database, spelled as its catalogue spells it.
+// Object is something in a database, named exactly as in its catalogue.
 type Object struct {
 	Kind    Kind    `json:"type"`
 	Schema  string  `json:"schema,omitempty"`
 	Name    string  `json:"name"`
 	Case    Case    `json:"-"`
 	Reserve Reserve `json:"-"`
-	// AnyHost marks a MySQL account that the server spells Name@%. A deny of that spelling matches too.
+	// AnyHost marks a MySQL account that the server calls Name@%. A deny of that name matches too.
 	AnyHost bool `json:"-"`
 }
+
+// IsRelation reports whether the object is a table or view.
+func (o Object) IsRelation() bool { return o.Kind == Table || o.Kind == View }
 
 func (o Object) String() string {
 	if o.Schema == "" {

@@ -28,7 +28,10 @@ type Rule struct {
 	Digests []string `json:"digests,omitempty"`
 }
 
-// Target spells the rule's patterns as the command line takes them.
+// IsExact reports whether the rule names one object, without a wildcard.
+func (r *Rule) IsExact() bool { return !HasWildcard(r.Schema) && !HasWildcard(r.Name) }
+
+// Target formats the rule's patterns as the command line takes them.
 func (r *Rule) Target() string {
 	if !r.Kind.InSchema() {
 		return r.Name
@@ -52,7 +55,7 @@ func (r *Rule) Matches(o Object) bool {
 	comparison := o.Case
 	if r.Effect != Allow {
 		comparison = comparison.doubtful()
-	} else if o.Reserve >= SystemSchema && HasWildcard(r.Schema) || o.Reserve >= SystemObject && HasWildcard(r.Name) {
+	} else if o.Reserve >= SystemSchema && HasWildcard(r.Schema) || o.Reserve >= SystemObject && !r.IsExact() {
 		return false
 	}
 	return r.covers(comparison, o.Schema, o.Name)

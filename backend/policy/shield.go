@@ -33,9 +33,14 @@ type Shield struct {
 	Column     string    `json:"column,omitempty"`
 	Style      Style     `json:"style,omitempty"`
 	Predicate  string    `json:"predicate,omitempty"`
+	// Held marks a shield that nobody saved: it hides a column that waits for review.
+	Held bool `json:"held,omitempty"`
 }
 
 func (s *Shield) String() string {
+	if s.Held {
+		return fmt.Sprintf("%s.%s.%s is held for review", s.Schema, s.Table, s.Column)
+	}
 	text := fmt.Sprintf("%s %s.%s %s%s", s.Treatment, s.Schema, s.Table, s.Column, s.Predicate)
 	if s.Treatment == Mask {
 		text += " --style " + string(s.Style)

@@ -1,0 +1,81 @@
+package drift
+
+import (
+	"slices"
+
+	"drawbridge/backend/policy"
+)
+
+// Held is a table, view or column that waits for review.
+type Held struct {
+	Object policy.Object
+	Column string
+	*Hold
+}
+
+// Held lists the holds that make a difference under these rules. One that an exact allow passes makes none.
+func (inv *Inventory) Held(rules *Rules) (held []Held) {
+	for _, t := range inv.Tables {
+		if t.Hold != nil && (t.Hold.Strict || rules.withholds(t)) {
+			held = append(held, Held{Object: t.Object, Hold: t.Hold})
+		}
+		for _, column := range t.Columns {
+			if column.Hold != nil {
+				held = append(held, Held{Object: t.Object, Column: column.Name, Hold: column.Hold})
+			}
+		}
+	}
+	return held
+}
+
+// withholds reports whether a hold that stops only wildcards takes anything from anybody.
+func (r *Rules) withholds(t *Table) bool {
+	hold := []policy.Hold{{Object: t.Object}}
+	for i, allowed := range r.access(t).allowed {
+		held := r.byRole[i].WithHolds(hold)
+		if slices.ContainsFunc(allowed.Each(), func(a policy.Action) bool { return !held.Decide(t.Object, a).Allowed }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Release lifts the hold on a table, or on one of its columns.
+func (inv *Inventory) Release(object policy.Object, column string) {
+	switch t := inv.Find(object); {
+	case t == nil:
+	case column == "":
+		t.Hold = nil
+	case t.Column(column) != nil:
+		t.Column(column).Hold = nil
+	}
+}
+
+func (t *Table) release() {
+	t.Hold = nil
+	for i := range t.Columns {
+		t.Columns[i].Hold = nil
+	}
+}
+
+// Inherit releases a table that is being given another's denies and shields. Where those hide or mask columns, the
+// columns that the other did not have are held, as they would have been in the other table.
+func (inv *Inventory) Inherit(heir, source policy.Object, rules *Rules) {
+	t, original := inv.Find(heir), inv.Find(source)
+	if at := slices.IndexFunc(inv.Vanished, func(t *Table) bool { return nameOf(t.Object) == nameOf(source) }); original == nil && at >= 0 {
+		original = inv.Vanished[at]
+	}
+	if t.Hold = nil; original == nil {
+		return
+	}
+	shielded := slices.ContainsFunc(rules.shields(original), func(s *policy.Shield) bool { return s.Column != "" })
+	for i, column := range t.Columns {
+		switch old := original.Column(column.Name); {
+		case column.Hold != nil:
+		case old != nil:
+			t.Columns[i].Hold = old.Hold
+		case shielded:
+			t.Columns[i].Hold = &Hold{Reason: ShieldedTable}
+		}
+	}
+}

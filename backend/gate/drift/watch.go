@@ -1,0 +1,99 @@
+package drift
+
+import (
+	"slices"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
+)
+
+// Watch tells, without I/O, whether what a call meets in the database is still as the inventory has it. It is safe
+// for concurrent use.
+type Watch struct {
+	*Inventory
+	rules *Rules
+	// protected has the tables that a deny, shield or hold covers, by signature.
+	protected map[string][]*Table
+	// ProtectsViews says that some view is among them, so that views must be told apart by their columns.
+	ProtectsViews bool
+}
+
+// NewWatch prepares the comparisons.
+func NewWatch(inv *Inventory, rules *Rules) *Watch {
+	w := &Watch{Inventory: inv, rules: rules, protected: map[string][]*Table{}}
+	for _, t := range inv.Tables {
+		denied := rules.hasRule(t, isDeny) && anyRoleHas(rules.access(t).denied, rowActions)
+		if denied || len(rules.shields(t)) > 0 || t.Hold != nil || t.holdsColumns() {
+			w.protected[t.signature()] = append(w.protected[t.signature()], t)
+			w.ProtectsViews = w.ProtectsViews || t.Object.Kind == policy.View
+		}
+	}
+	return w
+}
+
+// ignores reports whether an object is one that no survey needs to list.
+func (w *Watch) ignores(o policy.Object) bool {
+	return o.Reserve != policy.Ordinary || !o.IsRelation() || w.Find(o) == nil && !w.rules.Names(o.Schema)
+}
+
+// HasObject reports whether an object of a listing is known.
+func (w *Watch) HasObject(o policy.Object) bool { return w.ignores(o) || w.Find(o) != nil }
+
+// HasColumn reports whether a column of a listing is known.
+func (w *Watch) HasColumn(o policy.Object, column string) bool {
+	t := w.Find(o)
+	return w.ignores(o) || t != nil && (w.ignoresColumns(t) || t.Column(column) != nil)
+}
+
+func (w *Watch) ignoresColumns(t *Table) bool {
+	return t.Object.Kind == policy.View && (!w.ProtectsViews || len(t.Columns) == 0)
+}
+
+// Has reports whether a resolved table or view is the one that the inventory has under its name.
+func (w *Watch) Has(relation *engine.Relation) bool {
+	if w.ignores(relation.Object) {
+		return true
+	}
+	t := w.Find(relation.Object)
+	if t == nil || t.ID != relation.ID || t.Object.Kind != relation.Object.Kind || len(t.Ancestors) != len(relation.Ancestors) {
+		return false
+	}
+	if slices.ContainsFunc(relation.Ancestors, func(o policy.Object) bool { return !slices.Contains(t.Ancestors, o) }) {
+		return false
+	}
+	for _, descendant := range relation.Descendants {
+		if child := w.Find(descendant); child == nil || !slices.Contains(child.Ancestors, t.Object) {
+			return false
+		}
+	}
+	return w.ignoresColumns(t) || t.Object.Kind == policy.View && relation.Columns == nil || sameColumns(t.Columns, relation.Columns)
+}
+
+func sameColumns(known []Column, resolved []engine.Column) bool {
+	for _, column := range resolved {
+		if column.Pseudo {
+			continue
+		}
+		if len(known) == 0 || known[0].Name != column.Name || known[0].ID != column.ID || known[0].Type != column.Type {
+			return false
+		}
+		known = known[1:]
+	}
+	return len(known) == 0
+}
+
+// Twins returns the protected tables that could have taken the place of a known relation, or of one of its children,
+// without Has noticing: they have the same columns, and there is no ID to go by. While they are in their own places,
+// they have not.
+func (w *Watch) Twins(relation *engine.Relation) (twins []policy.Object) {
+	t := w.Find(relation.Object)
+	if t == nil || t.ID != "" && len(relation.Descendants) == 0 {
+		return nil
+	}
+	for _, twin := range w.protected[t.signature()] {
+		if twin != t && !slices.Contains(twin.Ancestors, t.Object) {
+			twins = append(twins, twin.Object)
+		}
+	}
+	return twins
+}
