@@ -34,7 +34,6 @@ linters:
             - drawbridge/backend/engine
             - drawbridge/backend/fault
             - drawbridge/backend/policy
-            - drawbridge/backend/solo
           deny: [{pkg: drawbridge/, desc: an engine knows only its contract}]
         guard:
           files: ["**/backend/guard/**", "!$test"]
@@ -87,7 +86,6 @@ linters:
             - drawbridge/backend/mcp
             - drawbridge/backend/policy
             - drawbridge/backend/server
-            - drawbridge/backend/solo
             - drawbridge/backend/storage
           deny: [{pkg: drawbridge/, desc: a client reaches a database only through the gate}]
         dialects:

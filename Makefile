@@ -14,7 +14,7 @@ LDFLAGS := -s -w -X main.version=$(VERSION)
 
 BASE_PACKAGES := gcc libc6-dev pkg-config curl ca-certificates
 DESKTOP_PACKAGES := g++ libgtk-3-dev libwebkit2gtk-4.1-dev
-TEST_PACKAGES := postgresql mariadb-server xvfb xauth dbus-x11 chromium fonts-noto-core gnome-keyring openssh-server libnss-wrapper krb5-kdc krb5-admin-server krb5-user
+TEST_PACKAGES := postgresql pgbouncer mariadb-server xvfb xauth dbus-x11 chromium fonts-noto-core gnome-keyring openssh-server libnss-wrapper krb5-kdc krb5-admin-server krb5-user
 
 HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)
 ifeq ($(shell uname),Darwin)

@@ -60,14 +60,20 @@ func (v *advisor) consult(ctx context.Context, connection string, wait time.Dura
 	return err
 }
 
+// unlockVault asks for the master password before any time limit runs. A failure comes up again in consult.
+func (v *advisor) unlockVault(ctx context.Context, c *storage.Connection) {
+	if c.Auth.Stored == secret.InVault {
+		_, _ = v.admin.secrets.Get(ctx, secret.InVault, secret.PasswordName(c.ID))
+	}
+}
+
 // pin sets a trust rule's digests from the definitions that are there now. Without them the rule covers only a
 // definition whose text the account cannot read.
 func (v *advisor) pin(ctx context.Context, rule *policy.Rule) {
-	v.explainTrust(rule)
-	if c := v.snapshot.Connection(rule.Connection); c.Auth.Stored == secret.InVault {
-		// Typing the master password is not waiting for the database. A failure comes up again below.
-		_, _ = v.admin.secrets.Get(ctx, secret.InVault, secret.PasswordName(c.ID))
+	if v.explainTrust(rule); rule.Kind == policy.Table {
+		return
 	}
+	v.unlockVault(ctx, v.snapshot.Connection(rule.Connection))
 	err := v.consult(ctx, rule.Connection, trustWait, func(ctx context.Context, c *catalogue) error {
 		sources, err := c.session.Sources(ctx, policy.Object{Kind: rule.Kind, Schema: rule.Schema, Name: rule.Name})
 		for _, source := range sources {
@@ -88,6 +94,11 @@ func (v *advisor) pin(ctx context.Context, rule *policy.Rule) {
 }
 
 func (v *advisor) explainTrust(rule *policy.Rule) {
+	if rule.Kind == policy.Table {
+		v.warn("On a table, trust only opens a system table. If %s is one, it can show what denies and shields "+
+			"protect, and credentials.", rule.Target())
+		return
+	}
 	v.warn("Trust means that Drawbridge does not look inside %s: it can reach whatever the database account can, "+
 		"and neither rules nor shields apply there. Trust lapses when the definition changes.", rule.Target())
 }
@@ -157,9 +168,14 @@ func (v *advisor) reviewDenials(ctx context.Context, entries []Entry) {
 	}
 }
 
-func (v *advisor) reviewRule(ctx context.Context, c *catalogue, rule *policy.Rule) error {
+// isForNewObjects reports whether a rule makes sense even while it matches nothing.
+func isForNewObjects(rule *policy.Rule) bool {
 	matchesAll := rule.Name == "*" && (rule.Schema == "*" || rule.Schema == "")
-	if toCreate := rule.Actions&policy.Create != 0 && rule.Actions != everything(rule.Kind); matchesAll || toCreate {
+	return matchesAll || rule.Actions&policy.Create != 0 && rule.Actions != everything(rule.Kind)
+}
+
+func (v *advisor) reviewRule(ctx context.Context, c *catalogue, rule *policy.Rule) error {
+	if isForNewObjects(rule) {
 		return nil
 	}
 	if found, err := c.matching(ctx, rule, 1); err != nil || found.Total > 0 {

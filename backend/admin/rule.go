@@ -21,6 +21,8 @@ type RuleChanges struct {
 	Remove  []int64         `json:"remove"`
 	// Seen says that the names come from the catalogue, so that there is no need to look for them there.
 	Seen bool `json:"seen,omitempty"`
+	// Precondition, if set, can refuse what the stores hold at the moment of the change.
+	Precondition func(*storage.Snapshot) error `json:"-"`
 }
 
 // RuleOutcome is what became of some changes.
@@ -56,7 +58,16 @@ func (a *Admin) ChangeRules(ctx context.Context, changes RuleChanges) (RuleOutco
 			advisor.pin(ctx, entry.Rule)
 		}
 	}
-	outcome, err := a.applyRules(ctx, toolFor(entries), entries, changes.Remove, nil)
+	advisor.remember(ctx, entries, changes.Remove)
+	outcome, err := a.applyRules(ctx, toolFor(entries), entries, changes.Remove, func(c *change) error {
+		if changes.Precondition == nil {
+			return nil
+		}
+		return changes.Precondition(c.Before)
+	})
+	if err == nil {
+		advisor.reviewHolds(ctx, entries)
+	}
 	if err == nil && !changes.Seen {
 		advisor.reviewDenials(ctx, entries)
 		advisor.review(ctx, entries)
@@ -103,15 +114,13 @@ func (l ledger) drop(entry Entry) {
 	delete(l.byParts, entry.Parts())
 }
 
-// applyRules saves entries that are tidy. precondition, if set, can refuse what the stores hold by then.
-func (a *Admin) applyRules(ctx context.Context, tool string, entries []Entry, remove []int64, precondition func(*storage.Snapshot) error) (RuleOutcome, error) {
+// applyRules saves entries that are tidy. first runs in the same change, before them, and can refuse it.
+func (a *Admin) applyRules(ctx context.Context, tool string, entries []Entry, remove []int64, first func(*change) error) (RuleOutcome, error) {
 	edit := ruleEdit{}
 	err := a.change(ctx, tool, func(c *change) error {
 		edit.change, edit.saved = c, ledgerOf(c.Before)
-		if precondition != nil {
-			if err := precondition(c.Before); err != nil {
-				return err
-			}
+		if err := first(c); err != nil {
+			return err
 		}
 		for _, id := range slices.Compact(slices.Sorted(slices.Values(remove))) {
 			if err := edit.remove(id); err != nil {
@@ -220,15 +229,17 @@ func tidyRule(r *policy.Rule) error {
 	if !r.Kind.InSchema() {
 		r.Schema = ""
 	}
-	switch foreign := r.Actions &^ r.Kind.Actions(); {
+	switch foreign := r.Actions &^ r.Kind.Actions() &^ policy.Override; {
 	case r.Effect != policy.Allow && r.Effect != policy.Deny:
 		return fault.New(fault.Invalid, "a rule must either allow or deny")
 	case r.Name == "" || r.Kind.InSchema() && r.Schema == "":
 		return fault.New(fault.Invalid, "a rule's schema or name is empty").WithHint("Write * to match any.")
-	case r.Actions == 0:
+	case r.Actions&^policy.Override == 0:
 		return fault.New(fault.Invalid, "a rule needs at least one action")
 	case foreign != 0:
 		return noAction(r.Kind, foreign.String())
+	case r.Actions&policy.Override != 0 && (r.Effect != policy.Allow || !r.IsExact()):
+		return fault.New(fault.Invalid, "override is only for an allow with an exact name, without *")
 	case Entry{Rule: r}.givesTrust() && policy.HasWildcard(r.Schema+r.Name):
 		return fault.New(fault.Invalid, "trust needs an exact name, without *").
 			WithHint("It lets a definition run unread, so it is given to one object at a time.")

@@ -131,8 +131,13 @@ func (p *RuleImport) fingerprint(snapshot *storage.Snapshot) string {
 
 // ImportRules makes exactly the changes that the plan shows, or none.
 func (a *Admin) ImportRules(ctx context.Context, plan *RuleImport) (RuleOutcome, error) {
-	return a.applyRules(ctx, "rule import", plan.save, plan.remove, func(now *storage.Snapshot) error {
-		if plan.fingerprint(now) != plan.basis {
+	snapshot, err := a.store.Snapshot(ctx)
+	if err != nil {
+		return RuleOutcome{}, err
+	}
+	a.newAdvisor(snapshot).remember(ctx, plan.save, plan.remove)
+	return a.applyRules(ctx, "rule import", plan.save, plan.remove, func(c *change) error {
+		if plan.fingerprint(c.Before) != plan.basis {
 			return fault.New(fault.Changed, "the rules have changed since the difference was shown").WithHint("Import the file again.")
 		}
 		return nil

@@ -49,7 +49,7 @@ func actionWords(rule *policy.Rule) []string {
 
 func parseActions(kind policy.Kind, text string) (actions policy.Action, err error) {
 	for _, name := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == ',' || r == ' ' }) {
-		one := policy.ActionNamed(name) & kind.Actions()
+		one := policy.ActionNamed(name) & (kind.Actions() | policy.Override)
 		if name == "all" {
 			one = everything(kind)
 		}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"drawbridge/backend/fault"
-	"drawbridge/backend/mcp"
 	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 )
@@ -27,14 +26,14 @@ func (a *Admin) AddToken(ctx context.Context, token storage.Token) (secret strin
 		return "", err
 	}
 	switch {
-	case token.Name == mcp.StdioIdentity:
+	case token.Name == storage.StdioIdentity:
 		return "", fault.New(fault.Invalid, "a token cannot be named %q: the audit keeps that name for clients that need no token", token.Name)
 	case token.MaxRows < 0 || token.MaxRows > greatestLimits.MaxRows:
 		return "", fault.New(fault.Invalid, "max-rows must be from 1 to %d, or 0 for the connection's own limit", greatestLimits.MaxRows)
 	case token.Expired(time.Now()):
 		return "", fault.New(fault.Invalid, "the token would have expired already")
 	}
-	secret, token.SHA256 = mcp.NewToken()
+	secret, token.SHA256 = storage.NewToken()
 	err = a.change(ctx, "token add", func(edit *change) error {
 		edit.note("", "%s", describeToken(&token))
 		return edit.AddToken(&token)
@@ -58,7 +57,7 @@ func (a *Admin) RevokeToken(ctx context.Context, name string) error {
 
 // checkTokenName keeps a token that was typed in place of its name out of errors and records.
 func checkTokenName(name string) error {
-	if mcp.LooksLikeToken(name) {
+	if storage.LooksLikeToken(name) {
 		return fault.New(fault.Invalid, "that is a token, and not its name").WithHint("`drawbridge token list` shows the names.")
 	}
 	return checkName("token", name)

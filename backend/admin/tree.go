@@ -23,6 +23,8 @@ type Node struct {
 	// Own says that the rule which decides its main action, or else any other, names this very object.
 	Own      bool
 	Shielded bool
+	// Held says that it waits for review.
+	Held bool
 }
 
 // Tree lists the whole catalogue, granted or not, by schema, kind and name.
@@ -60,6 +62,7 @@ func nodeOf(rules *policy.Set, entry engine.Entry, actions []policy.Action) Node
 		if speaker == nil || decision.Allowed && node.Allowed == 0 {
 			speaker = decision.Rule
 		}
+		node.Held = node.Held || decision.Held && action == policy.Select
 		if decision.Allowed {
 			node.Allowed |= action
 		} else if decision.Forbidden() {
@@ -125,7 +128,7 @@ func (a *Admin) Inspect(ctx context.Context, connection, role string, object pol
 		for i, column := range relation.Columns {
 			node := ColumnNode{Name: column.Name, Type: column.Type, Shield: merged.On(column.Name), Own: []policy.Shield{}}
 			for _, shield := range shields {
-				if relation.Column(shield.Column) == &relation.Columns[i] {
+				if !shield.Held && relation.Column(shield.Column) == &relation.Columns[i] {
 					node.Own = append(node.Own, *shield)
 				}
 			}

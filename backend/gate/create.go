@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -14,15 +15,13 @@ import (
 // Define makes a table, view, function or procedure. The spec's object is as the client wrote it.
 func (r *Request) Define(ctx context.Context, written engine.CreateSpec) ([]byte, error) {
 	r.noteStatement(written.Body, nil)
-	return r.write(ctx, writeOptions{}, func(ctx context.Context, a *attempt) (planned *plan, err error) {
+	var created policy.Object
+	answer, err := r.write(ctx, writeOptions{}, func(ctx context.Context, a *attempt) (planned *plan, err error) {
 		spec, name := written, guard.NameOf(written.Object)
 		if spec.Object, err = a.session.NewObject(ctx, written.Object.Kind, name); err != nil {
 			return nil, err
 		}
 		if err := a.mustBeBare(ctx, spec.Object); err != nil {
-			return nil, err
-		}
-		if err := a.guard.Require(spec.Object, name, policy.Create, true); err != nil {
 			return nil, err
 		}
 		texts := []string{spec.Body}
@@ -32,16 +31,24 @@ func (r *Request) Define(ctx context.Context, written engine.CreateSpec) ([]byte
 		if err := tooLong(a.Syntax(), texts...); err != nil {
 			return nil, err
 		}
-		if err := a.mustBeNew(ctx, spec.Object); err != nil {
+		creation, unfit := a.Create(spec)
+		if unfit == nil { // a denied call is on record with its statement too
+			a.noteStatement(creation.SQL, nil)
+		}
+		if err := a.guard.Require(spec.Object, name, policy.Create, true); err != nil {
 			return nil, err
 		}
-		creation, err := a.Create(spec)
-		if err != nil {
+		if err := cmp.Or(a.mustBeNew(ctx, spec.Object), unfit); err != nil {
 			return nil, err
 		}
-		a.noteStatement(creation.SQL, nil)
+		created = spec.Object
 		return a.statement(creation.SQL), a.guard.Creation(ctx, spec.Object, creation.Definition)
 	})
+	if err == nil && created.IsRelation() {
+		// If this fails, the next survey judges the new object as it would an outside one.
+		_ = r.gate.Survey(context.WithoutCancel(ctx), r.connection.ID, SurveyOptions{Created: created})
+	}
+	return answer, err
 }
 
 // statement plans one statement that changes no rows.

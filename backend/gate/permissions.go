@@ -14,6 +14,9 @@ func (r *Request) Connections(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkRoles(snapshot); err != nil {
+		return nil, err
+	}
 	type listed struct {
 		Name        string `json:"name"`
 		Engine      string `json:"engine"`

@@ -22,6 +22,7 @@ type Request struct {
 	record audit.Record
 
 	connection *storage.Connection
+	protection *protection
 	rules      *policy.Set
 	limits     storage.Limits
 	reach      []guard.Finding
@@ -43,6 +44,9 @@ func (r *Request) LoadRules(ctx context.Context) error {
 		return err
 	}
 	if r.connection = snapshot.Connection(r.call.Connection); r.connection == nil {
+		if err := r.checkRoles(snapshot); err != nil {
+			return err
+		}
 		names := make([]string, len(snapshot.Connections))
 		for i := range names {
 			names[i] = snapshot.Connections[i].Name
@@ -51,11 +55,43 @@ func (r *Request) LoadRules(ctx context.Context) error {
 			WithHint("The connections are: %s", strings.Join(names, ", "))
 	}
 	r.record.Connection, r.record.ConnectionID = r.connection.Name, r.connection.ID
-	r.rules, r.limits = snapshot.Policy(r.connection.Name, r.call.Roles), r.connection.Limits.OrDefaults()
+	r.limits = r.connection.Limits.OrDefaults()
 	if r.call.MaxRows > 0 {
 		r.limits.MaxRows = min(r.limits.MaxRows, r.call.MaxRows)
 	}
+	return r.protect(ctx, snapshot, r.connection)
+}
+
+// protect gives the request the caller's rules in a snapshot, with the holds in force.
+func (r *Request) protect(ctx context.Context, snapshot *storage.Snapshot, connection *storage.Connection) (err error) {
+	if r.protection, err = r.gate.protectionOf(ctx, snapshot, connection); err == nil {
+		r.rules = r.protection.policy(r.call.Roles)
+	}
+	return err
+}
+
+// checkRoles refuses a caller with a role that no rule names.
+func (r *Request) checkRoles(snapshot *storage.Snapshot) error {
+	if unknown := snapshot.UnknownRoles(r.call.Roles); len(unknown) > 0 {
+		return guard.NoRules(policy.ForUnknownRole(unknown[0]))
+	}
 	return nil
+}
+
+// catchUp surveys the database, which no longer matches the inventory, and takes in the new holds.
+func (r *Request) catchUp(ctx context.Context) error {
+	if err := r.gate.Survey(ctx, r.connection.ID, SurveyOptions{unless: r.protection}); err != nil {
+		return err
+	}
+	snapshot, err := r.gate.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	connection := snapshot.Connection(r.connection.Name)
+	if connection == nil || connection.ID != r.connection.ID {
+		return storage.ConnectionChanged(r.connection.Name)
+	}
+	return r.protect(ctx, snapshot, connection)
 }
 
 type access bool
@@ -66,7 +102,14 @@ const (
 )
 
 // tries is how often a call starts again because outside DDL overtook it.
-const tries = 4
+const tries = 6
+
+// errDrifted says that the database is not as the inventory has it, and that nothing ran.
+var errDrifted = errors.New("the database differs from its inventory")
+
+func keepsChanging() error {
+	return fault.New(fault.Changed, "the database's definitions keep changing").WithHint("Try again in a moment.")
+}
 
 // withSession does a client's work on a session.
 func (r *Request) withSession(ctx context.Context, mode access, work func(context.Context, *attempt) error) error {
@@ -86,14 +129,22 @@ func (r *Request) retry(ctx context.Context, mode access, work func(context.Cont
 		return err
 	}
 	for range tries {
-		if err := r.try(ctx, database, mode, work); !errors.Is(err, engine.ErrStale) {
+		switch err := r.try(ctx, database, mode, work); {
+		case errors.Is(err, errDrifted):
+			if err := r.catchUp(ctx); err != nil {
+				return err
+			}
+		case !errors.Is(err, engine.ErrStale):
 			return err
 		}
 	}
-	return fault.New(fault.Changed, "the database's definitions keep changing").WithHint("Try again in a moment.")
+	return keepsChanging()
 }
 
 func (r *Request) try(ctx context.Context, database engine.Engine, mode access, work func(context.Context, *attempt) error) (err error) {
+	if r.protection.active && r.protection.watch == nil {
+		return errDrifted
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(r.limits.TimeoutSeconds)*time.Second)
 	defer cancel()
 	a := &attempt{Request: r, Dialect: database}
@@ -107,20 +158,29 @@ func (r *Request) try(ctx context.Context, database engine.Engine, mode access, 
 		return err
 	}
 	defer a.session.Close()
-	fits, known := r.gate.filterCaches.Load(r.connection.ID)
-	if !known {
-		fits, _ = r.gate.filterCaches.LoadOrStore(r.connection.ID, &guard.FilterCache{})
+	watched := &watchedSession{Session: a.session, watch: r.protection.watch}
+	if watched.watch != nil {
+		a.session = watched
 	}
-	a.guard = guard.New(database, a.session, r.rules, fits.(*guard.FilterCache))
+	a.guard = guard.New(database, a.session, r.rules, &r.gate.cacheOf(r.connection).filters)
 	defer func() { r.reach = a.guard.Reach }()
-	if err = work(ctx, a); err == nil || errors.Is(err, engine.ErrStale) || r.record.Follows != 0 {
+	if err = work(ctx, a); err == nil || r.record.Follows != 0 {
 		return err
 	}
-	// Nor does a refusal rest on a stale catalogue.
-	if code := fault.From(err).Code; code != fault.Timeout && code != fault.Unavailable && errors.Is(a.session.Verify(ctx), engine.ErrStale) {
-		return engine.ErrStale
+	// Neither a refusal nor a difference from the inventory may rest on a stale catalogue.
+	code := fault.From(err).Code
+	if code != fault.Timeout && code != fault.Unavailable && (watched.drifted || !errors.Is(err, engine.ErrStale)) {
+		if errors.Is(watched.Session.Verify(ctx), engine.ErrStale) {
+			return engine.ErrStale
+		}
 	}
-	return a.suggest(ctx, err)
+	if !errors.Is(err, engine.ErrStale) {
+		err = a.suggest(ctx, err)
+	}
+	if watched.drifted {
+		return errDrifted
+	}
+	return err
 }
 
 // inspect does work that ends in no query, so nothing else has made sure of the catalogue.

@@ -11,7 +11,7 @@ type Set struct {
 	shields []Shield
 	index   map[Kind]*ruleIndex
 	byTable map[string][]*Shield
-	holds map[qualifiedName]Hold
+	holds   map[qualifiedName]Hold
 
 	unknownRole string
 }
@@ -88,11 +88,15 @@ func (s *Set) ShieldsOn(o Object) []*Shield {
 }
 
 // Decide answers for one action.
-func (s *Set) Decide(o Object, action Action) Decision {
+func (s *Set) Decide(o Object, action Action) Decision { return s.decideWith(o, action, nil) }
+
+// decideWith also counts some allows that do not match the object itself.
+func (s *Set) decideWith(o Object, action Action, overrides []*Rule) Decision {
 	if action&o.Kind.Actions() != action || action&(action-1) != 0 {
 		return Decision{}
 	}
 	matching, held := s.matching(o, make([]*Rule, 0, 8))
+	matching = append(matching, overrides...)
 	granting := action
 	if action == Describe {
 		for other := Select; other <= Trust; other <<= 1 {
@@ -115,12 +119,16 @@ func (s *Set) Decide(o Object, action Action) Decision {
 // and no ancestor denied or held.
 func (s *Set) DecideChild(o Object, ancestors []Object, action Action) Decision {
 	own := s.Decide(o, action)
+	if !own.Allowed || len(ancestors) == 0 {
+		return own
+	}
+	overrides := slices.DeleteFunc(s.Matching(o), func(r *Rule) bool { return !r.isOverride() })
 	for _, ancestor := range ancestors {
-		inherited := s.Decide(ancestor, action)
+		inherited := s.decideWith(ancestor, action, overrides)
 		if action == Describe && !inherited.Allowed && !inherited.Forbidden() {
-			inherited = s.Decide(ancestor, Select)
+			inherited = s.decideWith(ancestor, Select, overrides)
 		}
-		if own.Allowed && (inherited.Forbidden() || inherited.Held) {
+		if inherited.Forbidden() || inherited.Held {
 			return inherited
 		}
 	}
@@ -164,10 +172,11 @@ func decide(matching []*Rule, c Case, granting, denying Action) Decision {
 		if rule.Effect == Allow || rule.Actions&denying == 0 {
 			continue
 		}
-		overrides := func(allow *Rule) bool {
-			return grants(allow) && (rule.Role == "" || allow.Role == rule.Role) && allow.narrowerThan(rule, c.doubtful())
+		beats := func(allow *Rule) bool {
+			sameCallers := rule.Role == "" || allow.Role == rule.Role
+			return grants(allow) && sameCallers && (allow.isOverride() || allow.narrowerThan(rule, c.doubtful()))
 		}
-		if !slices.ContainsFunc(matching, overrides) {
+		if !slices.ContainsFunc(matching, beats) {
 			return Decision{Rule: rule}
 		}
 	}

@@ -62,12 +62,17 @@ const (
 	Create
 	Assign
 	Trust
+	// Override is no action, but a mark on an allow that names one object exactly. Such an allow also beats a deny of
+	// that same name, and a deny on a table that the object is a partition of.
+	Override
 )
 
 // Writes are the actions that change rows.
 const Writes = Insert | Update | Delete
 
-var actionNames = []string{"describe", "select", "insert", "update", "delete", "execute", "create", "assign", "trust"}
+var actionNames = []string{
+	"describe", "select", "insert", "update", "delete", "execute", "create", "assign", "trust", "override",
+}
 
 // Each splits a set into single actions.
 func (a Action) Each() []Action {
@@ -176,6 +181,11 @@ type Object struct {
 	Reserve Reserve `json:"-"`
 	// AnyHost marks a MySQL account that the server calls Name@%. A deny of that name matches too.
 	AnyHost bool `json:"-"`
+}
+
+// Is reports whether the engine takes a schema and name for the object's own.
+func (o Object) Is(schema, name string) bool {
+	return o.Case.Fold(o.Schema) == o.Case.Fold(schema) && o.Case.Fold(o.Name) == o.Case.Fold(name)
 }
 
 // IsRelation reports whether the object is a table or view.

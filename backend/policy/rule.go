@@ -31,6 +31,8 @@ type Rule struct {
 // IsExact reports whether the rule names one object, without a wildcard.
 func (r *Rule) IsExact() bool { return !HasWildcard(r.Schema) && !HasWildcard(r.Name) }
 
+func (r *Rule) isOverride() bool { return r.Effect == Allow && r.Actions&Override != 0 && r.IsExact() }
+
 // Target formats the rule's patterns as the command line takes them.
 func (r *Rule) Target() string {
 	if !r.Kind.InSchema() {

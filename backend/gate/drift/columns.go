@@ -73,7 +73,7 @@ func (r *reconciler) judgeColumns(p pair) {
 		return old == nil || r.rules.holdNew && old.Type != column.Type // ALTER ... USING can fill it from any other
 	}
 	added := slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return !isNew(c) })
-	if len(added) > 0 && r.rules.protects() && anyRoleHas(r.rules.access(t).allowed, rowActions) {
+	if len(added) > 0 && r.rules.protects && anyRoleHas(r.rules.access(t).allowed, rowActions) {
 		alike := r.resemblance(t, added)
 		for i, column := range t.Columns {
 			if column.Hold == nil && isNew(column) {
@@ -166,7 +166,9 @@ func (r *reconciler) replacedFilterColumn(p pair) string {
 		if shield.Treatment != policy.Filter {
 			continue
 		}
-		mentions := func(c Column) bool { return strings.Contains(strings.ToLower(shield.Predicate), strings.ToLower(c.Name)) }
+		mentions := func(c Column) bool {
+			return strings.Contains(strings.ToLower(shield.Predicate), strings.ToLower(c.Name))
+		}
 		for i, column := range p.old.Columns {
 			// While the name is missing the filter blocks the table, but a new column could take the name later.
 			if mentions(column) && p.displaced(i) {

@@ -59,6 +59,11 @@ func (h *Hold) Text() fault.Text {
 	return fault.Textf("It is new, and this connection holds all new objects.")
 }
 
+// HasSource reports whether the object seems to be its Source, or a copy of it.
+func (h *Hold) HasSource() bool {
+	return h.Reason == Renamed || h.Reason == Detached || h.Reason == Resembles
+}
+
 // carriesData reports whether the object is thought to be protected data itself, and not only to look like it.
 func (h *Hold) carriesData() bool {
 	return h != nil && (h.Reason == Renamed || h.Reason == Detached || h.Reason == Refiltered)

@@ -72,6 +72,20 @@ func (inv *Inventory) Encode() ([]byte, error) {
 	return data.Bytes(), err
 }
 
+// Equal reports whether the other inventory, which may be nil, says the same.
+func (inv *Inventory) Equal(other *Inventory) bool {
+	same := func(a, b *Table) bool {
+		return a.Object == b.Object && a.ID == b.ID && a.Hold == b.Hold &&
+			slices.Equal(a.Columns, b.Columns) && slices.Equal(a.Ancestors, b.Ancestors)
+	}
+	return other != nil && slices.EqualFunc(inv.Tables, other.Tables, same) && slices.Equal(inv.Vanished, other.Vanished)
+}
+
+// HoldsIn reports whether something in the schema is held. The inventory may be nil.
+func (inv *Inventory) HoldsIn(schema string) bool {
+	return inv != nil && slices.ContainsFunc(inv.Holds(), func(h policy.Hold) bool { return h.Object.Schema == schema })
+}
+
 // Find returns the table or view with the object's exact name, or nil.
 func (inv *Inventory) Find(o policy.Object) *Table { return inv.byName[nameOf(o)] }
 

@@ -155,7 +155,7 @@ func (r *reconciler) judge(p pair) {
 		strict := *t.Hold // that allow was not meant for this table
 		strict.Strict, t.Hold = true, &strict
 	}
-	if t.Hold != nil || !r.rules.protects() {
+	if t.Hold != nil || !r.rules.protects {
 		return
 	}
 	hold := r.suspect(p)

@@ -1,7 +1,9 @@
 package drift
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"drawbridge/backend/policy"
 )
@@ -11,6 +13,22 @@ type Held struct {
 	Object policy.Object
 	Column string
 	*Hold
+}
+
+// Name formats the held object's name for a message.
+func (h Held) Name() string { return strings.TrimSuffix(h.Object.String()+"."+h.Column, ".") }
+
+// Named finds a table by a name that the operator typed. It returns nil if there is none.
+func (inv *Inventory) Named(schema, name string) *Table { return named(inv.Tables, schema, name) }
+
+// Former is Named for a protected table that is gone.
+func (inv *Inventory) Former(schema, name string) *Table { return named(inv.Vanished, schema, name) }
+
+func named(tables []*Table, schema, name string) *Table {
+	if at := slices.IndexFunc(tables, func(t *Table) bool { return t.Object.Is(schema, name) }); at >= 0 {
+		return tables[at]
+	}
+	return nil
 }
 
 // Held lists the holds that make a difference under these rules. One that an exact allow passes makes none.
@@ -61,10 +79,7 @@ func (t *Table) release() {
 // Inherit releases a table that is being given another's denies and shields. Where those hide or mask columns, the
 // columns that the other did not have are held, as they would have been in the other table.
 func (inv *Inventory) Inherit(heir, source policy.Object, rules *Rules) {
-	t, original := inv.Find(heir), inv.Find(source)
-	if at := slices.IndexFunc(inv.Vanished, func(t *Table) bool { return nameOf(t.Object) == nameOf(source) }); original == nil && at >= 0 {
-		original = inv.Vanished[at]
-	}
+	t, original := inv.Find(heir), cmp.Or(inv.Find(source), inv.Former(source.Schema, source.Name))
 	if t.Hold = nil; original == nil {
 		return
 	}

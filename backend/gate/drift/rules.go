@@ -9,10 +9,10 @@ import (
 
 // Rules are one connection's rules and shields, for every role at once.
 type Rules struct {
-	holdNew bool
-	all     *policy.Set
-	byRole  []*policy.Set // everybody's first
-	schemas []string      // the patterns of the rules on tables and views, in lower case
+	holdNew, protects bool
+	all               *policy.Set
+	byRole            []*policy.Set // everybody's first
+	schemas           []string      // the patterns of the rules on tables and views, in lower case
 }
 
 // NewRules compiles them. holdNew says that the connection holds every new object.
@@ -23,6 +23,7 @@ func NewRules(rules []policy.Rule, shields []policy.Shield, holdNew bool) *Rules
 			roles, r.schemas = append(roles, rule.Role), append(r.schemas, strings.ToLower(rule.Schema))
 		}
 	}
+	r.protects = holdNew || len(shields) > 0 || slices.ContainsFunc(rules, func(r policy.Rule) bool { return isDeny(&r) })
 	for _, shield := range shields {
 		roles, r.schemas = append(roles, shield.Role), append(r.schemas, strings.ToLower(shield.Schema))
 	}
@@ -36,12 +37,8 @@ func NewRules(rules []policy.Rule, shields []policy.Shield, holdNew bool) *Rules
 	return r
 }
 
-// Protects reports whether a connection with these rules has anything that a migration could undo.
-func Protects(rules []policy.Rule, shields []policy.Shield, holdNew bool) bool {
-	return holdNew || len(shields) > 0 || slices.ContainsFunc(rules, func(r policy.Rule) bool { return r.Effect == policy.Deny })
-}
-
-func (r *Rules) protects() bool { return Protects(r.all.Rules(), r.all.Shields(), r.holdNew) }
+// Protects reports whether there is anything that a migration could undo.
+func (r *Rules) Protects() bool { return r.protects }
 
 // Names reports whether some rule or shield can apply to a table in the schema.
 func (r *Rules) Names(schema string) bool {
@@ -59,16 +56,19 @@ type access struct{ allowed, denied []policy.Action }
 func (r *Rules) access(t *Table) access {
 	a := access{make([]policy.Action, len(r.byRole)), make([]policy.Action, len(r.byRole))}
 	for i, rules := range r.byRole {
-		for _, object := range append([]policy.Object{t.Object}, t.Ancestors...) {
-			for _, action := range rowActions.Each() {
-				if decision := rules.Decide(object, action); decision.Allowed {
-					a.allowed[i] |= action
-				} else if decision.Forbidden() {
-					a.denied[i] |= action
-				}
+		for _, action := range rowActions.Each() {
+			own := rules.DecideChild(t.Object, t.Ancestors, action)
+			allowed, denied := own.Allowed, own.Forbidden()
+			for _, ancestor := range t.Ancestors {
+				inherited := rules.DecideCovered(t.Object, ancestor, action)
+				allowed, denied = allowed || inherited.Allowed, denied || inherited.Forbidden()
+			}
+			if allowed {
+				a.allowed[i] |= action
+			} else if denied {
+				a.denied[i] |= action
 			}
 		}
-		a.allowed[i] &^= a.denied[i]
 	}
 	return a
 }

@@ -14,8 +14,8 @@ type Watch struct {
 	rules *Rules
 	// protected has the tables that a deny, shield or hold covers, by signature.
 	protected map[string][]*Table
-	// ProtectsViews says that some view is among them, so that views must be told apart by their columns.
-	ProtectsViews bool
+	// protectsViews says that some view is among them, so that views must be told apart by their columns.
+	protectsViews bool
 }
 
 // NewWatch prepares the comparisons.
@@ -25,7 +25,7 @@ func NewWatch(inv *Inventory, rules *Rules) *Watch {
 		denied := rules.hasRule(t, isDeny) && anyRoleHas(rules.access(t).denied, rowActions)
 		if denied || len(rules.shields(t)) > 0 || t.Hold != nil || t.holdsColumns() {
 			w.protected[t.signature()] = append(w.protected[t.signature()], t)
-			w.ProtectsViews = w.ProtectsViews || t.Object.Kind == policy.View
+			w.protectsViews = w.protectsViews || t.Object.Kind == policy.View
 		}
 	}
 	return w
@@ -46,7 +46,7 @@ func (w *Watch) HasColumn(o policy.Object, column string) bool {
 }
 
 func (w *Watch) ignoresColumns(t *Table) bool {
-	return t.Object.Kind == policy.View && (!w.ProtectsViews || len(t.Columns) == 0)
+	return t.Object.Kind == policy.View && (!w.protectsViews || len(t.Columns) == 0)
 }
 
 // Has reports whether a resolved table or view is the one that the inventory has under its name.
@@ -82,18 +82,21 @@ func sameColumns(known []Column, resolved []engine.Column) bool {
 	return len(known) == 0
 }
 
-// Twins returns the protected tables that could have taken the place of a known relation, or of one of its children,
-// without Has noticing: they have the same columns, and there is no ID to go by. While they are in their own places,
-// they have not.
-func (w *Watch) Twins(relation *engine.Relation) (twins []policy.Object) {
+// AlsoCheck returns what else must be as the inventory has it before a relation that Has accepts can be served.
+// That is a view whose columns were not loaded, and each twin: a protected table with the same columns, which could
+// have taken the place of the relation or of one of its children with no ID to show it.
+func (w *Watch) AlsoCheck(relation *engine.Relation) (objects []policy.Object) {
 	t := w.Find(relation.Object)
 	if t == nil || t.ID != "" && len(relation.Descendants) == 0 {
 		return nil
 	}
+	if relation.Columns == nil && !w.ignoresColumns(t) {
+		objects = append(objects, t.Object)
+	}
 	for _, twin := range w.protected[t.signature()] {
 		if twin != t && !slices.Contains(twin.Ancestors, t.Object) {
-			twins = append(twins, twin.Object)
+			objects = append(objects, twin.Object)
 		}
 	}
-	return twins
+	return objects
 }

@@ -1,0 +1,221 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+	"drawbridge/backend/gate/drift"
+	"drawbridge/backend/guard"
+	"drawbridge/backend/policy"
+	"drawbridge/backend/storage"
+	"drawbridge/backend/storage/audit"
+)
+
+// connectionCache is what all calls on one connection share.
+type connectionCache struct {
+	filters    guard.FilterCache
+	protection atomic.Pointer[protection]
+	surveying  chan struct{} // holds a value while a survey runs
+}
+
+func (g *Gate) cacheOf(connection *storage.Connection) *connectionCache {
+	cache, known := g.filterCaches.Load(connection.ID)
+	if !known {
+		cache, _ = g.filterCaches.LoadOrStore(connection.ID, &connectionCache{surveying: make(chan struct{}, 1)})
+	}
+	return cache.(*connectionCache)
+}
+
+// protection is a connection's rules at one moment, with the inventory that keeps them in force.
+type protection struct {
+	snapshot   *storage.Snapshot
+	connection *storage.Connection
+	rules      *drift.Rules
+	// active says that there is a deny, shield or hold for a migration to undo. Without one, nothing is surveyed.
+	active bool
+	stored storage.Inventory
+	// watch is nil unless the protection is active and the database has been surveyed.
+	watch    *drift.Watch
+	policies sync.Map // by Roles.String, each *policy.Set with the holds in force
+}
+
+func (g *Gate) protectionOf(ctx context.Context, snapshot *storage.Snapshot, c *storage.Connection) (*protection, error) {
+	cache := g.cacheOf(c)
+	last := cache.protection.Load()
+	if last != nil && last.snapshot == snapshot {
+		return last, nil
+	}
+	rules, shields := snapshot.RulesOf(c.Name)
+	p := &protection{snapshot: snapshot, connection: c, stored: snapshot.Inventories[c.ID]}
+	p.rules = drift.NewRules(rules, shields, c.HoldNewObjects)
+	p.active = p.rules.Protects() || p.stored.Held > 0
+	switch {
+	case !p.active || p.stored.Revision == 0:
+	case last != nil && last.watch != nil && last.stored.Revision == p.stored.Revision:
+		p.stored, p.watch = last.stored, drift.NewWatch(last.watch.Inventory, p.rules)
+	default:
+		stored, inventory, err := g.loadInventory(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		if p.stored = stored; inventory != nil {
+			p.watch = drift.NewWatch(inventory, p.rules)
+		}
+	}
+	cache.protection.Store(p)
+	return p, nil
+}
+
+func (g *Gate) loadInventory(ctx context.Context, c *storage.Connection) (storage.Inventory, *drift.Inventory, error) {
+	stored, err := g.parts.Store.Inventory(ctx, c.ID)
+	if err != nil {
+		return stored, nil, err
+	}
+	inventory, err := drift.Decode(stored.Tables)
+	if err != nil {
+		return stored, nil, fault.New(fault.Unavailable, "what Drawbridge remembers of the tables of %s is damaged", c.Name).
+			WithHint("The operator should restore permissions.db from a backup.").WithCause(err)
+	}
+	return stored, inventory, nil
+}
+
+// policy returns what applies to a caller.
+func (p *protection) policy(roles policy.Roles) *policy.Set {
+	rules := p.snapshot.Policy(p.connection.Name, roles)
+	if p.watch == nil || p.stored.Held == 0 {
+		return rules
+	}
+	held, known := p.policies.Load(roles.String())
+	if !known {
+		held, _ = p.policies.LoadOrStore(roles.String(), rules.WithHolds(p.watch.Holds()))
+	}
+	return held.(*policy.Set)
+}
+
+// Holds returns what waits for review on a connection, as of its last survey. It contacts no database.
+func (g *Gate) Holds(ctx context.Context, connection string) ([]policy.Hold, error) {
+	r := g.NewRequest(Call{Connection: connection})
+	if err := r.LoadRules(ctx); err != nil || r.protection.watch == nil {
+		return nil, err
+	}
+	return r.protection.watch.Holds(), nil
+}
+
+// SurveyOptions widen a survey.
+type SurveyOptions struct {
+	// Next are rules that are about to be saved. The tables that they cover are remembered as they are now.
+	Next *drift.Rules
+	// Created is an object that Drawbridge has just made, which is never held.
+	Created policy.Object
+	// unless skips the survey when the inventory is no longer this one's, as another call has just made one.
+	unless *protection
+}
+
+// Survey compares a connection's database with its inventory, and holds for review what may carry protected data.
+// It does nothing while the connection has no deny, shield or hold, and none is about to be saved.
+func (g *Gate) Survey(ctx context.Context, connectionID string, options SurveyOptions) error {
+	for range tries {
+		snapshot, err := g.Snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		at := slices.IndexFunc(snapshot.Connections, func(c storage.Connection) bool { return c.ID == connectionID })
+		if at < 0 {
+			return fault.New(fault.Changed, "the connection has been removed")
+		}
+		p, err := g.protectionOf(ctx, snapshot, &snapshot.Connections[at])
+		if err != nil || !p.active && (options.Next == nil || !options.Next.Protects()) {
+			return err
+		}
+		if err := g.survey(ctx, p, options); !errors.Is(err, storage.ErrOvertaken) && !errors.Is(err, engine.ErrStale) {
+			return err
+		}
+	}
+	return keepsChanging()
+}
+
+func (g *Gate) survey(ctx context.Context, p *protection, options SurveyOptions) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(p.connection.Limits.OrDefaults().TimeoutSeconds)*time.Second)
+	defer cancel()
+	cache := g.cacheOf(p.connection)
+	select {
+	case cache.surveying <- struct{}{}:
+		defer func() { <-cache.surveying }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	stored, before, err := g.loadInventory(ctx, p.connection)
+	if err != nil || options.unless != nil && options.unless.stored.Revision != stored.Revision {
+		return err
+	}
+	relations, err := g.listRelations(ctx, p.connection, func(schema string) bool {
+		return p.rules.Names(schema) || options.Next != nil && options.Next.Names(schema) || before.HoldsIn(schema)
+	})
+	if err != nil {
+		return err
+	}
+	after := drift.Reconcile(before, relations, p.rules, options.Created)
+	next, err := Stored(after, stored.Revision+1)
+	if err != nil || after.Equal(before) {
+		return err
+	}
+	if err := g.parts.Store.SaveInventory(ctx, p.connection.ID, next); err != nil {
+		return err
+	}
+	return g.recordHolds(ctx, p, before, after)
+}
+
+// Stored returns an inventory as the store keeps it.
+func Stored(inventory *drift.Inventory, revision int64) (storage.Inventory, error) {
+	tables, err := inventory.Encode()
+	return storage.Inventory{Revision: revision, Held: len(inventory.Holds()), Tables: tables}, err
+}
+
+func (g *Gate) listRelations(ctx context.Context, c *storage.Connection, wanted func(string) bool) ([]*engine.Relation, error) {
+	database, err := g.parts.Pool.Engine(c)
+	if err != nil {
+		return nil, err
+	}
+	session, err := database.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	surveyor, ok := session.(engine.Surveyor)
+	if !ok {
+		return nil, fault.New(fault.Refused, "this engine cannot list its tables, so no deny or shield can be kept in force")
+	}
+	return surveyor.Survey(ctx, wanted)
+}
+
+// recordHolds tells the operator, in the audit, what a survey has newly held.
+func (g *Gate) recordHolds(ctx context.Context, p *protection, before, after *drift.Inventory) error {
+	if before == nil {
+		return nil
+	}
+	known := map[string]bool{}
+	for _, held := range before.Held(p.rules) {
+		known[held.Name()] = true
+	}
+	var lines []string
+	for _, held := range after.Held(p.rules) {
+		if !known[held.Name()] {
+			lines = append(lines, fmt.Sprintf("%s is held. %s", held.Name(), held.Text()))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return g.parts.Audit.Append(context.WithoutCancel(ctx), &audit.Record{
+		Client: "drawbridge", Connection: p.connection.Name, ConnectionID: p.connection.ID,
+		Tool: "hold", Outcome: audit.OK, Detail: strings.Join(lines, "\n"),
+	})
+}
