@@ -40,7 +40,10 @@ code of the listing is 1 while anything is held, so that CI can run it after a m
 			return usageError(cmd, "--json is for the listing")
 		case changed("move"):
 			outcome, err := adm.MoveProtections(cmd.Context(), args[0], from, to)
-			return (cmd, outcome, err)
+			if err == nil {
+				printOutcome(cmd, outcome)
+			}
+			return err
 		case changed("release"):
 			err := adm.Release(cmd.Context(), args[0], release...)
 			for i := 0; err == nil && i < len(release); i++ {

@@ -143,6 +143,13 @@ func (a *app) changeRules(cmd *cobra.Command, changes admin.RuleChanges) error {
 		return err
 	}
 	outcome, err := adm.ChangeRules(cmd.Context(), changes)
+	if err == nil {
+		printOutcome(cmd, outcome)
+	}
+	return err
+}
+
+func printOutcome(cmd *cobra.Command, outcome admin.RuleOutcome) {
 	for _, part := range []struct {
 		verb    string
 		entries []admin.Entry
@@ -151,10 +158,7 @@ func (a *app) changeRules(cmd *cobra.Command, changes admin.RuleChanges) error {
 			say(cmd, "%s %d on %s: %s", part.verb, entry.ID(), entry.Parts().Connection, entry)
 		}
 	}
-	if err == nil {
-		warn(cmd, outcome.Warnings)
-	}
-	return err
+	warn(cmd, outcome.Warnings)
 }
 
 func newRuleListCommand(a *app) *cobra.Command {

@@ -68,7 +68,7 @@ func engineTags(t *testing.T, at *line, text string) []string {
 		return nil
 	}
 	for tag := range strings.FieldsSeq(text) {
-		if !slices.Contains([]string{"sqlite", "postgres", "postgres14+", "postgres15+", "postgres17+", "mysql", "mariadb", "oracle", "mssql"}, tag) {
+		if !slices.Contains([]string{"sqlite", "postgres", "postgres14+", "postgres15+", "postgres17+", "mysql", "mariadb", "oracle", "mysql8+", "mssql"}, tag) {
 			t.Fatalf("%s: there is no engine %q", at.place, tag)
 		}
 	}
@@ -89,7 +89,7 @@ func engineNames(t *testing.T, db *testdb.Database) []string {
 	case strings.Contains(db.Rows(t, "SELECT version()")[0][0], "MariaDB"):
 		return []string{"mysql", "mariadb"}
 	}
-	return []string{"mysql", "oracle"}
+	return []string{"mysql", "oracle", "mysql8+"}
 }
 
 func TestCases(t *testing.T) {
