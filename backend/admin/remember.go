@@ -51,7 +51,11 @@ func (v *advisor) survey(ctx context.Context, connection *storage.Connection, ne
 		return err
 	})
 	if err == nil {
-		_ = v.admin.gate.Survey(ctx, connection.ID, gate.SurveyOptions{Next: next})
+		err = v.admin.gate.Survey(ctx, connection.ID, gate.SurveyOptions{Next: next})
+	}
+	if err != nil && v.snapshot.Inventories[connection.ID].Revision == 0 {
+		v.warn("The tables of %s could not be listed, so renames are followed only from the first call or review "+
+			"that reaches it.", connection.Name)
 	}
 }
 

@@ -135,7 +135,9 @@ With several filters on a table, a row must pass them all.`,
 }
 
 func (a *app) changeRules(cmd *cobra.Command, changes admin.RuleChanges) error {
-	if !slices.ContainsFunc(changes.Rules, func(r policy.Rule) bool { return r.Actions&policy.Trust != 0 }) {
+	// Trust pins a definition, and a deny or shield starts from the tables that are there now.
+	needsDatabase := func(r policy.Rule) bool { return r.Actions&policy.Trust != 0 || r.Effect == policy.Deny }
+	if len(changes.Shields) == 0 && !slices.ContainsFunc(changes.Rules, needsDatabase) {
 		a.options.Prompt = nil // checking the spelling of a name is not worth asking for the vault's password
 	}
 	adm, err := a.open()

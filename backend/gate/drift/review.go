@@ -36,6 +36,7 @@ func (inv *Inventory) Held(rules *Rules) (held []Held) {
 	for _, t := range inv.Tables {
 		if t.Hold != nil && (t.Hold.Strict || rules.withholds(t)) {
 			held = append(held, Held{Object: t.Object, Hold: t.Hold})
+			continue // its columns come up once it is released
 		}
 		for _, column := range t.Columns {
 			if column.Hold != nil {

@@ -33,7 +33,6 @@ func newMigrator(t *testing.T, e engineUnderTest) *migrator {
 	m.create("memos", "body").fill("memos", "open")
 	m.create("shelves", "aisle", "bay").fill("shelves", "open", "open")
 	m.rule(policy.Allow, "table", "*", "select")
-	m.rule(policy.Allow, "view", "*", "select")
 	m.rule(policy.Allow, "table", "shelves", "select")
 	m.rule(policy.Deny, "table", "pay", "all")
 	m.shield(
