@@ -176,7 +176,8 @@ func (e *ruleEdit) save(entry Entry) (err error) {
 	case !isEdit && entry.ID() != 0:
 		return storage.NoRule(entry.ID())
 	case hasTwin && twin.ID() != entry.ID():
-		return fault.New(fault.Invalid, "rule %d says the same already", twin.ID()).WithHint("Remove one of the two.")
+		return fault.New(fault.Invalid, "rule %d says the same already", twin.ID()).WithHint("Remove one of the two.").
+			WithID("rule.duplicate")
 	case hasTwin && twin.spelled() == entry.spelled():
 		e.outcome.Kept = append(e.outcome.Kept, entry)
 		return nil
@@ -204,7 +205,7 @@ func (a *Admin) tidy(snapshot *storage.Snapshot, entry Entry) error {
 		err = checkName("role", parts.Role)
 	}
 	if text := entry.String(); err == nil && (!utf8.ValidString(text) || strings.ContainsRune(text, 0)) {
-		err = fault.New(fault.Invalid, "a rule must be UTF-8 text without NUL characters")
+		err = fault.New(fault.Invalid, "a rule must be UTF-8 text without NUL characters").WithID("rule.notText")
 	}
 	switch {
 	case err != nil:
@@ -231,18 +232,20 @@ func tidyRule(r *policy.Rule) error {
 	}
 	switch foreign := r.Actions &^ r.Kind.Actions() &^ policy.Override; {
 	case r.Effect != policy.Allow && r.Effect != policy.Deny:
-		return fault.New(fault.Invalid, "a rule must either allow or deny")
+		return fault.New(fault.Invalid, "a rule must either allow or deny").WithID("rule.noEffect")
 	case r.Name == "" || r.Kind.InSchema() && r.Schema == "":
-		return fault.New(fault.Invalid, "a rule's schema or name is empty").WithHint("Write * to match any.")
+		return fault.New(fault.Invalid, "a rule's schema or name is empty").WithHint("Write * to match any.").
+			WithID("rule.noName")
 	case r.Actions&^policy.Override == 0:
-		return fault.New(fault.Invalid, "a rule needs at least one action")
+		return fault.New(fault.Invalid, "a rule needs at least one action").WithID("rule.noAction")
 	case foreign != 0:
 		return noAction(r.Kind, foreign.String())
 	case r.Actions&policy.Override != 0 && (r.Effect != policy.Allow || !r.IsExact()):
 		return fault.New(fault.Invalid, "override is only for an allow with an exact name, without *")
 	case Entry{Rule: r}.givesTrust() && policy.HasWildcard(r.Schema+r.Name):
 		return fault.New(fault.Invalid, "trust needs an exact name, without *").
-			WithHint("It lets a definition run unread, so it is given to one object at a time.")
+			WithHint("It lets a definition run unread, so it is given to one object at a time.").
+			WithID("rule.trustWildcard")
 	}
 	return nil
 }
@@ -256,15 +259,18 @@ func tidyShield(s *policy.Shield) error {
 	isFilter := s.Treatment == policy.Filter
 	switch {
 	case !isFilter && s.Treatment != policy.Hide && s.Treatment != policy.Mask:
-		return fault.New(fault.Invalid, "a shield must hide, mask or filter")
+		return fault.New(fault.Invalid, "a shield must hide, mask or filter").WithID("shield.noTreatment")
 	case s.Schema == "" || s.Table == "" || policy.HasWildcard(s.Schema+s.Table):
-		return fault.New(fault.Invalid, "a shield needs the exact schema and name of one table or view, without *")
+		return fault.New(fault.Invalid, "a shield needs the exact schema and name of one table or view, without *").
+			WithID("shield.wildcard")
 	case isFilter && s.Column != "", !isFilter && s.Predicate != "":
-		return fault.New(fault.Invalid, "a shield has either a column or a predicate")
+		return fault.New(fault.Invalid, "a shield has either a column or a predicate").
+			WithID("shield.columnOrPredicate")
 	case !isFilter && s.Column == "":
-		return fault.New(fault.Invalid, "a column's name is empty")
+		return fault.New(fault.Invalid, "a column's name is empty").WithID("shield.noColumn")
 	case !slices.Contains([]policy.Style{"", policy.Redact, policy.Last4, policy.Hash}, s.Style):
-		return fault.New(fault.Invalid, "%q is not a mask style", string(s.Style)).WithHint("The styles are redact, last4 and hash.")
+		return fault.New(fault.Invalid, "%q is not a mask style", string(s.Style)).WithHint("The styles are redact, last4 and hash.").
+			WithID("shield.unknownStyle")
 	}
 	return nil
 }
@@ -276,13 +282,15 @@ func tidyPredicate(dialect engine.Dialect, s *policy.Shield) (err error) {
 	trial := filterTrial(dialect, s)
 	tokens, err := dialect.Syntax().Scan(trial, sqltext.ClientLimits)
 	if slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Class == sqltext.Marker || t.Class == sqltext.Variable }) {
-		return fault.New(fault.Invalid, "the predicate cannot hold a parameter or a variable")
+		return fault.New(fault.Invalid, "the predicate cannot hold a parameter or a variable").
+			WithID("predicate.parameter")
 	}
 	if err == nil {
 		_, err = dialect.Parse(trial)
 	}
 	if err != nil {
-		return fault.New(fault.Invalid, "the predicate is not one valid condition: %s", err.Error()).WithHint("It was read as: %s", trial)
+		return fault.New(fault.Invalid, "the predicate is not one valid condition: %s", err.Error()).WithHint("It was read as: %s", trial).
+			WithID("predicate.invalid")
 	}
 	return nil
 }
