@@ -180,12 +180,23 @@ func (a *Admin) checkConnection(ctx context.Context, c *storage.Connection) erro
 		}
 	}
 	all, err := a.Connections(ctx)
+	if err != nil {
+		return err
+	}
+	var savedOptions map[string]string
 	for i := range all {
-		if all[i].ID != c.ID && strings.EqualFold(all[i].Name, c.Name) {
+		if all[i].ID == c.ID {
+			savedOptions = all[i].Options
+		} else if strings.EqualFold(all[i].Name, c.Name) {
 			return storage.ConnectionExists(all[i].Name) // found before any password is stored
 		}
 	}
-	return err
+	for name, value := range c.Options {
+		if err := connect.RefuseForeignOption(c, name); err != nil && savedOptions[name] != value {
+			return err
+		}
+	}
+	return nil
 }
 
 // login is one of a connection's two passwords.
@@ -274,7 +285,7 @@ func settingsOf(original *storage.Connection) (settings map[string]json.RawMessa
 
 // Address says in one line where a connection leads. It holds no secret.
 func Address(c *storage.Connection) string {
-	if c.Engine == connect.SQLite {
+	if connect.IsFile(c) {
 		return c.Database
 	}
 	address := c.Host

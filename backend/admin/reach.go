@@ -15,7 +15,7 @@ import (
 
 // TestConnection tries a connection, saved or not, and changes nothing. A given password stands in for its own.
 func (a *Admin) TestConnection(ctx context.Context, connection storage.Connection, passwords Passwords) (connect.Report, error) {
-	if connection.Engine != connect.SQLite { // a missing file is for the report
+	if !connect.IsFile(&connection) { // a missing file is for the report
 		if err := connect.Check(&connection); err != nil {
 			return connect.Report{}, err
 		}

@@ -48,7 +48,7 @@ func (a *Admin) SetPassword(ctx context.Context, change PasswordChange) (string,
 // Target is the part of a connection that the change is for, or the reason that it has none.
 func (change PasswordChange) Target(c *storage.Connection) (*storage.Auth, error) {
 	switch {
-	case c.Engine == connect.SQLite:
+	case connect.IsFile(c):
 		return nil, fault.New(fault.Invalid, "a SQLite file has no password")
 	case !change.SSH:
 		return &c.Auth, nil

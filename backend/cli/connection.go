@@ -40,7 +40,7 @@ may remember it: --password-env and --password-command avoid that.`,
 	}
 	settings := addConnectionFlags(cmd)
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-		c, password, err := connect.ParseURL(args[1])
+		c, password, err := parseURL(cmd, args[1])
 		if err != nil {
 			return err
 		}
@@ -58,6 +58,18 @@ may remember it: --password-env and --password-command avoid that.`,
 		return nil
 	})
 	return cmd
+}
+
+// parseURL is connect.ParseURL, and warns of the settings that it leaves out.
+func parseURL(cmd *cobra.Command, url string) (c storage.Connection, password string, err error) {
+	var draft connect.Draft
+	if err := draft.Parse(url); err != nil {
+		return c, "", err
+	}
+	for _, note := range draft.Notes {
+		remark(cmd, "warning: %s", note)
+	}
+	return draft.Finish()
 }
 
 func sayWherePasswordWent(cmd *cobra.Command, c *storage.Connection, password string) {
@@ -92,7 +104,7 @@ An empty text, 0 or =false takes a setting back to its default.`,
 		}
 		var password string
 		if cmd.Flags().Changed("url") {
-			if password, err = redirect(c, url); err != nil {
+			if password, err = redirect(cmd, c, url); err != nil {
 				return err
 			}
 		}
@@ -111,8 +123,8 @@ An empty text, 0 or =false takes a setting back to its default.`,
 
 // redirect points a connection at another URL. Its TLS files and its password stay unless the URL has its own,
 // but a weaker TLS mode that was chosen for one host does not pass to another.
-func redirect(c *storage.Connection, url string) (password string, err error) {
-	to, password, err := connect.ParseURL(url)
+func redirect(cmd *cobra.Command, c *storage.Connection, url string) (password string, err error) {
+	to, password, err := parseURL(cmd, url)
 	if err != nil {
 		return "", err
 	}
@@ -125,7 +137,7 @@ func redirect(c *storage.Connection, url string) (password string, err error) {
 		CertFile: cmp.Or(to.TLS.CertFile, c.TLS.CertFile), KeyFile: cmp.Or(to.TLS.KeyFile, c.TLS.KeyFile),
 	}
 	switch {
-	case to.Engine == connect.SQLite:
+	case connect.IsFile(&to):
 		c.Auth, c.TLS, c.SSH = storage.Auth{}, storage.TLS{}, nil
 	case password != "":
 		c.Auth = storage.Auth{Stored: c.Auth.Stored}
@@ -154,10 +166,11 @@ func newConnectionListCommand(a *app) *cobra.Command {
 				remark(cmd, noConnections)
 				return nil
 			}
-			list := newTable("NAME", "ENGINE", "ADDRESS", "PASSWORD", "RULES", "TAG", "DESCRIPTION")
+			list := newTable("NAME", "ENGINE", "ADDRESS", "PASSWORD", "RULES", "NEW OBJECTS", "TAG", "DESCRIPTION")
 			for _, c := range snapshot.Connections {
 				rules, shields := snapshot.RulesOf(c.Name)
-				list.add(c.Name, c.Engine, admin.Address(&c), passwordSource(c.Auth), len(rules)+len(shields), c.Tag, c.Description)
+				list.add(c.Name, c.Engine, admin.Address(&c), passwordSource(c.Auth), len(rules)+len(shields),
+					newObjects[c.HoldNewObjects], c.Tag, c.Description)
 			}
 			return list.print(cmd)
 		}),

@@ -50,7 +50,8 @@ func (f *connectionFlags) addSignIn() {
 	f.text("instance", "the SQL Server instance's `NAME`", func(c *storage.Connection) *string { return &c.Instance })
 	database := f.cmd.Flags().String("database", "", "the database's `NAME`, or the SQLite file")
 	f.on("database", func(c *storage.Connection) error {
-		if c.Database = *database; c.Engine == connect.SQLite {
+		c.Database = *database
+		if connect.IsFile(c) {
 			c.Database = connect.Absolute("", *database)
 		}
 		return nil
@@ -67,9 +68,11 @@ func setOptions(c *storage.Connection, options []string) error {
 		if !found || key == "" {
 			return fault.New(fault.Invalid, "--option takes KEY=VALUE, or KEY= to unset one")
 		}
+		draft.Unset(key)
 		if value == "" {
-			delete(draft.Options, key)
-		} else if err := draft.Set(key, value); err != nil {
+			continue
+		}
+		if err := cmp.Or(connect.RefuseForeignOption(c, key), draft.Set(key, value)); err != nil {
 			return err
 		}
 	}
@@ -129,6 +132,16 @@ func (f *connectionFlags) addBehaviour() {
 	f.number("approval-threshold", withDefault("ask before an update of more than `N` rows", usual.ApprovalThreshold),
 		func(c *storage.Connection) *int { return &c.Limits.ApprovalThreshold })
 
+	treatment := f.cmd.Flags().String("new-objects", "",
+		"`hold` every table and column made outside Drawbridge for review, or serve the harmless ones (the default)")
+	_ = f.cmd.RegisterFlagCompletionFunc("new-objects", oneOf("hold", "serve"))
+	f.on("new-objects", func(c *storage.Connection) error {
+		c.HoldNewObjects = *treatment == newObjects[true]
+		if !c.HoldNewObjects && *treatment != newObjects[false] && *treatment != "" {
+			return fault.New(fault.Invalid, "--new-objects takes hold or serve")
+		}
+		return nil
+	})
 	f.toggle("no-undo", "keep no before-images, so that writes cannot be undone", func(c *storage.Connection) *bool { return &c.NoUndo })
 	f.toggle("client-approval", "let writes be approved inside the client, which could answer by itself",
 		func(c *storage.Connection) *bool { return &c.ClientApproval })
@@ -136,6 +149,9 @@ func (f *connectionFlags) addBehaviour() {
 	f.toggle("scrub-text", "replace e-mail addresses and the like in replies; a convenience, not a boundary",
 		func(c *storage.Connection) *bool { return &c.ScrubText })
 }
+
+// newObjects names the values of Connection.HoldNewObjects.
+var newObjects = map[bool]string{true: "hold", false: "serve"}
 
 func parseSeconds(text string) (int, error) {
 	if seconds, err := strconv.Atoi(cmp.Or(text, "0")); err == nil {

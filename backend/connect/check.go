@@ -7,21 +7,25 @@ import (
 	"strings"
 
 	"drawbridge/backend/connect/tlsbase"
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/storage"
 )
 
 // Check refuses a connection whose settings cannot work. It contacts nothing.
 func Check(c *storage.Connection) error {
-	switch c.Engine {
-	case SQLite:
+	descriptor := Describe(c.Engine)
+	if descriptor.Name == "" {
+		return unknownEngine(c.Engine)
+	}
+	if _, _, err := descriptor.CheckOptions(c.Options); err != nil {
+		return err
+	}
+	if descriptor.IsFile() {
 		if c.SSH != nil || c.TLS != (storage.TLS{}) {
 			return fault.New(fault.Invalid, "a SQLite file is opened directly, without TLS or SSH")
 		}
 		return checkFile(c.Database)
-	case Postgres, MySQL, MSSQL:
-	default:
-		return unknownEngine(c.Engine)
 	}
 	switch {
 	case !isSocket(c.Host) && !isHost(c.Host):
@@ -30,10 +34,10 @@ func Check(c *storage.Connection) error {
 		return badPort()
 	case strings.ContainsRune(c.Host+c.User+c.Database, 0):
 		return fault.New(fault.Invalid, "a host, user or database name cannot hold a NUL character")
-	case c.Instance != "" && (c.Engine != MSSQL || strings.ContainsFunc(c.Instance, notIn("_$#-"))):
+	case c.Instance != "" && (!descriptor.Has(engine.InstanceField) || strings.ContainsFunc(c.Instance, notIn("_$#-"))):
 		return fault.New(fault.Invalid, "the instance is not the name of a SQL Server instance")
-	case c.Auth.Integrated && c.Engine == MySQL:
-		return fault.New(fault.Invalid, "integrated authentication is for PostgreSQL and SQL Server")
+	case c.Auth.Integrated && !slices.Contains(descriptor.SignIns, engine.IntegratedSignIn):
+		return fault.New(fault.Invalid, "%s has no integrated authentication", descriptor.Title)
 	case c.Instance != "" && c.Port == 0 && c.SSH != nil:
 		return fault.New(fault.Invalid, "an instance's port cannot be looked up through a tunnel").WithHint("Give the port.")
 	case !slices.Contains([]string{"", VerifyFull, VerifyCA, Require, Prefer, Disable}, c.TLS.Mode):
@@ -43,6 +47,15 @@ func Check(c *storage.Connection) error {
 		return fault.New(fault.Invalid, "a client key needs its certificate")
 	}
 	return cmp.Or(checkAuth(c.Auth), checkSSH(c.SSH))
+}
+
+// RefuseForeignOption refuses a setting of another program's driver that the operator has asked for by name. One
+// that came with a pasted URL is left out with a note, and one that an earlier release saved is logged.
+func RefuseForeignOption(c *storage.Connection, name string) error {
+	if option, _ := Describe(c.Engine).Option(name); option.Foreign {
+		return fault.New(fault.Invalid, "%s is a setting of another program's driver", name).WithHint("Leave it out.")
+	}
+	return nil
 }
 
 func checkAuth(auth storage.Auth) error {
@@ -67,7 +80,7 @@ func checkSSH(ssh *storage.SSH) error {
 }
 
 func unknownEngine(name string) error {
-	return fault.New(fault.Invalid, "%q is not an engine", name).WithHint("Choose postgres, mysql, mssql or sqlite.")
+	return fault.New(fault.Invalid, "%q is not an engine", name).WithHint("Give a URL that starts with one of %s.", Schemes())
 }
 
 func isSocket(host string) bool { return strings.HasPrefix(host, "/") }
@@ -79,7 +92,7 @@ func isHost(host string) bool {
 
 // Leads reports whether a connection goes to that file or server, and to its database if it names one.
 func Leads(c, to *storage.Connection) bool {
-	usual := DefaultPort(c.Engine)
+	usual := Describe(c.Engine).DefaultPort
 	return c.Engine == to.Engine && c.SSH == nil && (to.Database == "" || c.Database == to.Database) &&
 		(strings.EqualFold(c.Host, to.Host) || tlsbase.IsLoopback(c.Host) && tlsbase.IsLoopback(to.Host)) &&
 		cmp.Or(c.Port, usual) == cmp.Or(to.Port, usual) && strings.EqualFold(c.Instance, to.Instance)

@@ -52,7 +52,6 @@ func (p *Pool) Test(ctx context.Context, connection *storage.Connection, given S
 	defer cancel()
 	run := &trial{connection: connection, details: map[Step]string{StepName: connection.Host}, secrets: []string{given.Password, given.SSH}}
 	way := &route{connection: connection, keeper: p.keeper, given: given, trial: run}
-	defer way.close()
 	report, err := askServer(ctx, way, p.paths, run)
 
 	run.mu.Lock()
@@ -79,7 +78,7 @@ func askServer(ctx context.Context, way *route, paths storage.Paths, run *trial)
 		return report, err
 	}
 	defer database.Close()
-	if way.connection.Engine == SQLite {
+	if IsFile(way.connection) {
 		if err := checkFile(way.connection.Database); err != nil {
 			return report, err
 		}
@@ -105,7 +104,7 @@ func askServer(ctx context.Context, way *route, paths storage.Paths, run *trial)
 
 func stepsOf(connection *storage.Connection) []Step {
 	switch {
-	case connection.Engine == SQLite:
+	case IsFile(connection):
 		return []Step{StepDatabase}
 	case connection.SSH != nil:
 		return []Step{StepTunnel, StepPort, StepTLS, StepSignIn, StepDatabase}
@@ -154,7 +153,7 @@ func (t *trial) failure(err error) *Failure {
 	if t.problem != nil {
 		err = t.problem
 	}
-	found := diagnose(err)
+	found := diagnose(t.connection.Engine, err)
 	if found == nil {
 		found = t.guess(err)
 	}
@@ -171,7 +170,7 @@ func (t *trial) guess(err error) *stepError {
 	_, encrypted := t.details[StepTLS]
 	_, reached := t.details[StepPort]
 	switch {
-	case signedIn || t.connection.Engine == SQLite:
+	case fault.Is(err, fault.Invalid), signedIn || IsFile(t.connection):
 		return atStep(StepDatabase, nil, fault.From(err))
 	case encrypted:
 		return atStep(StepSignIn, nil, fault.From(err))

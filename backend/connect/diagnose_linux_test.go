@@ -43,7 +43,7 @@ func closedPort(t *testing.T) int {
 }
 
 func TestEachStepIsNamed(t *testing.T) {
-	for name, start := range map[string]func(testing.TB) *testdb.Database{Postgres: testdb.Postgres, MySQL: testdb.MySQL} {
+	for name, start := range map[string]func(testing.TB) *testdb.Database{"postgres": testdb.Postgres, "mysql": testdb.MySQL} {
 		t.Run(name, func(t *testing.T) {
 			db := start(t)
 			with := func(password string, edit func(*storage.Connection)) *storage.Connection {
@@ -86,14 +86,14 @@ func TestNameThatDoesNotResolve(t *testing.T) {
 	usual := net.DefaultResolver
 	defer func() { net.DefaultResolver = usual }()
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }}
-	for _, scheme := range []string{Postgres, MySQL, MSSQL} {
+	for _, scheme := range []string{"postgres", "mysql", "mssql"} {
 		wantReport(t, connectionTo(t, scheme+"://app@db.invalid/shop", ""), StepName, "cannot be resolved")
 	}
 }
 
 func TestPortOfSomethingElse(t *testing.T) {
 	address := listen(t, func(conn net.Conn) { _ = conn.Close() })
-	for _, scheme := range []string{Postgres, MySQL, MSSQL} {
+	for _, scheme := range []string{"postgres", "mysql", "mssql"} {
 		report := newPool(t).Test(t.Context(), connectionTo(t, scheme+"://app@"+address+"/shop", ""), Secrets{})
 		if report.Failure == nil || report.Failure.Step != StepPort || !strings.Contains(report.Failure.Hint.String(), "right engine") {
 			t.Errorf("%s: got %+v", scheme, report.Failure)

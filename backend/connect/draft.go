@@ -2,9 +2,11 @@ package connect
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"strings"
 
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/storage"
 )
@@ -15,6 +17,8 @@ type Draft struct {
 	Password string
 	// Dir is where relative paths start. Empty is the working directory.
 	Dir string
+	// Notes name the settings of another program's driver, which were left out.
+	Notes []fault.Text
 
 	tls tlsWords
 }
@@ -46,17 +50,8 @@ const (
 	keySetting
 )
 
-func plainName(name string) string {
-	return strings.Map(func(c rune) rune {
-		if strings.ContainsRune(" +_-", c) {
-			return -1
-		}
-		return c
-	}, strings.ToLower(name))
-}
-
 func meaningOf(name string) meaning {
-	switch plainName(name) {
+	switch engine.PlainName(name) {
 	case "host", "hostaddr", "server", "servername", "datasource", "address", "addr", "networkaddress":
 		return addressSetting
 	case "socket", "unixsocket", "socketpath":
@@ -97,20 +92,22 @@ func meaningOf(name string) meaning {
 		return certificateSetting
 	case "sslkey":
 		return keySetting
-	case "applicationname", "appname", "applicationintent", "options", "searchpath", "schema", "currentschema", "connecttimeout",
-		"connectiontimeout", "timeout", "charset", "collation", "parsetime", "driver", "channelbinding", "pgbouncer",
-		"targetsessionattrs", "krbsrvname", "krbspn", "serverspn", "hostnameincertificate", "servertimezone",
-		"allowpublickeyretrieval", "sslpassword":
+	case "sslpassword":
 		return optionSetting
+	}
+	for _, descriptor := range Engines {
+		if _, known := descriptor.Option(name); known && !strings.Contains(name, ".") {
+			return optionSetting
+		}
 	}
 	return unknownSetting
 }
 
-// Set applies one setting. One that it does not know is kept for the engine.
+// Set applies one setting. One that it does not know must be an option of the engine.
 func (d *Draft) Set(name, value string) (err error) {
 	switch meaningOf(name) {
 	case addressSetting:
-		if d.Engine == SQLite {
+		if IsFile(&d.Connection) {
 			d.Database = value
 			return nil
 		}
@@ -152,39 +149,40 @@ func (d *Draft) Set(name, value string) (err error) {
 }
 
 func (d *Draft) setOption(name, value string) error {
-	plain := plainName(name)
+	plain := engine.PlainName(name)
 	for _, word := range []string{"password", "passphrase", "pwd", "secret", "token", "apikey", "credential"} {
 		if _, notSwitch := truth(name, value); notSwitch != nil && value != "" && strings.Contains(plain, word) {
 			return fault.New(fault.Invalid, "a setting with %q in its name holds a secret that Drawbridge cannot use", word).
 				WithHint("Remove it. Give a token with --password-command, and a client key without a passphrase.")
 		}
 	}
-	if plain == "" {
+	if plain == "" || Describe(d.Engine).Name == "" { // Finish refuses an unknown engine
 		return nil
 	}
-	if d.Options == nil {
+	applied, foreign, err := Describe(d.Engine).CheckOptions(map[string]string{name: value})
+	if len(foreign) > 0 {
+		note := fault.Textf("%s was left out: it is a setting of another program's driver", name)
+		d.Notes = append(d.Notes, note.WithID("connection.foreignOption"))
+	}
+	if d.Options == nil && len(applied) > 0 {
 		d.Options = map[string]string{}
 	}
-	switch isPostgres := d.Engine == Postgres; { // other drivers' spellings, in the one that is looked for
-	case plain == "hostnameincertificate":
-		name = plain
-	case isPostgres && (plain == "schema" || plain == "currentschema" || plain == "searchpath"):
-		name = "search_path"
-	case isPostgres && plain == "channelbinding":
-		name, value = "channel_binding", strings.ToLower(value)
-	case isPostgres && plain == "requireauth":
-		name = "require_auth"
-	case isPostgres && plain == "applicationname":
-		name = "application_name"
-	case isPostgres && (plain == "kerberosservername" || plain == "kerberosservicename"):
-		name = "krbsrvname"
-	}
-	d.Options[strings.ToLower(name)] = value
-	return nil
+	maps.Copy(d.Options, applied)
+	return err
+}
+
+// Unset removes an option under all of its names.
+func (d *Draft) Unset(name string) {
+	descriptor := Describe(d.Engine)
+	option, _ := descriptor.Option(name)
+	maps.DeleteFunc(d.Options, func(key, _ string) bool {
+		saved, _ := descriptor.Option(key)
+		return strings.EqualFold(key, name) || option.Name != "" && !option.Foreign && saved.Name == option.Name
+	})
 }
 
 func (d *Draft) setAuthentication(method string) error {
-	switch plainName(method) {
+	switch engine.PlainName(method) {
 	case "", "sql", "sqlpassword", "notspecified":
 	case "windows", "integrated", "krb5", "kerberos", "winsspi", "sspi":
 		d.Auth.Integrated = true
@@ -197,7 +195,7 @@ func (d *Draft) setAuthentication(method string) error {
 }
 
 func truth(name, value string) (bool, error) {
-	switch plainName(value) {
+	switch engine.PlainName(value) {
 	case "true", "yes", "1", "on", "sspi", "mandatory", "strict":
 		return true, nil
 	case "false", "no", "0", "off", "optional", "acceptinvalidcerts":
@@ -208,14 +206,16 @@ func truth(name, value string) (bool, error) {
 
 // Finish settles the settings that depend on each other, and checks the whole.
 func (d *Draft) Finish() (connection storage.Connection, password string, err error) {
-	if d.Engine == SQLite {
+	if IsFile(&d.Connection) {
 		d.Database, d.Password = d.absolute(d.Database), ""
 	} else {
 		d.Host = cmp.Or(d.Host, "localhost")
 		d.settleTLS()
 	}
-	if folder, file := path.Split(d.Host); d.Engine == Postgres && strings.HasPrefix(file, ".s.PGSQL.") {
-		d.Host, err = path.Clean(folder), d.setPort(strings.TrimPrefix(file, ".s.PGSQL."))
+	folder, file := path.Split(d.Host)
+	if prefix := Describe(d.Engine).SocketPrefix; prefix != "" && strings.HasPrefix(file, prefix) {
+		d.Host = path.Clean(folder)
+		err = d.setPort(strings.TrimPrefix(file, prefix))
 	}
 	if d.Auth.Integrated {
 		d.Password = ""

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"net"
-	"strings"
 
-	"github.com/go-sql-driver/mysql"
-	"github.com/jackc/pgx/v5/pgconn"
-
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 )
 
@@ -54,15 +51,15 @@ func failed(step Step, cause error, problem *fault.Error) error {
 }
 
 // explained prefers what this package knows about a failure to connect to the engine's more general words.
-func explained(err error) error {
-	if found := diagnose(err); found != nil {
+func explained(engineName string, err error) error {
+	if found := diagnose(engineName, err); found != nil {
 		return found.fault
 	}
 	return err
 }
 
 // diagnose returns nil for a failure that it does not recognise.
-func diagnose(err error) *stepError {
+func diagnose(engineName string, err error) *stepError {
 	var own *stepError
 	if errors.As(err, &own) {
 		return own
@@ -72,20 +69,22 @@ func diagnose(err error) *stepError {
 		return nil
 	}
 	at := func(step Step, problem *fault.Error) *stepError { return atStep(step, cause, problem) }
-	switch refusalIn(cause) {
-	case noTLS:
+	switch refusalIn(Describe(engineName), cause) {
+	case engine.NoTicket:
+		return at(StepSignIn, fault.From(err))
+	case engine.NoTLS:
 		return at(StepTLS, fault.New(fault.Unavailable, "the server does not offer TLS").
 			WithHint("The operator can turn it on at the server, go through an SSH tunnel, or choose to send everything in the clear (--tls disable)."))
-	case needsTLS:
+	case engine.NeedsTLS:
 		return at(StepTLS, fault.New(fault.Unavailable, "the server refuses this user and host without TLS").
 			WithHint("The operator can choose --tls verify-full, or have the server's administrator allow this host."))
-	case handshake:
+	case engine.BadHandshake:
 		return at(StepTLS, fault.New(fault.Unavailable, "the server did not accept the TLS settings or the client certificate").
 			WithHint("It may want a client certificate that it trusts (--tls-cert and --tls-key). It must support TLS 1.2."))
-	case badSignIn:
+	case engine.BadSignIn:
 		return at(StepSignIn, fault.New(fault.Unavailable, "the server refused the connection's user or password").
 			WithHint("The operator can set the password with `drawbridge connection password`, and check that the account may connect from this host."))
-	case badDatabase:
+	case engine.BadDatabase:
 		return at(StepDatabase, fault.New(fault.Unavailable, "the connection's database does not exist, or its account may not open it").
 			WithHint("The operator can check the database's name, and the account's grants."))
 	default:
@@ -101,49 +100,14 @@ func underFaults(err error) error {
 	return err
 }
 
-type refusal uint8
-
-const (
-	unrecognised refusal = iota
-	noTLS
-	needsTLS
-	handshake
-	badSignIn
-	badDatabase
-)
-
-func refusalIn(cause error) refusal {
-	var (
-		postgres  *pgconn.PgError
-		my        *mysql.MySQLError
-		sqlServer interface{ SQLErrorNumber() int32 }
-		alert     *net.OpError
-	)
-	switch text := cause.Error(); {
-	case errors.As(cause, &postgres):
-		return postgresRefusal(postgres)
-	case errors.As(cause, &my):
-		return map[uint16]refusal{1044: badDatabase, 1049: badDatabase, 1045: badSignIn, 1130: badSignIn, 1698: badSignIn, 3159: needsTLS}[my.Number]
-	case errors.As(cause, &sqlServer):
-		return map[int32]refusal{4060: badDatabase, 4063: badDatabase, 18452: badSignIn, 18456: badSignIn}[sqlServer.SQLErrorNumber()]
-	case errors.Is(cause, mysql.ErrNoTLS), strings.Contains(text, "server refused TLS"), strings.Contains(text, "server does not support encryption"):
-		return noTLS
-	case errors.As(cause, &alert) && alert.Op == "remote error", strings.Contains(text, "TLS Handshake failed"):
-		return handshake
+func refusalIn(descriptor engine.Descriptor, cause error) engine.Refusal {
+	if descriptor.Diagnose != nil {
+		if refusal := descriptor.Diagnose(cause); refusal != engine.UnknownRefusal {
+			return refusal
+		}
 	}
-	return unrecognised
-}
-
-func postgresRefusal(err *pgconn.PgError) refusal {
-	switch {
-	case err.Code == "3D000", err.Code == "42501" && err.SeverityUnlocalized == "FATAL":
-		return badDatabase
-	case !strings.HasPrefix(err.Code, "28"):
-		return unrecognised
-	case strings.HasSuffix(err.Message, "no encryption"), strings.HasSuffix(err.Message, "SSL off"):
-		return needsTLS
-	case strings.Contains(err.Message, "client certificate"):
-		return handshake
+	if alert, isAlert := errors.AsType[*net.OpError](cause); isAlert && alert.Op == "remote error" {
+		return engine.BadHandshake
 	}
-	return badSignIn
+	return engine.UnknownRefusal
 }

@@ -12,22 +12,25 @@ import (
 	"drawbridge/backend/storage"
 )
 
-// pathOfFileURL reads what follows "sqlite:" or "file:".
-func (d *Draft) pathOfFileURL(rest string) string {
+// parseFileURL reads what follows "sqlite:" or "file:".
+func (d *Draft) parseFileURL(rest string) error {
 	path := strings.TrimPrefix(rest, "//")
 	switch inner := strings.TrimPrefix(path, "/"); {
 	case strings.HasPrefix(inner, "/"), hasDrive(inner):
 		path = inner
 	default:
-		if first, _, _ := strings.Cut(filepath.ToSlash(inner), "/"); first == "." || first == ".." || first == "~" || first == ":memory:" {
+		first, _, _ := strings.Cut(filepath.ToSlash(inner), "/")
+		if slices.Contains([]string{".", "..", "~", ":memory:"}, first) {
 			path = inner
 		}
 	}
 	if exists(d.absolute(path)) { // its ? or % is part of its name
-		return path
+		d.Database = path
+		return nil
 	}
-	path, _, _ = strings.Cut(path, "?")
-	return unescape(path)
+	path, query, _ := strings.Cut(path, "?")
+	d.Database = unescape(path)
+	return d.setQuery(query, "&")
 }
 
 func hasDrive(path string) bool {
@@ -85,7 +88,7 @@ func HasSQLiteEnding(path string) bool {
 
 // RefuseOwnFile keeps a client from reading or rewriting the rules, the audit or the undo images.
 func RefuseOwnFile(paths storage.Paths, connection *storage.Connection) error {
-	if connection.Engine == SQLite && paths.Holds(connection.Database) {
+	if IsFile(connection) && paths.Holds(connection.Database) {
 		return fault.New(fault.Refused, "that file is one of Drawbridge's own stores").
 			WithHint("A connection cannot lead to the connections, rules, audit or undo images.")
 	}

@@ -9,13 +9,18 @@ import (
 	"drawbridge/backend/storage"
 )
 
-// FormatURL spells where a connection leads, as ParseURL reads it. It never holds a password.
+// FormatURL writes where a connection leads, as ParseURL reads it. It never holds a password.
 func FormatURL(c *storage.Connection) string {
-	if c.Engine == SQLite {
-		return "sqlite:///" + strings.NewReplacer("%", "%25", "?", "%3F").Replace(strings.TrimPrefix(filepath.ToSlash(c.Database), "/"))
+	scheme := c.Engine
+	if schemes := Describe(c.Engine).Schemes; len(schemes) > 0 {
+		scheme = schemes[0]
+	}
+	if IsFile(c) {
+		path := strings.TrimPrefix(filepath.ToSlash(c.Database), "/")
+		return scheme + ":///" + strings.NewReplacer("%", "%25", "?", "%3F").Replace(path)
 	}
 	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-	text := strings.Replace(c.Engine, MSSQL, "sqlserver", 1) + "://"
+	text := scheme + "://"
 	if c.User != "" {
 		text += escape(c.User) + "@"
 	}

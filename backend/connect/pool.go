@@ -47,7 +47,7 @@ func (p *Pool) Engine(connection *storage.Connection) (engine.Engine, error) {
 	}
 	fresh, err := newShared(p, *connection)
 	if err != nil {
-		return nil, explained(err)
+		return nil, explained(connection.Engine, err)
 	}
 	chosen, spare := p.install(fresh)
 	if spare != nil {

@@ -1,26 +1,26 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"os/user"
+	"slices"
+	"strconv"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"drawbridge/backend/connect/secret"
+	"drawbridge/backend/connect/tunnel"
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/storage"
 )
 
-const dialPatience = 10 * time.Second
-
-// registerGSS guards a variable that pgx keeps for the whole process.
-var registerGSS sync.Once
+// dialTimeout leaves time to say which step failed before the attempt to connect runs out.
+const dialTimeout = 10 * time.Second
 
 // Secrets stand in for a connection's own, to try it before it is saved.
 type Secrets struct {
@@ -34,42 +34,69 @@ type route struct {
 	keeper     *secret.Keeper
 	given      Secrets
 	trial      *trial
-	tunnel     *tunnel
+	tunnel     *tunnel.Tunnel
 }
 
 // open makes the engine. It reads certificate files, and contacts nothing.
 func (r *route) open(paths storage.Paths) (engine.Engine, error) {
 	c := r.connection
+	descriptor := Describe(c.Engine)
+	if descriptor.Name == "" {
+		return nil, unknownEngine(c.Engine)
+	}
 	if err := RefuseOwnFile(paths, c); err != nil {
 		return nil, err
 	}
-	open := Describe(c.Engine).Open
-	if open == nil {
-		return nil, unknownEngine(c.Engine)
+	options, foreign, err := descriptor.CheckOptions(c.Options)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range foreign { // an earlier release saved these
+		slog.Warn("an option of another program's driver has no effect", "connection", c.Name, "option", name)
 	}
 	config := engine.Config{
-		Host: c.Host, Port: c.Port, Instance: c.Instance, Database: c.Database, User: c.User, Options: c.Options,
+		Host: c.Host, Port: c.Port, Instance: c.Instance, Database: c.Database, User: c.User, Options: options,
 		Integrated: c.Auth.Integrated, TLSOptional: TLSMode(c) == Prefer, Dial: r.dial,
 		Timeout: time.Duration(c.Limits.OrDefaults().TimeoutSeconds) * time.Second,
 	}
-	if c.User == "" && (c.Engine == Postgres || c.Engine == MySQL) {
-		config.User = systemUser() // as psql and mysql do
+	if c.User == "" && descriptor.DefaultsToOSUser {
+		config.User = systemUser()
 	}
 	if !c.Auth.Integrated {
 		config.Password = r.password
-	} else if c.Engine == Postgres {
-		registerGSS.Do(func() { pgconn.RegisterGSSProvider(newGSS) })
 	}
-	var err error
-	if config.TLS, err = r.tlsConfig(); err != nil {
+	if config.TLS, err = r.tlsConfig(options[engine.CertificateNameOption]); err != nil {
 		return nil, err
 	}
 	if c.SSH != nil {
-		r.tunnel = newTunnel(c.SSH, func(ctx context.Context) (string, error) {
-			return r.secret(ctx, r.given.SSH, c.SSH.Auth, secret.SSHName(c.ID))
+		hops, err := hopsOf(c.SSH)
+		if err != nil {
+			return nil, err
+		}
+		r.tunnel = tunnel.New(tunnel.Config{
+			Hops: hops, KeyFile: c.SSH.KeyFile, KnownHosts: c.SSH.KnownHosts, Secret: r.sshSecret,
 		})
 	}
-	return open(config)
+	return descriptor.Open(config)
+}
+
+// hopsOf lists the jump hosts and then the target.
+func hopsOf(settings *storage.SSH) ([]tunnel.Hop, error) {
+	var hops []tunnel.Hop
+	for _, text := range append(slices.Clone(settings.Jumps), settings.Target) {
+		user, address := systemUser(), strings.TrimPrefix(text, "ssh://")
+		if at := strings.LastIndexByte(address, '@'); at >= 0 {
+			user, address = address[:at], address[at+1:]
+		}
+		var server Draft
+		if server.setHostPort(address) != nil || !isHost(server.Host) || user == "" || strings.Contains(user, ":") {
+			return nil, fault.New(fault.Invalid,
+				"an SSH host is written user@host or user@host:port, without a password")
+		}
+		port := strconv.Itoa(cmp.Or(server.Port, 22))
+		hops = append(hops, tunnel.Hop{User: user, Address: net.JoinHostPort(server.Host, port)})
+	}
+	return hops, nil
 }
 
 // systemUser is this process's user, without a Windows domain.
@@ -81,10 +108,8 @@ func systemUser() string {
 	return current.Username[strings.LastIndexByte(current.Username, '\\')+1:]
 }
 
-func (r *route) close() {
-	if r.tunnel != nil {
-		r.tunnel.close()
-	}
+func (r *route) sshSecret(ctx context.Context) (string, error) {
+	return r.secret(ctx, r.given.SSH, r.connection.SSH.Auth, secret.SSHName(r.connection.ID))
 }
 
 func (r *route) secret(ctx context.Context, given string, auth storage.Auth, name string) (string, error) {
@@ -108,9 +133,12 @@ func (r *route) password(ctx context.Context) (string, error) {
 func (r *route) dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	if r.tunnel != nil {
 		r.trial.saw(StepTunnel, r.connection.SSH.Target, nil)
-		conn, err = r.tunnel.dial(ctx, network, address)
-	} else if conn, err = (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, network, address); err != nil {
-		err = dialFault(network, err)
+		conn, err = r.tunnel.Dial(ctx, network, address)
+	} else {
+		conn, err = (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+	}
+	if err != nil {
+		err = r.dialFault(network, err)
 	}
 	if network != "udp" { // SQL Server Browser, which gives an instance's port
 		r.trial.saw(StepPort, address, err)
@@ -118,7 +146,7 @@ func (r *route) dial(ctx context.Context, network, address string) (conn net.Con
 	return conn, err
 }
 
-func dialFault(network string, cause error) error {
+func (r *route) dialFault(network string, cause error) error {
 	var (
 		lookup *net.DNSError
 		slow   net.Error
@@ -126,6 +154,10 @@ func dialFault(network string, cause error) error {
 	switch {
 	case errors.Is(cause, context.Canceled):
 		return cause
+	case errors.Is(cause, tunnel.ErrBeyondTunnel):
+		return failed(StepPort, nil, fault.From(cause))
+	case r.tunnel != nil:
+		return failed(StepTunnel, nil, fault.From(cause))
 	case errors.As(cause, &lookup):
 		return failed(StepName, cause, fault.New(fault.Unavailable, "the database's host name cannot be resolved").
 			WithHint("Check its spelling, and whether it needs a VPN or an SSH tunnel."))

@@ -20,7 +20,6 @@ type shared struct {
 
 	mu       sync.Mutex
 	inner    engine.Engine
-	route    *route
 	sessions int
 	retired  bool
 	checked  fs.FileInfo // the SQLite file, when it was last found not to be a store
@@ -37,7 +36,7 @@ func (s *shared) open() error {
 	way := &route{connection: &s.connection, keeper: s.pool.keeper}
 	inner, err := way.open(s.pool.paths)
 	if err == nil {
-		s.inner, s.route = inner, way
+		s.inner = inner
 	}
 	return err
 }
@@ -50,7 +49,7 @@ func (s *shared) Read(ctx context.Context) (engine.Session, error) {
 	session, err := inner.Read(ctx)
 	if err != nil {
 		s.release()
-		return nil, explained(err)
+		return nil, explained(s.connection.Engine, err)
 	}
 	return &countedSession{Session: session, owner: s}, nil
 }
@@ -63,7 +62,7 @@ func (s *shared) Write(ctx context.Context) (engine.Transaction, error) {
 	transaction, err := inner.Write(ctx)
 	if err != nil {
 		s.release()
-		return nil, explained(err)
+		return nil, explained(s.connection.Engine, err)
 	}
 	return &countedTransaction{Transaction: transaction, counted: countedSession{Session: transaction, owner: s}}, nil
 }
@@ -76,7 +75,7 @@ func (s *shared) acquire() (engine.Engine, error) {
 	defer s.mu.Unlock()
 	if s.inner == nil {
 		if err := s.open(); err != nil {
-			return nil, explained(err)
+			return nil, explained(s.connection.Engine, err)
 		}
 	}
 	if err := s.checkFile(); err != nil {
@@ -88,7 +87,7 @@ func (s *shared) acquire() (engine.Engine, error) {
 
 // checkFile looks again when the path has come to lead to another file, as the engine follows it there.
 func (s *shared) checkFile() error {
-	if s.connection.Engine != SQLite {
+	if !IsFile(&s.connection) {
 		return nil
 	}
 	if file, _ := os.Stat(s.connection.Database); !os.SameFile(file, s.checked) {
@@ -122,12 +121,11 @@ func (s *shared) closeIfIdle() <-chan struct{} {
 		close(done)
 		return done
 	}
-	inner, way := s.inner, s.route
-	s.inner, s.route = nil, nil
+	inner := s.inner
+	s.inner = nil
 	go func() {
 		defer close(done)
 		inner.Close()
-		way.close()
 	}()
 	return done
 }

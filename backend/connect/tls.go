@@ -23,7 +23,7 @@ const (
 // TLSMode is the mode that a connection runs in, with the default filled in.
 func TLSMode(c *storage.Connection) string {
 	switch mode := c.TLS.Mode; {
-	case c.Engine == SQLite, isSocket(c.Host):
+	case IsFile(c), isSocket(c.Host):
 		return Disable
 	case mode == Require && c.TLS.CAFile != "":
 		return VerifyCA // as in libpq
@@ -35,7 +35,7 @@ func TLSMode(c *storage.Connection) string {
 	return VerifyFull
 }
 
-func (r *route) tlsConfig() (*tls.Config, error) {
+func (r *route) tlsConfig(certificateName string) (*tls.Config, error) {
 	c, mode := r.connection, TLSMode(r.connection)
 	if mode == Disable {
 		return nil, nil
@@ -67,7 +67,7 @@ func (r *route) tlsConfig() (*tls.Config, error) {
 			err = verifyChain(state, config.RootCAs, "")
 		default:
 			// A driver changes the name when the server sends it elsewhere, as Azure SQL does.
-			err = verifyChain(state, config.RootCAs, cmp.Or(c.Options["hostnameincertificate"], state.ServerName, c.Host))
+			err = verifyChain(state, config.RootCAs, cmp.Or(certificateName, state.ServerName, c.Host))
 		}
 		r.trial.saw(StepTLS, tls.VersionName(state.Version)+", "+mode, err)
 		return err

@@ -7,40 +7,15 @@ import (
 	"strings"
 	"unicode"
 
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/storage"
 )
 
-// The engines, as storage.Connection.Engine names them.
-const (
-	Postgres = "postgres"
-	MySQL    = "mysql"
-	MSSQL    = "mssql"
-	SQLite   = "sqlite"
-)
+// SQLite is FileEngine.
+const SQLite = "sqlite"
 
 const maxURL = 16 << 10
-
-// EngineNamed returns the engine that a URL's scheme or another program's dialect name stands for, or "".
-func EngineNamed(name string) string {
-	name, _, _ = strings.Cut(strings.ToLower(name), "+")
-	switch name {
-	case "postgres", "postgresql":
-		return Postgres
-	case "mysql", "mariadb":
-		return MySQL
-	case "sqlserver", "mssql":
-		return MSSQL
-	case "sqlite", "sqlite3":
-		return SQLite
-	}
-	return ""
-}
-
-// DefaultPort is where an engine listens unless told otherwise.
-func DefaultPort(engine string) int {
-	return map[string]int{Postgres: 5432, MySQL: 3306, MSSQL: 1433}[engine]
-}
 
 // ParseURL reads a database URL as people paste it, an ADO.NET connection string, or the path of a SQLite file.
 // The password comes back apart from the connection. No error repeats any text that could be part of one.
@@ -66,26 +41,29 @@ func (d *Draft) Parse(text string) error {
 	scheme, rest, hasScheme := strings.Cut(strings.TrimPrefix(text, "jdbc:"), ":")
 	named := EngineNamed(scheme)
 	switch {
-	case hasScheme && (named == SQLite || strings.EqualFold(scheme, "file")):
-		d.Engine, d.Database = SQLite, d.pathOfFileURL(rest)
-		return nil
+	case hasScheme && Describe(named).IsFile():
+		d.Engine = named
+		return d.parseFileURL(rest)
 	case named != "" && strings.HasPrefix(rest, "//"):
 		d.Engine = named
 		return d.parseServerURL(rest[2:])
 	case IsConnectionString(text):
 		return d.parseConnectionString(text)
 	case strings.HasPrefix(rest, "//") && len(scheme) > 1:
-		return badURL(fault.New(fault.Invalid, "the URL's scheme is not one of postgres, mysql, mariadb, sqlserver, mssql and sqlite"))
+		return badURL(fault.New(fault.Invalid, "the URL's scheme is not one of %s", Schemes()))
 	case (strings.ContainsAny(text, "@=") || hasScheme && !hasDrive(text)) && !exists(d.absolute(text)):
 		return badURL(fault.New(fault.Invalid, "this is neither a database URL nor the path of a file"))
 	}
-	d.Engine, d.Database = SQLite, text
+	d.Engine, d.Database = FileEngine(), text
 	return nil
 }
 
+// hasInstances reports whether the engine's addresses are written as SQL Server's are.
+func (d *Draft) hasInstances() bool { return Describe(d.Engine).Has(engine.InstanceField) }
+
 func (d *Draft) parseServerURL(rest string) error {
 	separators := "&"
-	if d.Engine == MSSQL {
+	if d.hasInstances() {
 		separators = "&;"
 	}
 	// A password may hold any character, so it runs to the last @ that is not in a setting's value.
@@ -116,7 +94,7 @@ func (d *Draft) parseServerURL(rest string) error {
 	if err := d.setQuery(query, separators); err != nil {
 		return err
 	}
-	if d.Engine == MSSQL && d.Instance == "" && d.Database != path {
+	if d.hasInstances() && d.Instance == "" && d.Database != path {
 		d.Instance = path // go-mssqldb's form: sqlserver://host/instance?database=name
 	}
 	return nil
@@ -191,7 +169,7 @@ func (d *Draft) setAddress(address string) error {
 		}
 		return nil
 	}
-	if d.Engine == MSSQL {
+	if d.hasInstances() {
 		return d.setSQLServerAddress(address)
 	}
 	if strings.Contains(address, ",") {

@@ -69,7 +69,7 @@ func TestPastedURLs(t *testing.T) {
 func TestSettingsReachTheConnection(t *testing.T) {
 	t.Chdir(t.TempDir())
 	got, _, err := ParseURL("postgres://db/shop?sslrootcert=ca.pem&sslcert=c.pem&sslkey=k.pem&currentSchema=hr&krbsrvname=pg")
-	want := storage.Connection{Engine: Postgres, Host: "db", Database: "shop",
+	want := storage.Connection{Engine: "postgres", Host: "db", Database: "shop",
 		Options: map[string]string{"search_path": "hr", "krbsrvname": "pg"},
 		TLS:     storage.TLS{CAFile: Absolute("", "ca.pem"), CertFile: Absolute("", "c.pem"), KeyFile: Absolute("", "k.pem")}}
 	if err != nil || !reflect.DeepEqual(got, want) || !filepath.IsAbs(got.TLS.CAFile) {
@@ -143,8 +143,8 @@ func TestSQLitePaths(t *testing.T) {
 		rooted := strings.TrimPrefix(filepath.ToSlash(file), "/")
 		for _, text := range []string{file, name, "./" + name, "~/" + name, "sqlite:///./" + name, "sqlite:" + name, "sqlite:///" + rooted,
 			"sqlite+pysqlite:///" + file, "file:///" + rooted, "Data Source=" + file + ";Mode=ReadOnly",
-			FormatURL(&storage.Connection{Engine: SQLite, Database: file}) + "?mode=ro"} {
-			if got, _, err := ParseURL(text); err != nil || got.Engine != SQLite || got.Database != file {
+			FormatURL(&storage.Connection{Engine: "sqlite", Database: file}) + "?mode=ro"} {
+			if got, _, err := ParseURL(text); err != nil || got.Engine != "sqlite" || got.Database != file {
 				t.Errorf("%s gave %q, %v", text, got.Database, err)
 			}
 		}
@@ -184,7 +184,7 @@ func FuzzParseURL(f *testing.F) {
 			}
 			return
 		}
-		if plain := FormatURL(&connection); connection.Engine != SQLite && len(plain) <= maxURL {
+		if plain := FormatURL(&connection); connection.Engine != "sqlite" && len(plain) <= maxURL {
 			if again, password, err := ParseURL(plain); err != nil || password != "" || FormatURL(&again) != plain {
 				t.Fatalf("%s came back as %s, %v", plain, FormatURL(&again), err)
 			}

@@ -31,10 +31,11 @@ type Driver[C any] struct {
 type Pool[C any] struct {
 	config Config
 	driver Driver[C]
-	slots  chan struct{} // holds one token for each connection in use
+	slots  *Slots
 	now    func() time.Time
 
 	mutex   sync.Mutex
+	inUse   map[*C]func() // frees the slot of each
 	idle    []idleConn[C] // oldest first
 	sweeper *time.Timer
 	closed  bool
@@ -55,20 +56,21 @@ func (i idleConn[C]) age(now time.Time) time.Duration {
 
 // NewPool does no I/O. At most size connections are in use at once.
 func NewPool[C any](config Config, size int, driver Driver[C]) *Pool[C] {
-	return &Pool[C]{config: config, driver: driver, slots: make(chan struct{}, size), now: time.Now}
+	return &Pool[C]{config: config, driver: driver, slots: NewSlots(size), now: time.Now, inUse: map[*C]func(){}}
 }
 
 // Acquire waits for a free slot, and returns a connection that the caller must Release or Discard exactly once.
 // A reused connection may still have been closed by the server a moment ago: see Replace.
 func (p *Pool[C]) Acquire(ctx context.Context) (conn *C, reused bool, err error) {
-	select {
-	case p.slots <- struct{}{}:
-	case <-ctx.Done():
-		return nil, false, ctx.Err()
+	freeSlot, err := p.slots.Acquire(ctx)
+	if err != nil {
+		return nil, false, err
 	}
 	defer func() {
 		if conn == nil {
-			<-p.slots
+			freeSlot()
+		} else {
+			p.putSlot(conn, freeSlot)
 		}
 	}()
 	if p.config.Precheck != nil {
@@ -81,6 +83,20 @@ func (p *Pool[C]) Acquire(ctx context.Context) (conn *C, reused bool, err error)
 	}
 	conn, err = p.connect(ctx)
 	return conn, false, err
+}
+
+func (p *Pool[C]) putSlot(conn *C, free func()) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.inUse[conn] = free
+}
+
+func (p *Pool[C]) takeSlot(conn *C) (free func()) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	free = p.inUse[conn]
+	delete(p.inUse, conn)
+	return free
 }
 
 // takeLive returns the newest idle connection. If that one is dead, so are the older ones, and all are closed.
@@ -135,6 +151,7 @@ func (p *Pool[C]) Replace(ctx context.Context, dead *C) (*C, error) {
 	p.closeIdle()
 	conn, err := p.connect(ctx)
 	if err == nil {
+		p.putSlot(conn, p.takeSlot(dead))
 		p.driver.Close(dead)
 	}
 	return conn, err
@@ -142,7 +159,8 @@ func (p *Pool[C]) Replace(ctx context.Context, dead *C) (*C, error) {
 
 // Release takes back a connection that is outside any transaction and fit for the next call.
 func (p *Pool[C]) Release(conn *C) {
-	defer func() { <-p.slots }()
+	freeSlot := p.takeSlot(conn)
+	defer freeSlot()
 	p.mutex.Lock()
 	if p.closed {
 		p.mutex.Unlock()
@@ -158,7 +176,8 @@ func (p *Pool[C]) Release(conn *C) {
 
 // Discard closes a connection that is broken, or whose state is not known.
 func (p *Pool[C]) Discard(conn *C) {
-	defer func() { <-p.slots }()
+	freeSlot := p.takeSlot(conn)
+	defer freeSlot()
 	p.driver.Close(conn)
 	p.mutex.Lock()
 	defer p.mutex.Unlock()

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"iter"
 	"strings"
 	"time"
@@ -80,7 +82,7 @@ func Commit(ctx context.Context, ended bool, send func() error) error {
 		return err
 	}
 	err := send()
-	if err == nil || fault.Is(err, fault.Database) {
+	if err == nil || fault.Is(err, fault.Database) || errors.Is(err, errLockConflict) {
 		return err
 	}
 	return BrokenCommit(err)
@@ -98,8 +100,10 @@ func BrokenCommit(cause error) error {
 		WithHint("Look at the database before you try again.").WithCause(cause)
 }
 
+var errLockConflict = errors.New("lock conflict")
+
 // LockConflict says that a write gave way to another transaction, after LockTimeout or in a deadlock.
 func LockConflict(cause error) error {
 	return fault.New(fault.Timeout, "another transaction holds a lock that this call needs, so nothing was changed").
-		WithHint("Try again in a moment.").WithCause(cause)
+		WithHint("Try again in a moment.").WithCause(fmt.Errorf("%w: %w", errLockConflict, cause))
 }

@@ -26,7 +26,8 @@ if [[ $EUID -ne 0 ]]; then
 fi
 
 enabled_servers() {
-  for unit in postgresql.service mariadb.service mariadb.socket ssh.service ssh.socket krb5-kdc.service krb5-admin-server.service; do
+  for unit in postgresql.service pgbouncer.service mariadb.service mariadb.socket ssh.service ssh.socket \
+    krb5-kdc.service krb5-admin-server.service; do
     if [[ $(systemctl is-enabled "$unit" 2>/dev/null) == enabled ]]; then echo "$unit"; fi
   done
 }

@@ -101,8 +101,8 @@ func TestListenerIsKnownByProgramOrPort(t *testing.T) {
 		port    int
 		want    string
 	}{
-		{"postgres", 6000, connect.Postgres}, {"MariaDBd", 5432, connect.MySQL}, {"sqlservr.exe", 49700, connect.MSSQL},
-		{"docker-proxy", 3306, connect.MySQL}, {"", 1433, connect.MSSQL}, {"mysqld", 33060, ""}, {"sqlservr.exe", 1434, ""}, {"nginx", 80, ""},
+		{"postgres", 6000, "postgres"}, {"MariaDBd", 5432, "mysql"}, {"sqlservr.exe", 49700, "mssql"},
+		{"docker-proxy", 3306, "mysql"}, {"", 1433, "mssql"}, {"mysqld", 33060, ""}, {"sqlservr.exe", 1434, ""}, {"nginx", 80, ""},
 	} {
 		if got := engineAt(c.program, c.port); got != c.want {
 			t.Errorf("%+v gave %q", c, got)

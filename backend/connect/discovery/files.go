@@ -65,7 +65,7 @@ func SQLiteFiles(folders []string, skip func(path string) bool) Source {
 					queue = append(queue, place{path, folder.depth + 1})
 				case isWholePages(entry) && !skip(path) && hasHeader(path):
 					name := strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name()))
-					report(found("file", name, "", storage.Connection{Engine: connect.SQLite, Database: path}))
+					report(found("file", name, "", storage.Connection{Engine: connect.FileEngine(), Database: path}))
 				}
 			}
 		}

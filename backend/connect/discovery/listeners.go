@@ -50,24 +50,17 @@ func programOf(ctx context.Context, pid int32) string {
 }
 
 func engineAt(program string, port int) string {
-	const mysqlX, mysqlAdmin, sqlServerAdmin, sqlServerInternal = 33060, 33062, 1434, 1431
-	if slices.Contains([]int{mysqlX, mysqlAdmin, sqlServerAdmin, sqlServerInternal}, port) {
-		return ""
-	}
-	switch strings.TrimSuffix(strings.ToLower(program), ".exe") {
-	case "postgres", "postmaster", "pgbouncer":
-		return connect.Postgres
-	case "mysqld", "mariadbd":
-		return connect.MySQL
-	case "sqlservr":
-		return connect.MSSQL
-	}
-	for _, engine := range []string{connect.Postgres, connect.MySQL, connect.MSSQL} {
-		if port == connect.DefaultPort(engine) {
-			return engine
+	program = strings.TrimSuffix(strings.ToLower(program), ".exe")
+	name := connect.EngineOnPort(port)
+	for _, descriptor := range connect.Engines {
+		if slices.Contains(descriptor.OtherPorts, port) {
+			return ""
+		}
+		if slices.Contains(descriptor.Programs, program) {
+			name = descriptor.Name
 		}
 	}
-	return ""
+	return name
 }
 
 func hostOf(listening string) string {

@@ -55,7 +55,9 @@ func (h hive) sqlServers(_ context.Context, report func(Found)) {
 		tcp := product + id + `\MSSQLServer\SuperSocketNetLib\Tcp`
 		ports := h.values(tcp + `\IPAll`)
 		static, dynamic := firstPort(ports["TcpPort"]), firstPort(ports["TcpDynamicPorts"])
-		connection := storage.Connection{Engine: connect.MSSQL, Host: "localhost", Port: cmp.Or(static, dynamic)}
+		connection := storage.Connection{
+			Engine: connect.EngineOfDriver("SQL Server"), Host: "localhost", Port: cmp.Or(static, dynamic),
+		}
 		detail := id
 		switch {
 		case h.values(tcp)["Enabled"] == "0":

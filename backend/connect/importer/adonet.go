@@ -31,7 +31,7 @@ func readConnectionStrings(file source) ([]Entry, error) {
 		default:
 			entry := file.parse("", line)
 			database := entry.Connection.Database
-			if entry.Connection.Engine == connect.SQLite {
+			if connect.IsFile(&entry.Connection) {
 				database = strings.TrimSuffix(filepath.Base(database), filepath.Ext(database))
 			}
 			entry.Connection.Name = cmp.Or(database, entry.Connection.Host, file.name)

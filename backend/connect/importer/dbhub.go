@@ -76,7 +76,7 @@ func (s *dbhubSource) entry() Entry {
 	if kind, dsn := s.take("type"), s.take("dsn"); dsn != "" {
 		s.check(draft.Parse(dsn))
 	} else if draft.Engine = connect.EngineNamed(kind); draft.Engine == "" {
-		s.check(fault.New(fault.Invalid, "it has no dsn, and its type is not one of postgres, mysql, mariadb, sqlserver and sqlite"))
+		s.check(fault.New(fault.Invalid, "it has no dsn, and its type is not one of %s", connect.Schemes()))
 	}
 	// A password that is only a reference stays one, so that a changed variable is followed.
 	if reference, isOne := strings.CutPrefix(fmt.Sprint(s.unread["password"]), "${"); isOne && draft.Password == "" {

@@ -100,5 +100,5 @@ func (s source) fromVariables(variables map[string]assignment) ([]Entry, error) 
 func namesDatabase(value string) bool {
 	scheme, rest, _ := strings.Cut(value, ":")
 	return strings.Contains(value, "://") || connect.IsConnectionString(value) || connect.HasSQLiteEnding(value) ||
-		(connect.EngineNamed(scheme) == connect.SQLite || scheme == "file") && rest != ""
+		connect.EngineNamed(scheme) == connect.FileEngine() && rest != ""
 }

@@ -122,6 +122,7 @@ func finish(name string, draft *connect.Draft, errs ...error) Entry {
 	entry := Entry{Err: cmp.Or(errs...)}
 	if entry.Err == nil {
 		entry.Connection, entry.Secrets.Password, entry.Err = draft.Finish()
+		entry.Notes = draft.Notes
 	}
 	entry.Connection.Name = name
 	return entry

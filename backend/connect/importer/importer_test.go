@@ -36,7 +36,7 @@ DB_LOGS=postgres://app:${UNSET}@db/logs
 DB_WEB=postgres://app:${FROM_OUTSIDE}@${UNSET:-web}/web
 DB_ZOO="postgres://app:hunter2@db/zoo
 `, []string{
-		"cache: the URL's scheme is not one of postgres, mysql, mariadb, sqlserver, mssql and sqlite",
+		"cache: the URL's scheme is not one of postgres, mysql, sqlserver, sqlite",
 		"crm mysql://app@db/crm password=${literal} rows=250",
 		`hr sqlserver://sa@db/hr?instance=ONE password=a"b rows=250`,
 		"logs: it refers to the variable UNSET, which is not set",
@@ -69,7 +69,7 @@ servers:
 		"hr sqlserver://db:1444?instance=ONE&authentication=integrated",
 		"crm postgres://app@db password=0123",
 		"notes notes.db",
-		"legacy: its dialect is not one of postgres, mysql, mariadb, mssql and sqlite",
+		"legacy: its dialect is not one of postgres, mysql, sqlserver, sqlite",
 		"nowhere: it has no host",
 		"odd: max_rows is not a whole number above zero",
 		"flat: the settings at line 19 must each be given once, as name: value",
@@ -143,7 +143,7 @@ func summary(entry Entry) string {
 		return c.Name + ": " + entry.Err.Error()
 	}
 	text := c.Name + " " + connect.FormatURL(&c)
-	if c.Engine == connect.SQLite && filepath.IsAbs(c.Database) {
+	if c.Engine == "sqlite" && filepath.IsAbs(c.Database) {
 		text = c.Name + " " + filepath.Base(c.Database)
 	}
 	for _, part := range []string{" password=" + entry.Secrets.Password, " env=" + c.Auth.Env,

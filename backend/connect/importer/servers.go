@@ -50,11 +50,11 @@ func readServers(file source) ([]Entry, error) {
 func (s server) entry(name string, file source) Entry {
 	draft := &connect.Draft{Dir: file.dir}
 	if draft.Engine = connect.EngineNamed(strings.TrimSpace(s.Dialect)); draft.Engine == "" {
-		return finish(name, nil, fault.New(fault.Invalid, "its dialect is not one of postgres, mysql, mariadb, mssql and sqlite"))
+		return finish(name, nil, fault.New(fault.Invalid, "its dialect is not one of %s", connect.Schemes()))
 	}
 	maxRows, err := count("max_rows", s.MaxRows)
 	draft.Limits.MaxRows, draft.Description = maxRows, s.Description
-	if draft.Engine == connect.SQLite {
+	if connect.IsFile(&draft.Connection) {
 		draft.Database = cmp.Or(s.Database, s.Host)
 	} else {
 		err = cmp.Or(err, setAll(draft, "host", s.Host, "port", s.Port, "database", s.Database, "user", s.Username, "authentication", s.Auth))

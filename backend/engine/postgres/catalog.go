@@ -5,33 +5,21 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
 
-const systemSchema = "pg_catalog"
-
-func isSystemSchema(schema string) bool {
-	return schema == "information_schema" || strings.HasPrefix(schema, "pg_")
-}
-
-func objectIn(kind policy.Kind, schema, name string) policy.Object {
-	object := policy.Object{Kind: kind, Schema: schema, Name: name}
-	if isSystemSchema(schema) {
-		object.Reserve = policy.SystemSchema
-	}
-	return object
-}
-
-type relationName struct{ Schema, Name, Kind string }
+type relationName struct{ Schema, Name, Kind, Extension string }
 
 func (n relationName) object() policy.Object {
+	kind := policy.Table
 	if n.Kind == "v" || n.Kind == "m" {
-		return objectIn(policy.View, n.Schema, n.Name)
+		kind = policy.View
 	}
-	return objectIn(policy.Table, n.Schema, n.Name)
+	return ownedBy(n.Extension, objectIn(kind, n.Schema, n.Name))
 }
 
 func objects(names []relationName) (list []policy.Object) {
@@ -43,14 +31,14 @@ func objects(names []relationName) (list []policy.Object) {
 
 type relationRow struct {
 	OID, RowType       oid
-	Kind               string
+	Kind, Extension    string
 	Temporary, Related bool
 	Returns            bool // the account can read the rows that it inserts
 	Screened           bool
 	Columns            []columnRow
 	Uniques            [][]int // the primary key first
 
-	built *engine.Relation
+	built atomic.Pointer[engine.Relation]
 }
 
 type columnRow struct {
@@ -130,11 +118,11 @@ func (s *session) relation(ctx context.Context, row *relationRow, key factKey) (
 			family, err = use[familyRow](ctx, s, detail)
 		}
 	}
-	if err != nil || row.built != nil {
-		return row.built, err
+	if built := row.built.Load(); err != nil || built != nil {
+		return built, err
 	}
 	relation := &engine.Relation{
-		Object:    relationName{key.schema, key.name, row.Kind}.object(),
+		Object:    relationName{key.schema, key.name, row.Kind, row.Extension}.object(),
 		ID:        row.OID.String(),
 		Ancestors: objects(family.Ancestors), Descendants: objects(family.Descendants),
 		Inherited:        row.Kind != "p" && len(family.Descendants) > 0,
@@ -162,8 +150,8 @@ func (s *session) relation(ctx context.Context, row *relationRow, key factKey) (
 			relation.Definition.Columns = append(relation.Definition.Columns, column.Name)
 		}
 	}
-	row.built = relation
-	return relation, nil
+	row.built.CompareAndSwap(nil, relation)
+	return row.built.Load(), nil
 }
 
 func (r *relationRow) key() []string {
@@ -191,11 +179,11 @@ func (s *session) rowOf(ctx context.Context, relation *engine.Relation) (*relati
 }
 
 func (s *session) TracksInsert(table *engine.Relation, _ []string, _ bool) bool {
-	known := s.used[factKey{relationFact, table.Object.Schema, table.Object.Name}]
-	if known == nil || len(table.Key) == 0 {
+	known, found := s.facts.Peek(factKey{relationFact, table.Object.Schema, table.Object.Name})
+	if !found || len(table.Key) == 0 {
 		return false
 	}
-	row, _ := known.value.(*relationRow)
+	row, _ := decode[relationRow](known) // Resolve has reported any error
 	return row != nil && row.Returns
 }
 

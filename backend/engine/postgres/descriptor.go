@@ -18,6 +18,7 @@ var Descriptor = engine.Descriptor{
 	Fields:       []engine.FormField{engine.HostField, engine.PortField, engine.DatabaseField, engine.UserField},
 	SignIns:      []engine.SignIn{engine.PasswordSignIn, engine.IntegratedSignIn},
 	SocketPrefix: ".s.PGSQL.",
+	Options:      options,
 	Drivers:      []string{"postgres", "psql", "npgsql"},
 	Programs:     []string{"postgres", "postmaster", "pgbouncer"},
 	Diagnose:     diagnose,
@@ -30,7 +31,10 @@ const defaultPort = 5432
 
 func diagnose(cause error) engine.Refusal {
 	refusal, isRefusal := errors.AsType[*pgconn.PgError](cause)
+	_, noTicket := errors.AsType[ticketError](cause)
 	switch {
+	case noTicket:
+		return engine.NoTicket
 	case strings.Contains(cause.Error(), "server refused TLS") && !isRefusal:
 		return engine.NoTLS
 	case !isRefusal:

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 
 	"drawbridge/backend/engine"
 )
@@ -33,7 +34,7 @@ type effectsRow struct {
 	Referrers, References []foreignKeyRow
 	Triggers              []triggerRow
 
-	built *engine.Effects
+	built atomic.Pointer[engine.Effects]
 }
 
 func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engine.Effects, error) {
@@ -45,8 +46,8 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 	if err != nil {
 		return nil, err
 	}
-	if row.built != nil {
-		return row.built, nil
+	if built := row.built.Load(); built != nil {
+		return built, nil
 	}
 	effects := &engine.Effects{
 		Referrers: foreignKeysOf(row.Referrers), References: foreignKeysOf(row.References),
@@ -73,6 +74,6 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 			effects.Triggers = append(effects.Triggers, trigger.read(table)...)
 		}
 	}
-	row.built = effects
-	return effects, nil
+	row.built.CompareAndSwap(nil, effects)
+	return row.built.Load(), nil
 }

@@ -4,51 +4,38 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
-	"strings"
+	"sync"
+	"sync/atomic"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 )
 
 // The cache is a set of facts, each the answer to one question about the catalogue, with a stamp that changes
-// when the answer does. A stamp is taken before its answer is read, so a change between the two shows as
-// staleness. Each connection has its own cache, which therefore never outlives a server.
-
-const (
-	maxFacts = 20_000
-	// mostSpare is the largest set of facts whose room is used again. Walking a map costs as much as it ever held.
-	mostSpare = 100
-)
+// when the answer does. A stamp is taken before its answer is read, so a change between the two shows as staleness.
 
 type factKey struct {
 	kind         factKind
 	schema, name string
 }
 
-func keyOf(kind factKind, id oid) factKey {
-	return factKey{kind: kind, name: id.String()}
-}
+func keyOf(kind factKind, id oid) factKey { return factKey{kind: kind, name: id.String()} }
 
 type fact struct {
 	stamp string
-	epoch uint64 // when the stamp was last found to hold
-	json  string // empty for "no such object"
-	value any    // json, once it has been decoded
+	// heldAt is the server's snapshot at which the stamp was last found to hold, or nil.
+	heldAt atomic.Pointer[string]
+
+	json    string // empty for "no such object"
+	decoded sync.Once
+	value   any
+	err     error
 }
 
-// stale forgets everything, on every connection.
+// stale empties the cache for the call's next attempt.
 func (s *session) stale() error {
-	clear(s.conn.facts)
-	s.conn.generation = s.pool.generation.Add(1)
+	s.database.cache.Clear()
 	return engine.ErrStale
-}
-
-func (c *conn) observe(snapshot string) {
-	if snapshot != c.snapshot || snapshot == "" {
-		c.snapshot = snapshot
-		c.epoch++
-	}
 }
 
 // pinPath keeps users' functions and operators out of our queries, and makes the server qualify every name
@@ -57,35 +44,25 @@ var pinPath = statement{"drawbridge_path", "SET LOCAL search_path = pg_catalog, 
 
 // load puts the facts in the cache, in one round trip if any is missing.
 func (s *session) load(ctx context.Context, keys ...factKey) error {
-	var missing []factKey
-	var seen map[factKey]bool
-	for _, key := range keys {
-		if s.used[key] != nil || s.conn.facts[key] != nil || seen[key] {
-			continue
-		}
-		if seen == nil {
-			seen = map[factKey]bool{}
-		}
-		seen[key], missing = true, append(missing, key)
-	}
+	missing := s.facts.Missing(keys)
 	if len(missing) == 0 {
 		return nil
 	}
-	facts, err := s.fetch(ctx, missing...)
+	facts, err := s.fetch(ctx, missing)
 	for i, fact := range facts {
-		s.conn.facts[missing[i]] = fact
+		s.facts.Add(missing[i], fact)
 	}
 	return err
 }
 
 // fetch reads facts from the server, whatever the cache holds.
-func (s *session) fetch(ctx context.Context, keys ...factKey) ([]*fact, error) {
+func (s *session) fetch(ctx context.Context, keys []factKey) ([]*fact, error) {
 	facts := make([]*fact, len(keys))
 	for i := range facts {
 		facts[i] = &fact{}
 	}
 	var stamps engine.Strings
-	err := s.aside(ctx, func(b *batch) {
+	err := s.runInternal(ctx, func(b *batch) {
 		asked := newStampQuestion(len(keys))
 		for _, key := range keys {
 			asked.add(key)
@@ -97,25 +74,33 @@ func (s *session) fetch(ctx context.Context, keys ...factKey) ([]*fact, error) {
 		return nil, err
 	}
 	if len(stamps.Rows) != len(keys) {
-		return nil, s.failure(errBadRow)
+		return nil, s.translate(errBadRow)
 	}
-	s.conn.observe(stamps.Rows[0][0])
+	heldAt := s.shareable(stamps.Rows[0][0])
+	isPending := func(i int) bool { return keys[i].kind.queries().rare && facts[i].stamp != "" }
+	anyPending := false
 	for i, row := range stamps.Rows {
-		facts[i].stamp, facts[i].epoch = row[1], s.conn.epoch
+		facts[i].stamp = row[1]
+		facts[i].heldAt.Store(heldAt)
 		if keys[i].kind.queries().answer == "" {
 			facts[i].json = row[1]
 		}
+		anyPending = anyPending || isPending(i)
 	}
-	pending := func(i int) bool { return keys[i].kind.queries().rare && facts[i].stamp != "" }
-	for i := range keys {
-		if pending(i) {
-			if err := s.aside(ctx, func(b *batch) { readAnswers(b, keys, facts, pending) }); err != nil {
-				return nil, err
-			}
-			break
+	if anyPending {
+		if err := s.runInternal(ctx, func(b *batch) { readAnswers(b, keys, facts, isPending) }); err != nil {
+			return nil, err
 		}
 	}
 	return facts, nil
+}
+
+// shareable returns the snapshot if other sessions can rely on it. A write's own changes do not show in its snapshot.
+func (s *session) shareable(snapshot string) *string {
+	if snapshot == "" || s.begun {
+		return nil
+	}
+	return &snapshot
 }
 
 func readAnswers(b *batch, keys []factKey, facts []*fact, wanted func(int) bool) {
@@ -125,7 +110,9 @@ func readAnswers(b *batch, keys []factKey, facts []*fact, wanted func(int) bool)
 		into := &answers{}
 		for i, key := range keys {
 			if key.kind == kind && kind.queries().answer != "" && wanted(i) {
-				schemas, names, into.facts = append(schemas, key.schema), append(names, key.name), append(into.facts, facts[i])
+				schemas = append(schemas, key.schema)
+				names = append(names, key.name)
+				into.facts = append(into.facts, facts[i])
 			}
 		}
 		if len(names) == 0 {
@@ -135,10 +122,9 @@ func readAnswers(b *batch, keys []factKey, facts []*fact, wanted func(int) bool)
 			b.run(pinPath, nil)
 			pinned = true
 		}
-		b.run(statement{
-			fmt.Sprint("drawbridge_answer_", kind),
-			"SELECT (" + kind.queries().answer + ") FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) AS k (schema, name)",
-		}, into, textArray(schemas), textArray(names))
+		sql := "SELECT (" + kind.queries().answer + ") " +
+			"FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) AS k (schema, name)"
+		b.run(statement{fmt.Sprint("drawbridge_answer_", kind), sql}, into, textArray(schemas), textArray(names))
 	}
 }
 
@@ -148,45 +134,36 @@ type answers struct{ facts []*fact }
 func (*answers) Columns([]string) {}
 
 func (a *answers) Row(cells []engine.Cell) bool {
-	a.facts[0].json, a.facts = string(cells[0].Bytes), a.facts[1:]
+	a.facts[0].json = string(cells[0].Bytes)
+	a.facts = a.facts[1:]
 	return true
 }
 
 // use returns a fact, and has the session's checks cover it. It is nil for "no such object".
 func use[T any](ctx context.Context, s *session, key factKey) (*T, error) {
-	f := s.used[key]
-	if f == nil {
-		if f = s.conn.facts[key]; f == nil {
-			if err := s.load(ctx, key); err != nil {
-				return nil, err
-			}
-			f = s.conn.facts[key]
+	f, found := s.facts.Use(key)
+	if !found {
+		if err := s.load(ctx, key); err != nil {
+			return nil, err
 		}
-		s.used[key] = f
+		f, _ = s.facts.Use(key)
 	}
 	return decode[T](f)
 }
 
 func decode[T any](f *fact) (*T, error) {
-	if f.json != "" {
-		value := new(T)
-		if err := json.Unmarshal([]byte(f.json), value); err != nil {
-			return nil, fault.From(err)
+	f.decoded.Do(func() {
+		if f.json != "" {
+			f.value = new(T)
+			f.err = json.Unmarshal([]byte(f.json), f.value)
+			f.json = ""
 		}
-		f.value, f.json = value, ""
+	})
+	if f.err != nil {
+		return nil, fault.From(f.err)
 	}
 	value, _ := f.value.(*T)
 	return value, nil
-}
-
-// UnmarshalJSON reads a number, which the server puts in quotes.
-func (o *oid) UnmarshalJSON(text []byte) error {
-	if string(text) == "null" {
-		return nil
-	}
-	number, err := strconv.ParseUint(strings.Trim(string(text), `"`), 10, 32)
-	*o = oid(number)
-	return err
 }
 
 // check is the sink of a statement that fails unless the facts that a session has used still hold.
@@ -198,25 +175,29 @@ type check struct {
 
 // check adds the statement. While the server's snapshot is the one at which all the facts last held, nothing
 // has committed, and it looks at no catalogue.
-func (s *session) check(b *batch) *check {
+func (s *session) check(b *batch, role stepRole) *check {
 	c := &check{session: s}
-	if len(s.used) == 0 {
+	count := s.facts.UsedCount()
+	if count == 0 {
 		return c
 	}
-	asked, stamps := newStampQuestion(len(s.used)), make(arrayText, 0, 256+8*len(s.used))
-	snapshot := b.conn.snapshot
-	for key, fact := range s.used {
+	asked := newStampQuestion(count)
+	stamps := make(arrayText, 0, 256+8*count)
+	var snapshot []byte
+	allHeld := true
+	for key, fact := range s.facts.Used() {
 		asked.add(key)
 		stamps = stamps.add(fact.stamp)
-		if fact.epoch != b.conn.epoch {
-			snapshot = ""
+		heldAt := fact.heldAt.Load()
+		if heldAt != nil && snapshot == nil {
+			snapshot = []byte(*heldAt)
 		}
+		allHeld = allHeld && heldAt != nil && *heldAt == string(snapshot)
 	}
-	var held []byte
-	if snapshot != "" {
-		held = []byte(snapshot)
+	if !allHeld {
+		snapshot = nil
 	}
-	b.run(asked.statement(), c, asked.arguments(stamps.end(), held)...).role = checking
+	b.run(asked.statement(), c, asked.arguments(stamps.end(), snapshot)...).role = role
 	return c
 }
 
@@ -224,17 +205,17 @@ func (*check) Columns([]string) {}
 
 func (c *check) Row(cells []engine.Cell) bool {
 	if !c.ran {
-		c.ran, c.snapshot = true, string(cells[0].Bytes)
+		c.ran = true
+		c.snapshot = string(cells[0].Bytes)
 	}
 	return true
 }
 
-func (c *check) passed() {
-	if !c.ran {
-		return
-	}
-	c.session.conn.observe(c.snapshot)
-	for _, fact := range c.session.used {
-		fact.epoch = c.session.conn.epoch
+// recordSuccess lets later checks skip the catalogue while the snapshot stays the same.
+func (c *check) recordSuccess() {
+	if heldAt := c.session.shareable(c.snapshot); heldAt != nil {
+		for _, fact := range c.session.facts.Used() {
+			fact.heldAt.Store(heldAt)
+		}
 	}
 }

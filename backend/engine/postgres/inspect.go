@@ -10,7 +10,7 @@ import (
 // ask runs one of our own queries, and decodes each row's columns into the fields of a T.
 func ask[T any](ctx context.Context, s *session, sql string, args ...[]byte) ([]T, error) {
 	var answer engine.Strings
-	err := s.aside(ctx, func(b *batch) {
+	err := s.runInternal(ctx, func(b *batch) {
 		b.run(pinPath, nil)
 		b.run(statement{sql: "SELECT to_json(answer) FROM (" + sql + ") answer"}, &answer, args...)
 	})
@@ -30,7 +30,7 @@ func ask[T any](ctx context.Context, s *session, sql string, args ...[]byte) ([]
 
 func (s *session) Server(ctx context.Context) (engine.Server, error) {
 	var answer engine.Strings
-	if err := s.aside(ctx, func(b *batch) {
+	if err := s.runInternal(ctx, func(b *batch) {
 		b.run(statement{sql: "SELECT pg_catalog.current_database(), pg_catalog.current_schema(), CURRENT_USER"}, &answer)
 	}); err != nil {
 		return engine.Server{}, err
@@ -83,8 +83,8 @@ WHERE relkind IN ('v', 'm') AND relname = $2::text AND relnamespace = `+schema, 
 			add(view.query())
 		}
 	case policy.Function, policy.Procedure:
-		var routines []routineRow
-		routines, err = ask[routineRow](ctx, s, `SELECT `+routineColumns()+` FROM pg_proc p
+		var routines []*routineRow
+		routines, err = ask[*routineRow](ctx, s, `SELECT `+routineColumns()+` FROM pg_proc p
 WHERE p.proname = $2::text AND p.pronamespace = `+schema+` ORDER BY p.oid`, name...)
 		for _, routine := range routines {
 			if routine.Code != nil && routine.object().Kind == object.Kind {

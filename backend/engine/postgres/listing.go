@@ -86,13 +86,14 @@ func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) (colu
 		}
 		test, args = `(n.nspname, c.relname) IN (SELECT * FROM unnest($1::name[], $2::name[]))`, [][]byte{textArray(schemas), textArray(names)}
 	}
-	err = s.aside(ctx, func(b *batch) {
+	err = s.runInternal(ctx, func(b *batch) {
 		b.run(pinPath, nil)
-		b.run(statement{sql: `SELECT n.nspname, c.relname, c.relkind, a.attname, format_type(a.atttypid, a.atttypmod)
+		b.run(statement{sql: `SELECT n.nspname, c.relname, c.relkind, a.attname, format_type(a.atttypid, a.atttypmod),
+  ` + extensionOf("c.oid") + `
 FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE a.attnum > 0 AND NOT a.attisdropped AND c.relkind IN ('r', 'p', 'f', 'v', 'm') AND c.relpersistence <> 't' AND ` + test + `
 ORDER BY 1, 2, a.attnum`}, engine.EachRow(func(cells []engine.Cell) bool {
-			of := relationName{string(cells[0].Bytes), string(cells[1].Bytes), string(cells[2].Bytes)}
+			of := relationName{string(cells[0].Bytes), string(cells[1].Bytes), string(cells[2].Bytes), string(cells[5].Bytes)}
 			columns = append(columns, engine.ColumnEntry{Of: of.object(), Name: string(cells[3].Bytes), Type: string(cells[4].Bytes)})
 			return true
 		}), args...)

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"strconv"
+	"strings"
 
 	"drawbridge/backend/engine"
 )
@@ -45,6 +46,16 @@ const (
 var elementTypes = map[oid]oid{199: jsonType, 1001: byteaType, 3807: jsonbType}
 
 func (o oid) String() string { return strconv.FormatUint(uint64(o), 10) }
+
+// UnmarshalJSON reads a number, which the server puts in quotes.
+func (o *oid) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return nil
+	}
+	number, err := strconv.ParseUint(strings.Trim(string(text), `"`), 10, 32)
+	*o = oid(number)
+	return err
+}
 
 // builtin reports whether the row came with the server.
 func (o oid) builtin() bool { return o < 16384 }

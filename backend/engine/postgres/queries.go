@@ -62,6 +62,12 @@ const (
     WHERE d.classid = 1255 AND d.objid = p.oid AND d.deptype = 'e') END AS extension`
 )
 
+// extensionOf is the name of the extension that owns a table or view, or NULL.
+func extensionOf(relation string) string {
+	return `(SELECT e.extname FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
+  WHERE d.classid = 1259 AND d.objid = ` + relation + ` AND d.deptype = 'e')`
+}
+
 // calledBy is the JSON of the routines that a stored query is bound to, given the conditions on pg_depend d.
 func calledBy(conditions string) string {
 	return routineNames(`ARRAY(SELECT CASE d.refclassid WHEN 1255 THEN d.refobjid ELSE (SELECT oprcode::oid FROM pg_operator WHERE oid = d.refobjid) END
@@ -132,20 +138,23 @@ var allQueries = sync.OnceValue(composeQueries)
 
 func composeQueries() *[factKinds]factQueries {
 	return &[factKinds]factQueries{
-		sessionFact: {stamp: `SELECT @json_build_object('schemas', @current_schemas(true), 'setting', @current_setting('search_path'),
-  'pinned', @current_setting('jit') = 'off' AND @current_setting('client_min_messages') = 'error',
-  'user', CURRENT_USER, 'started', @date_part('epoch', @pg_postmaster_start_time()))`},
+		// Each connection's temporary schema has another name, and holds nothing of ours.
+		sessionFact: {stamp: `SELECT @json_build_object('user', CURRENT_USER, 'setting', @current_setting('search_path'),
+  'schemas', @array_remove(@current_schemas(true), @pg_my_temp_schema()::@regnamespace::@name),
+  'started', @date_part('epoch', @pg_postmaster_start_time()))`},
 
 		usageFact: {stamp: `SELECT @has_schema_privilege(@to_regrole(@quote_ident(k.schema))::@oid, @to_regnamespace(@quote_ident(k.name))::@oid, 'USAGE')`},
 
 		relationFact: {
 			stamp: `SELECT @concat_ws(' ', c.oid, c.xmin, CASE WHEN c.relrowsecurity THEN @row_security_active(c.oid) END,
+    (SELECT d.refobjid FROM @pg_depend d WHERE d.classid = '1259' AND d.objid = c.oid AND d.deptype = 'e'),
     EXISTS (SELECT FROM @pg_inherits h WHERE h.inhrelid = c.oid),
     (SELECT ` + digest + `a.attnum, a.xmin,
       CASE WHEN a.atttypid >= '16384' THEN (@pg_identify_object('1247', a.atttypid, 0)).identity END` + endDigest + ` FROM @pg_attribute a WHERE a.attrelid = c.oid AND a.attnum >= 1::@int2),
     (SELECT ` + digest + `i.indexrelid, i.xmin, i.indisvalid` + endDigest + ` FROM @pg_index i WHERE i.indrelid = c.oid))
   FROM @pg_class c WHERE c.relname = k.name::@name AND c.relnamespace` + inSchema,
 			answer: `SELECT to_json(r) FROM (SELECT c.oid, c.relkind AS kind, c.reltype AS rowtype, c.relpersistence = 't' AS temporary,
+    ` + extensionOf("c.oid") + ` AS extension,
     c.relhassubclass OR c.relispartition OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid) AS related,
     has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid) AND NOT c.relhasrules AS returns, row_security_active(c.oid) AS screened,
     (SELECT json_agg(a ORDER BY a.number) FROM (SELECT attnum AS number, attname AS name, atttypid AS typeoid,

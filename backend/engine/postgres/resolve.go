@@ -33,9 +33,11 @@ func get[T any](r *resolver, key factKey) (value T) {
 }
 
 func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (engine.Resolved, error) {
-	if own := (factKey{kind: sessionFact}); s.conn.facts[own] == nil {
+	own := factKey{kind: sessionFact}
+	if _, known := s.facts.Peek(own); !known {
 		// To guess the usual search path saves a new connection a round trip.
-		if err := s.load(ctx, append(place{schemas: []string{systemSchema, "public"}}.questions(names), own)...); err != nil {
+		usual := place{schemas: []string{systemSchema, "public"}}
+		if err := s.load(ctx, append(usual.questions(names), own)...); err != nil {
 			return engine.Resolved{}, err
 		}
 	}

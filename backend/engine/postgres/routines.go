@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"slices"
+	"sync"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/policy"
@@ -28,6 +29,7 @@ type routineRow struct {
 	Code *routineCode // nil for the server's own
 
 	definition *engine.Definition
+	parsed     sync.Once
 }
 
 type routineCode struct {
@@ -127,17 +129,16 @@ func (r *resolver) routine(row *routineRow) *engine.Routine {
 	if row.Code.Anonymous {
 		r.note(everyType)
 	}
-	if row.definition == nil {
-		row.definition = row.read()
-	}
+	row.parsed.Do(func() { row.definition = row.read() })
 	return &engine.Routine{Object: row.object(), Signature: row.Code.Signature, Definition: row.definition}
 }
 
 func (h *routineHead) object() policy.Object {
+	kind := policy.Function
 	if h.Kind == "p" {
-		return objectIn(policy.Procedure, h.Schema, h.Name)
+		kind = policy.Procedure
 	}
-	return objectIn(policy.Function, h.Schema, h.Name)
+	return ownedBy(h.Extension, objectIn(kind, h.Schema, h.Name))
 }
 
 func boundCall(to routineName) engine.CallRef {

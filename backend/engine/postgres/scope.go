@@ -40,7 +40,6 @@ func (c *routineCode) enter(scope engine.Scope) engine.Scope {
 type sessionRow struct {
 	Schemas       []string
 	Setting, User string
-	Pinned        bool
 }
 
 // place is where a text's names are resolved.
@@ -49,16 +48,9 @@ type place struct {
 }
 
 func (s *session) place(ctx context.Context, scope engine.Scope) (place, error) {
-	key := factKey{kind: sessionFact}
-	own, err := use[sessionRow](ctx, s, key)
+	own, err := use[sessionRow](ctx, s, factKey{kind: sessionFact})
 	if err != nil {
 		return place{}, err
-	}
-	if !own.Pinned && !s.conn.unpinned { // a pooler has silently dropped the start-up settings
-		s.conn.unpinned = true
-		delete(s.used, key)
-		clear(s.conn.facts)
-		return s.place(ctx, scope)
 	}
 	role, setting := cmp.Or(roleOf(scope), own.User), own.Setting
 	if len(scope) > 1 {

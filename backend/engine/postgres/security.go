@@ -33,7 +33,7 @@ func (s *session) Security(ctx context.Context, change engine.SecurityChange) (s
 	if err != nil {
 		return "", err
 	}
-	name := s.pool.Quote(change.Subject.Name)
+	name := s.database.Quote(change.Subject.Name)
 	if change.Operation == engine.CreatePrincipal {
 		switch {
 		case subject.Exists:
@@ -58,9 +58,9 @@ func (s *session) Security(ctx context.Context, change engine.SecurityChange) (s
 	case member.Ours:
 		return "", fault.New(fault.Refused, "the memberships of the connection's own account, and of its roles, cannot be changed")
 	case change.Operation == engine.AddMember:
-		return "GRANT " + name + " TO " + s.pool.Quote(change.Member.Name), nil
+		return "GRANT " + name + " TO " + s.database.Quote(change.Member.Name), nil
 	case change.Operation == engine.RemoveMember:
-		return "REVOKE " + name + " FROM " + s.pool.Quote(change.Member.Name), nil
+		return "REVOKE " + name + " FROM " + s.database.Quote(change.Member.Name), nil
 	}
 	return "", fault.New(fault.Refused, "PostgreSQL has no such operation")
 }

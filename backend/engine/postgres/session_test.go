@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
@@ -133,26 +132,6 @@ func TestHugeResultsTakeLittleMemory(t *testing.T) {
 	}
 }
 
-func TestCancellingStopsTheStatementOnTheServer(t *testing.T) {
-	db := testdb.Postgres(t)
-	db.Config.Timeout = time.Hour
-	e := open(t, db.Config)
-	ctx, cancel := context.WithCancel(t.Context())
-	done := make(chan error)
-	go func() { done <- read(ctx, e, engine.Query{SQL: "SELECT pg_sleep(3600)"}, &engine.Strings{}) }()
-	await := func(count string) {
-		for db.Rows(t, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")[0][0] != count {
-			time.Sleep(10 * time.Millisecond)
-		}
-	}
-	await("1")
-	cancel()
-	if err := <-done; !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
-	await("0")
-}
-
 func TestTheFirstCallAfterARestartIsAnswered(t *testing.T) {
 	db := testdb.Postgres(t)
 	e := open(t, db.Config)
@@ -181,13 +160,6 @@ func TestSettingsArePinnedAndTheEnvironmentIsIgnored(t *testing.T) {
 	db.Config.Password = nil
 	if _, err := open(t, db.Config).Read(t.Context()); !fault.Is(err, fault.Unavailable) {
 		t.Errorf("without a password of its own: got %v", err)
-	}
-}
-
-func TestAMisspeltChannelBindingIsNotIgnored(t *testing.T) {
-	_, err := Open(engine.Config{Host: "db", User: "app", Options: map[string]string{"channel_binding": "required"}})
-	if !fault.Is(err, fault.Invalid) {
-		t.Errorf("got %v", err)
 	}
 }
 

@@ -20,13 +20,12 @@ FROM (
   WHERE (SELECT coalesce(` + snapshotText + ` <> $5::@text, true))
   OFFSET 0) AS stamps`
 
-const snapshotText = `CASE WHEN NOT @pg_is_in_recovery() THEN @concat(@txid_current_snapshot(), @current_schemas(true)) END`
+const snapshotText = `CASE WHEN NOT @pg_is_in_recovery()
+  THEN @concat(@txid_current_snapshot(), @pg_postmaster_start_time(), @current_schemas(true)) END`
 
-// qualifier spells out the schema of everything in a stamp's SQL, which runs under the session's search path.
-var qualifier = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("@", "pg_catalog.", " = ", " OPERATOR(pg_catalog.=) ", " <> ", " OPERATOR(pg_catalog.<>) ",
-		" >= ", " OPERATOR(pg_catalog.>=) ")
-})
+// qualify adds the schema to each @name and comparison in SQL of ours that runs under the session's search path.
+var qualify = strings.NewReplacer("@", "pg_catalog.", " = ", " OPERATOR(pg_catalog.=) ",
+	" <> ", " OPERATOR(pg_catalog.<>) ", " >= ", " OPERATOR(pg_catalog.>=) ").Replace
 
 var stampStatements sync.Map // by the set of kinds
 
@@ -60,7 +59,8 @@ func (q *stampQuestion) statement() statement {
 			fmt.Fprintf(&branches, "WHEN k.kind = '%d' THEN (%s)::@text\n", kind, kind.queries().stamp)
 		}
 	}
-	made := statement{fmt.Sprint("drawbridge_stamp_", q.set), qualifier().Replace(fmt.Sprintf(stampTemplate, branches.String()))}
+	sql := qualify(fmt.Sprintf(stampTemplate, branches.String()))
+	made := statement{fmt.Sprint("drawbridge_stamp_", q.set), sql}
 	stampStatements.Store(q.set, made)
 	return made
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"drawbridge/backend/engine"
@@ -42,6 +43,7 @@ CREATE TABLE part PARTITION OF whole DEFAULT PARTITION BY LIST (n); ALTER TABLE 
 CREATE FOREIGN DATA WRAPPER wrapper; CREATE SERVER remote FOREIGN DATA WRAPPER wrapper;
 CREATE FOREIGN TABLE far PARTITION OF whole FOR VALUES IN (1) SERVER remote;
 CREATE VIEW plain AS SELECT m FROM mother; CREATE MATERIALIZED VIEW stored AS SELECT 1.5::numeric(3, 1) AS x;
+CREATE TABLE unwanted.piece PARTITION OF whole FOR VALUES IN (2); CREATE EXTENSION pg_buffercache;
 CREATE TABLE owned (id int); ALTER EXTENSION plpgsql ADD TABLE owned`)
 	s := startRead(t, open(t, db.Config))
 	surveyed, err := s.(engine.Surveyor).Survey(t.Context(), func(schema string) bool { return schema != "unwanted" })
@@ -60,7 +62,7 @@ CREATE TABLE owned (id int); ALTER EXTENSION plpgsql ADD TABLE owned`)
 			t.Errorf("surveyed %+v, resolved %+v", got, want)
 		}
 	}
-	want := []string{"a.b", "bare", "child", "far", "leaf", "mother", "owned", "part", "plain", "stored", "whole"}
+	want := strings.Fields("a.b bare child far leaf mother owned part plain stored whole piece")
 	if !slices.Equal(names, want) {
 		t.Fatalf("got %v", names)
 	}

@@ -3,6 +3,7 @@ package postgres
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -18,16 +19,10 @@ import (
 	"drawbridge/backend/engine"
 )
 
-// The SQLSTATE codes that change what happens next.
 const (
-	codeProtocolViolation = "08P01"
-	codeBadInput          = "22P02"
-	codeUntypedParameter  = "42P18"
-	codeCancelled         = "57014"
-)
-
-const (
-	idle = 'I' // the status of a connection outside a transaction
+	// The statuses of a connection outside a transaction, and in one that can only be rolled back.
+	idle   = 'I'
+	failed = 'E'
 	// Once a sink is full, reading on for this much is cheaper than a new connection.
 	drainBytes = 4 << 20
 	drainTime  = 200 * time.Millisecond
@@ -42,21 +37,18 @@ type conn struct {
 	in      *bufio.Reader
 	cancels *sync.WaitGroup
 
-	status   byte
-	broken   bool
-	rested   bool // it has been idle since it last answered, so the server may have gone
-	unpinned bool // a pooler is in between, so each transaction pins the settings
-	pins     [][]byte
-	prepared map[string]bool
-	batch    batch
-	rows     rowReader
-
-	facts      map[factKey]*fact
-	spare      map[factKey]*fact // the last session's set of used facts, emptied
-	generation uint64
-	// snapshot is the server's state at the last check, and epoch counts its changes.
-	snapshot string
-	epoch    uint64
+	status byte
+	broken bool
+	// cancelling says that a cancel request is under way, and will close the socket.
+	cancelling bool
+	// unproven says that it has been idle since it last answered, so the server may have gone.
+	unproven bool
+	// pooled says that a pooler is in between: see settings.go.
+	pooled                      bool
+	readSettings, writeSettings [][]byte
+	prepared                    map[string]bool
+	batch                       batch
+	rows                        rowReader
 }
 
 // batch is messages that go out together, and cost one round trip.
@@ -74,16 +66,17 @@ type step struct {
 	sink     engine.Sink
 	maxCell  int
 	role     stepRole
-	patient  bool // it reads to the end of unwanted rows, as giving up the connection would end a transaction
+	// readsToEnd has unwanted rows read too, as giving up the connection would end a transaction.
+	readsToEnd bool
 }
 
 type stepRole uint8
 
 const (
-	plumbing   stepRole = iota
-	checking            // fails when the cache is stale
-	rechecking          // the same, after the statement has run
-	working             // the caller's statement
+	internalStep stepRole = iota
+	checkBefore           // fails when the cache is stale
+	checkAfter            // the same, after the statement has run
+	callersStatement
 )
 
 // statement is our own SQL. One with a name is prepared once on each connection.
@@ -100,13 +93,18 @@ func (b *batch) parse(name, sql string, types []uint32) {
 	b.steps = append(b.steps, step{prepares: name})
 }
 
+// poolerStatement is the one name that we prepare behind a pooler, and only for the moment.
+const poolerStatement = "drawbridge"
+
 // run adds one of our own statements. The sink may be nil.
 func (b *batch) run(s statement, sink engine.Sink, args ...[]byte) *step {
-	if !b.conn.prepared[s.name] && !b.prepares(s.name) {
-		if s.name != "" {
-			// A pooler's server connection may have the name already.
-			b.add(&pgproto3.Close{ObjectType: 'S', Name: s.name})
-		}
+	if b.conn.pooled && s.name != "" {
+		// A name keeps it from replacing the caller's statement. If it fails, the rollback that follows closes it.
+		s.name = poolerStatement
+		b.add(&pgproto3.Close{ObjectType: 'S', Name: s.name})
+		b.parse(s.name, s.sql, nil)
+		defer b.add(&pgproto3.Close{ObjectType: 'S', Name: s.name})
+	} else if !b.conn.prepared[s.name] && !b.prepares(s.name) {
 		b.parse(s.name, s.sql, nil)
 	}
 	b.add(&pgproto3.Bind{PreparedStatement: s.name, Parameters: args})
@@ -124,19 +122,10 @@ func (b *batch) prepares(name string) bool {
 	return false
 }
 
-// serverError is the server's refusal of a step.
-type serverError struct {
-	code, message string
-	role          stepRole
-	fatal         bool
-}
-
-func (e *serverError) Error() string { return e.message }
-
 // errAbandoned says that a full sink left too much to read, and that the connection was given up.
 var errAbandoned = errors.New("the rest of the result was abandoned")
 
-// exchange sends what build adds, and reads all the replies. It returns the tag of the working step. After
+// exchange sends what build adds, and reads all the replies. It returns the tag of the caller's statement. After
 // any error but a serverError that is not fatal, the connection is broken.
 func (c *conn) exchange(ctx context.Context, build func(*batch)) (tag string, err error) {
 	if err := ctx.Err(); err != nil {
@@ -144,9 +133,6 @@ func (c *conn) exchange(ctx context.Context, build func(*batch)) (tag string, er
 	}
 	if c.broken {
 		return "", net.ErrClosed
-	}
-	if c.unpinned {
-		clear(c.prepared) // this batch may go to another of the pooler's connections
 	}
 	b := &c.batch
 	*b = batch{conn: c, bytes: b.bytes[:0], steps: b.steps[:0]}
@@ -157,14 +143,16 @@ func (c *conn) exchange(ctx context.Context, build func(*batch)) (tag string, er
 	}
 
 	c.broken = true // until it is known to be in step again, which a sink's panic prevents
-	stop := context.AfterFunc(ctx, func() { _ = c.socket.Close() })
+	stop := context.AfterFunc(ctx, c.interrupt)
 	if _, err = c.socket.Write(b.bytes); err == nil {
 		err = c.receive(b)
 	}
 	var refusal *serverError
 	switch {
 	case !stop():
-		c.cancel()
+		if len(b.steps) > 0 { // a ping has nothing to cancel
+			c.cancel()
+		}
 		if err != nil {
 			err = ctx.Err()
 		}
@@ -184,72 +172,109 @@ func (b *batch) forget() {
 	}
 }
 
+// interrupt ends any read or write. The socket stays open, as a pooler ignores a cancel for a client that has gone.
+func (c *conn) interrupt() { _ = c.socket.SetDeadline(time.Now()) }
+
+// reply is the reading of the answers to one batch.
+type reply struct {
+	conn    *conn
+	batch   *batch
+	steps   []step // those that are not yet answered
+	refusal error
+	// drain is set once a sink is full, and limits the time spent on the rows that follow.
+	drain   *time.Timer
+	drained int
+}
+
 func (c *conn) receive(b *batch) error {
-	var (
-		steps   = b.steps
-		refusal error
-		drain   *time.Timer
-		drained int
-	)
+	r := reply{conn: c, batch: b, steps: b.steps}
 	c.rows.kinds = c.rows.kinds[:0]
-	for {
-		kind, size, err := c.header()
-		if err == nil && len(steps) == 0 && strings.IndexByte("1TnDCsI", kind) >= 0 {
-			err = fmt.Errorf("unexpected message %q", kind)
+	var (
+		done bool
+		err  error
+	)
+	for !done && err == nil {
+		done, err = r.readMessage()
+	}
+	if r.drain != nil {
+		inTime := r.drain.Stop()
+		if refusal, isRefusal := errors.AsType[*serverError](err); isRefusal {
+			return refusal
 		}
-		if err == nil {
-			switch kind {
-			case 'D':
-				if steps[0].sink == nil {
-					if drained += size; drain != nil && drained > drainBytes {
-						return errAbandoned
-					}
-					_, err = c.in.Discard(size)
-					break
-				}
-				var more bool
-				if more, err = c.rows.read(c.in, size, &steps[0]); err != nil || more {
-					break
-				}
-				if steps[0].sink, drained = nil, 0; !steps[0].patient {
-					drain = time.AfterFunc(drainTime, func() { _ = c.socket.Close() })
-					defer drain.Stop()
-				}
-			case 'T', 'n':
-				err = c.rows.describe(c.in, size, steps[0].sink)
-			case '1', 'C', 's', 'I':
-				err = c.complete(b, steps[0], size)
-				steps, c.rows.kinds = steps[1:], c.rows.kinds[:0]
-			case 'E':
-				var failed *serverError
-				if failed, err = c.readError(size); err != nil {
-					break
-				}
-				if len(steps) > 0 {
-					failed.role = steps[0].role
-				}
-				if failed.fatal {
-					return failed
-				}
-				// What goes wrong past the last row that was wanted is nobody's concern.
-				if drain == nil || failed.role != working {
-					refusal = failed
-				}
-			case 'Z':
-				if c.status, err = c.in.ReadByte(); err == nil && (drain == nil || drain.Stop()) {
-					return refusal
-				}
-				err = errors.Join(err, net.ErrClosed)
-			default:
-				_, err = c.in.Discard(size)
-			}
-		}
-		if err != nil && drain != nil {
+		if err != nil || !inTime {
 			return errAbandoned
-		} else if err != nil {
-			return err
 		}
 	}
+	return cmp.Or(err, r.refusal)
+}
+
+func (r *reply) readMessage() (done bool, err error) {
+	c := r.conn
+	kind, size, err := c.header()
+	if err != nil {
+		return false, err
+	}
+	if len(r.steps) == 0 && strings.IndexByte("1TnDCsI", kind) >= 0 {
+		return false, fmt.Errorf("unexpected message %q", kind)
+	}
+	switch kind {
+	case 'D': // a row
+		err = r.readRow(size)
+	case 'T', 'n': // the columns, or that there are none
+		err = c.rows.describe(c.in, size, r.steps[0].sink)
+	case '1', 'C', 's', 'I': // parsed, completed, suspended at the row limit, or empty
+		err = c.complete(r.batch, r.steps[0], size)
+		r.steps = r.steps[1:]
+		c.rows.kinds = c.rows.kinds[:0]
+	case 'E':
+		err = r.readRefusal(size)
+	case 'Z': // ready for the next batch
+		c.status, err = c.in.ReadByte()
+		return true, err
+	default:
+		_, err = c.in.Discard(size)
+	}
+	return false, err
+}
+
+func (r *reply) readRow(size int) error {
+	current := &r.steps[0]
+	if current.sink == nil {
+		r.drained += size
+		if r.drain != nil && r.drained > drainBytes {
+			return errAbandoned
+		}
+		_, err := r.conn.in.Discard(size)
+		return err
+	}
+	more, err := r.conn.rows.read(r.conn.in, size, current)
+	if err != nil || more {
+		return err
+	}
+	current.sink = nil
+	r.drained = 0
+	if !current.readsToEnd {
+		r.drain = time.AfterFunc(drainTime, r.conn.interrupt)
+	}
+	return nil
+}
+
+func (r *reply) readRefusal(size int) error {
+	refusal, err := r.conn.readError(size)
+	if err != nil {
+		return err
+	}
+	if len(r.steps) > 0 {
+		refusal.role = r.steps[0].role
+	}
+	if refusal.fatal {
+		return refusal
+	}
+	// What goes wrong past the last row that was wanted is nobody's concern.
+	if r.drain == nil || refusal.role != callersStatement {
+		r.refusal = refusal
+	}
+	return nil
 }
 
 func (c *conn) header() (kind byte, size int, err error) {
@@ -277,11 +302,11 @@ func (c *conn) start(size int) ([]byte, error) {
 
 func (c *conn) complete(b *batch, done step, size int) error {
 	tag, err := c.start(size)
-	c.rested = false
+	c.unproven = false
 	if done.prepares != "" {
 		c.prepared[done.prepares] = true
 	}
-	if done.role == working {
+	if done.role == callersStatement {
 		b.tag = string(bytes.TrimRight(tag, "\x00"))
 	}
 	return err
@@ -289,28 +314,29 @@ func (c *conn) complete(b *batch, done step, size int) error {
 
 func (c *conn) readError(size int) (*serverError, error) {
 	body, err := c.start(size)
-	failed := &serverError{}
+	refusal := &serverError{}
 	for field := range bytes.SplitSeq(body, []byte{0}) {
 		if len(field) == 0 {
 			break
 		}
 		switch text := string(field[1:min(len(field), maxMessage)]); field[0] {
 		case 'C':
-			failed.code = text
+			refusal.code = text
 		case 'M':
-			failed.message = strings.ToValidUTF8(text, "")
+			refusal.message = strings.ToValidUTF8(text, "")
 		case 'V', 'S':
-			failed.fatal = failed.fatal || text == "FATAL" || text == "PANIC"
+			refusal.fatal = refusal.fatal || text == "FATAL" || text == "PANIC"
 		}
 	}
-	return failed, err
+	return refusal, err
 }
 
 // cancel stops the statement on the server. A request that arrives between two messages of a batch is ignored
 // there, so it is sent twice.
 func (c *conn) cancel() {
-	_ = c.socket.Close()
+	c.cancelling = true
 	c.cancels.Go(func() {
+		defer func() { _ = c.socket.Close() }()
 		ctx, stop := context.WithTimeout(context.Background(), 3*time.Second)
 		defer stop()
 		if c.driver.CancelRequest(ctx) == nil {
@@ -321,6 +347,9 @@ func (c *conn) cancel() {
 }
 
 func (c *conn) close() {
+	if c.cancelling {
+		return
+	}
 	if !c.broken {
 		goodbye, _ := (&pgproto3.Terminate{}).Encode(nil)
 		_ = c.socket.SetWriteDeadline(time.Now().Add(time.Second))

@@ -1,6 +1,9 @@
 package connect
 
-import "drawbridge/backend/fault"
+import (
+	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
+)
 
 // tlsWords is what a URL says of TLS, in any driver's words. Their order does not matter.
 type tlsWords struct {
@@ -10,7 +13,7 @@ type tlsWords struct {
 }
 
 func modeNamed(word string) string {
-	switch plainName(word) {
+	switch engine.PlainName(word) {
 	case "verifyfull", "verifyidentity", "true", "1", "on", "yes", "", `{"rejectunauthorized":true}`:
 		return VerifyFull
 	case "verifyca":
@@ -26,7 +29,7 @@ func modeNamed(word string) string {
 }
 
 func (w *tlsWords) hear(name, value string) error {
-	setting, word := meaningOf(name), plainName(value)
+	setting, word := meaningOf(name), engine.PlainName(value)
 	on, notSwitch := truth(name, value)
 	switch {
 	case setting == encryptSetting && word == "strict": // which TrustServerCertificate does not weaken

@@ -1,7 +1,6 @@
-package connect
+package tunnel
 
 import (
-	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -9,8 +8,8 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -19,31 +18,20 @@ import (
 
 	"drawbridge/backend/connect/tlsbase"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/storage"
 )
 
-type hop struct{ user, address string }
-
-// hopsOf lists the jump hosts and then the target.
-func hopsOf(settings *storage.SSH) ([]hop, error) {
-	var hops []hop
-	for _, text := range append(slices.Clone(settings.Jumps), settings.Target) {
-		var (
-			name string
-			host Draft
-		)
-		if text = strings.TrimPrefix(text, "ssh://"); strings.Contains(text, "@") {
-			at := strings.LastIndexByte(text, '@')
-			name, text = text[:at], text[at+1:]
-		} else {
-			name = systemUser()
-		}
-		if host.setHostPort(text) != nil || !isHost(host.Host) || name == "" || strings.Contains(name, ":") {
-			return nil, fault.New(fault.Invalid, "an SSH host is written user@host or user@host:port, without a password")
-		}
-		hops = append(hops, hop{name, net.JoinHostPort(host.Host, strconv.Itoa(cmp.Or(host.Port, 22)))})
+// inSSHFolder returns the path of a file in ~/.ssh, or "" when there is no home folder.
+func inSSHFolder(name string) string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
 	}
-	return hops, nil
+	return filepath.Join(home, ".ssh", name)
+}
+
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return err != nil
 }
 
 // sshLogin is what one attempt at a tunnel offers and checks.
@@ -54,20 +42,19 @@ type sshLogin struct {
 	agent      io.Closer
 }
 
-func newSSHLogin(ctx context.Context, settings *storage.SSH, fetch func(context.Context) (string, error)) (*sshLogin, error) {
+func newLogin(ctx context.Context, settings Config) (*sshLogin, error) {
 	files := []string{settings.KnownHosts}
 	if settings.KnownHosts == "" {
-		files = slices.DeleteFunc([]string{Absolute("", "~/.ssh/known_hosts"), "/etc/ssh/ssh_known_hosts"},
-			func(file string) bool { return !exists(file) })
+		files = slices.DeleteFunc([]string{inSSHFolder("known_hosts"), "/etc/ssh/ssh_known_hosts"}, isMissing)
 	}
 	knownHosts, err := knownhosts.New(files...)
 	if err != nil {
-		return nil, failed(StepTunnel, err, fault.New(fault.Unavailable, "the known_hosts file cannot be read").
-			WithHint("Check its path and the line that `drawbridge connection test` names."))
+		return nil, fault.New(fault.Unavailable, "the known_hosts file cannot be read").
+			WithHint("Check its path and the line that `drawbridge connection test` names.").WithCause(err)
 	}
-	secret, err := fetch(ctx)
+	secret, err := settings.Secret(ctx)
 	if err != nil {
-		return nil, failed(StepTunnel, nil, fault.From(err))
+		return nil, err
 	}
 	login := &sshLogin{knownHosts: knownHosts}
 	if settings.KeyFile != "" {
@@ -76,7 +63,7 @@ func newSSHLogin(ctx context.Context, settings *storage.SSH, fetch func(context.
 	login.password = secret
 	login.useAgent(ctx)
 	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
-		if signer, err := readKey(Absolute("", "~/.ssh/"+name), ""); err == nil {
+		if signer, err := readKey(inSSHFolder(name), ""); err == nil {
 			login.signers = append(login.signers, signer)
 		}
 	}
@@ -92,16 +79,17 @@ func (l *sshLogin) useKeyFile(ctx context.Context, path, passphrase string) erro
 	var locked *ssh.PassphraseMissingError
 	if errors.As(err, &locked) && locked.PublicKey != nil {
 		l.useAgent(ctx)
-		l.signers = slices.DeleteFunc(l.signers, func(held ssh.Signer) bool {
-			return !slices.Equal(held.PublicKey().Marshal(), locked.PublicKey.Marshal())
+		l.signers = slices.DeleteFunc(l.signers, func(loaded ssh.Signer) bool {
+			return !slices.Equal(loaded.PublicKey().Marshal(), locked.PublicKey.Marshal())
 		})
 		if len(l.signers) > 0 {
 			return nil
 		}
 		l.close()
 	}
-	return failed(StepTunnel, err, fault.New(fault.Unavailable, "the SSH key cannot be read or unlocked").
-		WithHint("Check the key's path. Add it to the SSH agent, or set its passphrase with `drawbridge connection password NAME --ssh`."))
+	return fault.New(fault.Unavailable, "the SSH key cannot be read or unlocked").
+		WithHint("Check the key's path. Add it to the SSH agent, or set its passphrase with " +
+			"`drawbridge connection password NAME --ssh`.").WithCause(err)
 }
 
 func readKey(path, passphrase string) (ssh.Signer, error) {
@@ -133,8 +121,8 @@ func (l *sshLogin) close() {
 }
 
 // config offers the password to the target alone: a jump host has no business seeing it.
-func (l *sshLogin) config(to hop, isTarget bool) *ssh.ClientConfig {
-	config := &ssh.ClientConfig{User: to.user, HostKeyCallback: l.knownHosts, HostKeyAlgorithms: l.knownAlgorithms(to)}
+func (l *sshLogin) config(to Hop, isTarget bool) *ssh.ClientConfig {
+	config := &ssh.ClientConfig{User: to.User, HostKeyCallback: l.knownHosts, HostKeyAlgorithms: l.knownAlgorithms(to)}
 	if isTarget && l.password != "" {
 		config.Auth = []ssh.AuthMethod{ssh.Password(l.password), ssh.KeyboardInteractive(l.answer)}
 	}
@@ -147,10 +135,10 @@ func (l *sshLogin) answer(_, _ string, questions []string, _ []bool) ([]string, 
 }
 
 // knownAlgorithms asks the server for a kind of key that is on file. Any other would look like a changed key.
-func (l *sshLogin) knownAlgorithms(to hop) []string {
+func (l *sshLogin) knownAlgorithms(to Hop) []string {
 	stranger, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
 	var mismatch *knownhosts.KeyError
-	if !errors.As(l.knownHosts(to.address, &net.TCPAddr{}, stranger), &mismatch) {
+	if !errors.As(l.knownHosts(to.Address, &net.TCPAddr{}, stranger), &mismatch) {
 		return nil
 	}
 	var algorithms []string
@@ -173,7 +161,7 @@ func isAuthority(known knownhosts.KnownKey) bool {
 	return known.Line <= len(lines) && strings.HasPrefix(strings.TrimSpace(lines[known.Line-1]), "@cert-authority")
 }
 
-func (l *sshLogin) explain(at hop, cause error) error {
+func (l *sshLogin) explain(at Hop, cause error) error {
 	var (
 		mismatch *knownhosts.KeyError
 		revoked  *knownhosts.RevokedError
@@ -195,5 +183,5 @@ func (l *sshLogin) explain(at hop, cause error) error {
 		problem = fault.New(fault.Unavailable, "the SSH server cannot be reached").
 			WithHint("Check its host and port. Aliases in ~/.ssh/config are not read.")
 	}
-	return failed(StepTunnel, fmt.Errorf("%s@%s: %w", at.user, at.address, cause), problem)
+	return problem.WithCause(fmt.Errorf("%s@%s: %w", at.User, at.Address, cause))
 }

@@ -136,7 +136,7 @@ func testsForNull(tokens sqltext.Tokens, at int) bool {
 // typeAsText gives a type to the parameter that the server's message says it could not infer one for.
 func (b *bound) typeAsText(message string) bool {
 	_, after, _ := strings.Cut(message, "$")
-	n, _ := strconv.Atoi(after[:len(after)-len(strings.TrimLeft(after, "0123456789"))])
+	n := leadingNumber(after)
 	if n < 1 || n > len(b.types) || b.types[n-1] != 0 {
 		return false
 	}

@@ -1,9 +1,10 @@
 package connect
 
 import (
-	"slices"
+	"strconv"
 	"strings"
 
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 )
 
@@ -42,44 +43,26 @@ func (d *Draft) setPairs(text string) error {
 	return err
 }
 
-// EngineOfDriver recognises an ODBC driver or an ADO.NET provider by its name. It returns "" for any other.
-func EngineOfDriver(driver string) string {
-	driver = plainName(driver)
-	has := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(driver, word) })
-	}
-	switch {
-	case has("postgres", "psql", "npgsql"):
-		return Postgres
-	case has("mysql", "myodbc", "maria", "maodbc"):
-		return MySQL
-	case has("sqlite"):
-		return SQLite
-	case has("sqlserver", "sqlclient", "msodbcsql", "sqlncli", "sqlnativeclient", "sqlsrv", "oledbsql", "sqloledb", "freetds", "tdsodbc"):
-		return MSSQL
-	}
-	return ""
-}
-
 // engineOfPairs tells the provider by the names that only it uses.
 func engineOfPairs(pairs []pair) (string, error) {
 	values := map[string]string{}
 	for _, p := range pairs {
-		values[plainName(p.name)] = strings.ToLower(p.value)
+		values[engine.PlainName(p.name)] = strings.ToLower(p.value)
 	}
 	source, driver := values["datasource"], values["driver"]+values["provider"]
+	port, _ := strconv.Atoi(values["port"]) // zero when there is none
 	switch {
 	case EngineOfDriver(driver) != "":
 		return EngineOfDriver(driver), nil
 	case driver != "":
 	case HasSQLiteEnding(source) && values["initialcatalog"]+values["database"]+values["userid"] == "":
-		return SQLite, nil
-	case values["port"] == "3306":
-		return MySQL, nil
-	case values["port"] == "5432", values["host"] != "":
-		return Postgres, nil
+		return FileEngine(), nil
+	case EngineOnPort(port) != "":
+		return EngineOnPort(port), nil
+	case values["host"] != "":
+		return EngineOfDriver("Npgsql"), nil
 	case values["port"] == "" && values["sslmode"] == "":
-		return MSSQL, nil
+		return EngineOfDriver("SqlClient"), nil
 	}
 	return "", fault.New(fault.Invalid, "the connection string does not say which engine it is for").
 		WithHint("Add Driver=PostgreSQL, Driver=MySQL or Driver=SQL Server to it, or write it as a URL.")

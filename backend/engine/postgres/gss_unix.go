@@ -1,6 +1,6 @@
 //go:build !windows
 
-package connect
+package postgres
 
 import (
 	"cmp"
@@ -39,14 +39,14 @@ func (k *kerberos) GetInitToken(host, service string) ([]byte, error) {
 func (k *kerberos) GetInitTokenFromSPN(spn string) ([]byte, error) {
 	user, err := kerberosUser()
 	if err != nil {
-		return nil, failed(StepSignIn, err, fault.New(fault.Unavailable, "there is no Kerberos ticket to sign in with").
+		return nil, noTicket(err, fault.New(fault.Unavailable, "there is no Kerberos ticket to sign in with").
 			WithHint("Run kinit. The ticket must be in a file: where the default cache is KEYRING, KCM or API, set KRB5CCNAME=FILE:path."))
 	}
 	defer user.Destroy()
 	spn, _, _ = strings.Cut(spn, "@")
 	ticket, sessionKey, err := user.GetServiceTicket(spn)
 	if err != nil {
-		return nil, failed(StepSignIn, err, fault.New(fault.Unavailable, "the Kerberos server gave no ticket for the database").
+		return nil, noTicket(err, fault.New(fault.Unavailable, "the Kerberos server gave no ticket for the database").
 			WithHint("Run kinit again, and use the host name of the database's principal, or add krbspn=service/host to the URL."))
 	}
 	token, err := spnego.NewKRB5TokenAPREQ(user, ticket, sessionKey,
@@ -60,7 +60,7 @@ func (k *kerberos) GetInitTokenFromSPN(spn string) ([]byte, error) {
 
 func (k *kerberos) Continue(answer []byte) (done bool, next []byte, err error) {
 	if err := k.verify(answer); err != nil {
-		return false, nil, failed(StepSignIn, err, fault.New(fault.Unavailable, "the server did not prove its Kerberos identity").
+		return false, nil, noTicket(err, fault.New(fault.Unavailable, "the server did not prove its Kerberos identity").
 			WithHint("Its administrator can check the keytab and the clock."))
 	}
 	return true, nil, nil

@@ -2,9 +2,21 @@ package postgres
 
 import (
 	"io"
+	"sync"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"drawbridge/backend/fault"
 )
+
+// registerGSS sets a variable that the driver keeps for the whole process.
+var registerGSS = sync.OnceFunc(func() { pgconn.RegisterGSSProvider(newGSS) })
+
+// ticketError marks a failure of Kerberos or SSPI on our side.
+type ticketError struct{ error }
+
+func noTicket(cause error, problem *fault.Error) error { return problem.WithCause(ticketError{cause}) }
 
 // frontendWithSSPI has the driver treat a Windows server's request for SSPI, which it does not know, as one for
 // GSSAPI. The exchange that follows is the same.

@@ -1,4 +1,4 @@
-package connect
+package postgres
 
 import (
 	"runtime"
@@ -47,6 +47,6 @@ func (w *windowsSignIn) Continue(answer []byte) (done bool, next []byte, err err
 }
 
 func sspiFault(cause error) error {
-	return failed(StepSignIn, cause, fault.New(fault.Unavailable, "Windows could not sign in to the database as this user").
+	return noTicket(cause, fault.New(fault.Unavailable, "Windows could not sign in to the database as this user").
 		WithHint("Use the host name of the database's service principal, from a session that is signed in to the domain."))
 }
