@@ -18,9 +18,9 @@ import (
 	"drawbridge/backend/fault/printable"
 	"drawbridge/backend/gate"
 	"drawbridge/backend/gate/approval"
-	"drawbridge/backend/gate/undo"
 	"drawbridge/backend/storage"
 	"drawbridge/backend/storage/audit"
+	"drawbridge/backend/storage/sqlite"
 )
 
 // Options say who is using the stores.
@@ -36,14 +36,22 @@ type Options struct {
 // Admin is the whole product over one set of stores. It is safe for concurrent use.
 type Admin struct {
 	paths   storage.Paths
-	store   *storage.Store
-	audit   *audit.Log
+	store   settingsStore
+	audit   auditLog
+	journal journal
 	secrets *secret.Keeper
 	pool    *connect.Pool
-	journal *undo.Journal
 	gate    *gate.Gate
 
 	client, identity string // of the actor
+}
+
+// settingsStore holds connections, rules, shields, tokens and inventories.
+type settingsStore interface {
+	gate.Store
+	// Change commits all that change did, unless it fails. No other process changes the store meanwhile.
+	Change(ctx context.Context, change func(before *storage.Snapshot, edit storage.Edit) error) error
+	Close() error
 }
 
 // Actor is who the audit names as the source of an operator's action.
@@ -64,21 +72,24 @@ func (a *Admin) As(actor Actor) *Admin {
 
 // Open opens the stores and wires the parts. It contacts no database.
 func Open(paths storage.Paths, options Options) (*Admin, error) {
-	a := &Admin{paths: paths, secrets: secret.New(paths.Dir(), options.Prompt), client: cmp.Or(options.Client, "drawbridge")}
+	a := &Admin{paths: paths, client: cmp.Or(options.Client, "drawbridge")}
 	var err error
-	if a.store, err = storage.Open(paths); err != nil {
+	if a.store, err = sqlite.OpenStore(paths); err != nil {
 		return nil, err
 	}
-	if a.audit, err = audit.Open(paths.Audit); err != nil {
+	if a.audit, err = sqlite.OpenLog(paths.Audit); err != nil {
 		return nil, errors.Join(err, a.store.Close())
 	}
 	if options.Approver == nil {
 		options.Approver = approval.NewDesk(paths.Dir())
 	}
+	a.secrets = secret.New(paths.Dir(), options.Prompt)
 	a.pool = connect.NewPool(a.secrets, paths)
 	a.pool.Follow(func() ([]storage.Connection, error) { return a.Connections(context.Background()) })
-	a.journal = undo.NewJournal(paths.Undo())
-	a.gate = gate.New(gate.Parts{Store: a.store, Audit: a.audit, Pool: a.pool, Undo: a.journal, Approver: options.Approver})
+	a.journal = openJournal(paths)
+	a.gate = gate.New(gate.Parts{
+		Store: a.store, Audit: a.audit, Pool: a.pool, Undo: a.journal, Approver: options.Approver,
+	})
 	return a, nil
 }
 
@@ -116,8 +127,12 @@ func systemUser() string {
 
 // change is an edit of the stores, with the lines that describe it.
 type change struct {
-	*storage.Edit
-	lines map[string][]string // by connection
+	storage.Edit
+	// Before is what the stores held when the change began.
+	Before *storage.Snapshot
+
+	lines map[string][]string // by connection name
+	saved *storage.Connection // the connection that was added or updated, if any
 }
 
 // note describes one part of the change. The connection is empty for a part that concerns none.
@@ -125,17 +140,39 @@ func (c *change) note(connection, format string, args ...any) {
 	c.lines[connection] = append(c.lines[connection], fmt.Sprintf(format, args...))
 }
 
+func (c *change) AddConnection(connection *storage.Connection) error {
+	c.saved = connection
+	return c.Edit.AddConnection(connection)
+}
+
+func (c *change) UpdateConnection(connection *storage.Connection) error {
+	c.saved = connection
+	return c.Edit.UpdateConnection(connection)
+}
+
+// connectionID returns the ID of the connection that had this name before the change, or has it after.
+func (c *change) connectionID(name string) string {
+	if c.saved != nil && c.saved.Name == name {
+		return c.saved.ID
+	}
+	if connection := c.Before.Connection(name); connection != nil {
+		return connection.ID
+	}
+	return ""
+}
+
 // change makes an edit, with one audit record for each connection that it notes. The records are durable before
 // the edit commits, so a change that cannot be recorded does not happen.
 func (a *Admin) change(ctx context.Context, tool string, edit func(*change) error) error {
 	var recorded []*audit.Record
-	err := a.store.Change(ctx, func(e *storage.Edit) error {
-		c := &change{e, map[string][]string{}}
+	err := a.store.Change(ctx, func(before *storage.Snapshot, e storage.Edit) error {
+		c := &change{Edit: e, Before: before, lines: map[string][]string{}}
 		if err := edit(c); err != nil {
 			return err
 		}
 		for _, connection := range slices.Sorted(maps.Keys(c.lines)) {
 			record := a.operatorRecord(tool, connection)
+			record.ConnectionID = c.connectionID(connection)
 			record.Detail = strings.Join(c.lines[connection], "\n")
 			if err := a.audit.AppendDurably(ctx, record); err != nil {
 				return err
@@ -144,12 +181,16 @@ func (a *Admin) change(ctx context.Context, tool string, edit func(*change) erro
 		}
 		return nil
 	})
-	if err != nil {
-		for _, record := range recorded {
-			failure := a.operatorRecord(tool, record.Connection)
-			failure.Outcome, failure.Follows, failure.Detail = string(fault.From(err).Code), record.ID, "not saved: "+err.Error()
-			_ = a.audit.Append(context.WithoutCancel(ctx), failure) // the caller hears of the first error
-		}
+	if err == nil {
+		return nil
+	}
+	for _, record := range recorded {
+		failure := a.operatorRecord(tool, record.Connection)
+		failure.ConnectionID = record.ConnectionID
+		failure.Follows = record.ID
+		failure.Outcome = string(fault.From(err).Code)
+		failure.Detail = "not saved: " + err.Error()
+		_ = a.audit.Append(context.WithoutCancel(ctx), failure) // the caller hears of the first error
 	}
 	return err
 }
@@ -162,7 +203,8 @@ func checkName(what, name string) error {
 	plain := name == printable.Line(name) && name == strings.TrimSpace(name) && !strings.ContainsAny(name, `/\:=*"`)
 	if name == "" || !plain || name[0] == '-' || utf8.RuneCountInString(name) > maxName {
 		return fault.New(fault.Invalid, "that cannot be the name of a %s", what).
-			WithHint(`A name has 1 to %d visible characters, holds none of / \ : = * " and does not start with a dash.`, maxName)
+			WithHint(`A name has 1 to %d visible characters, holds none of / \ : = * " and does not start with a dash.`,
+				maxName)
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ type Auth struct {
 	Integrated bool   `json:"integrated,omitempty"`
 }
 
-// TLS says how the link is protected.
+// TLS says how traffic to the server is protected.
 type TLS struct {
 	// Mode is verify-full, verify-ca, require, prefer or disable. Empty is verify-full, but prefer on loopback.
 	Mode     string `json:"mode,omitempty"`

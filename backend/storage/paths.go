@@ -1,4 +1,5 @@
-// Package storage keeps connections, rules, shields and tokens in SQLite files that several processes share.
+// Package storage defines what Drawbridge stores: connections, rules, tokens, inventories and approval requests.
+// Package sqlite implements the stores, and each user declares the interface that it needs.
 package storage
 
 import (
@@ -38,13 +39,15 @@ func In(dir string) Paths {
 func Locate() (Paths, error) {
 	var dir string
 	var paths Paths
-	for _, setting := range []struct {
-		variable string
-		path     *string
-	}{{DirVariable, &dir}, {ConnectionsVariable, &paths.Connections}, {PermissionsVariable, &paths.Permissions}, {AuditVariable, &paths.Audit}} {
-		*setting.path = os.Getenv(setting.variable)
-		if *setting.path != "" && !filepath.IsAbs(*setting.path) {
-			return Paths{}, fault.New(fault.Invalid, "%s must be an absolute path, not %q", setting.variable, *setting.path)
+	for variable, path := range map[string]*string{
+		DirVariable:         &dir,
+		ConnectionsVariable: &paths.Connections,
+		PermissionsVariable: &paths.Permissions,
+		AuditVariable:       &paths.Audit,
+	} {
+		*path = os.Getenv(variable)
+		if *path != "" && !filepath.IsAbs(*path) {
+			return Paths{}, fault.New(fault.Invalid, "%s must be an absolute path, not %q", variable, *path)
 		}
 	}
 	if dir == "" && (paths.Connections == "" || paths.Permissions == "" || paths.Audit == "") {
@@ -69,11 +72,14 @@ func (p Paths) Dir() string { return filepath.Dir(p.Audit) }
 // Undo is the file of before-images.
 func (p Paths) Undo() string { return filepath.Join(p.Dir(), "undo.db") }
 
+// Approvals is the file of approval requests, and of the heartbeats of approvers and servers.
+func (p Paths) Approvals() string { return filepath.Join(p.Dir(), "approvals.db") }
+
 // Holds reports whether the file is one of the stores, under any name or link.
 func (p Paths) Holds(file string) bool {
 	file, _ = filepath.Abs(file)
 	info, _ := os.Stat(file)
-	for _, path := range []string{p.Connections, p.Permissions, p.Audit, p.Undo()} {
+	for _, path := range []string{p.Connections, p.Permissions, p.Audit, p.Undo(), p.Approvals()} {
 		for _, suffix := range []string{"", "-wal", "-shm"} {
 			own, _ := os.Stat(path + suffix)
 			if file == filepath.Clean(path+suffix) || os.SameFile(info, own) {

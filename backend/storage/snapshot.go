@@ -1,12 +1,7 @@
 package storage
 
 import (
-	"context"
-	"database/sql"
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -77,8 +72,18 @@ func (s *Snapshot) UnknownRoles(roles policy.Roles) policy.Roles {
 
 // RulesOf returns a copy of one connection's rules and shields, for all roles.
 func (s *Snapshot) RulesOf(connection string) ([]policy.Rule, []policy.Shield) {
-	return slices.DeleteFunc(append([]policy.Rule{}, s.Rules...), func(r policy.Rule) bool { return r.Connection != connection }),
-		slices.DeleteFunc(append([]policy.Shield{}, s.Shields...), func(h policy.Shield) bool { return h.Connection != connection })
+	rules, shields := []policy.Rule{}, []policy.Shield{}
+	for i := range s.Rules {
+		if s.Rules[i].Connection == connection {
+			rules = append(rules, s.Rules[i])
+		}
+	}
+	for i := range s.Shields {
+		if s.Shields[i].Connection == connection {
+			shields = append(shields, s.Shields[i])
+		}
+	}
+	return rules, shields
 }
 
 // Roles lists the roles that a rule, shield or token names.
@@ -95,123 +100,4 @@ func (s *Snapshot) Roles() []string {
 	}
 	slices.Sort(roles)
 	return slices.DeleteFunc(slices.Compact(roles), func(role string) bool { return role == "" })
-}
-
-func (s *Store) load() (*Snapshot, error) {
-	snapshot := &Snapshot{Connections: []Connection{}, Rules: []policy.Rule{}, Shields: []policy.Shield{}, Tokens: []Token{}}
-	if err := s.connections.read(snapshot.loadConnections); err != nil {
-		return nil, err
-	}
-	if err := s.permissions.read(snapshot.loadRules, snapshot.loadTokens, snapshot.loadInventories); err != nil {
-		return nil, err
-	}
-	return snapshot, nil
-}
-
-func (f *File) read(loaders ...func(*sql.Tx) error) error {
-	if err := f.Check(); err != nil {
-		return err
-	}
-	tx, err := f.DB.BeginTx(context.Background(), &sql.TxOptions{ReadOnly: true})
-	if err != nil {
-		return f.Explain(err)
-	}
-	defer tx.Rollback()
-	// Cached pages would hide a file that was overwritten in place.
-	if _, err = tx.Exec("PRAGMA shrink_memory"); err == nil {
-		_, err = f.readFormat(tx)
-	}
-	for _, load := range loaders {
-		if err == nil {
-			err = load(tx)
-		}
-	}
-	return f.Explain(err)
-}
-
-// EachRow runs a query, and calls visit after scanning each row into the targets.
-func EachRow(tx *sql.Tx, query string, args, targets []any, visit func() error) error {
-	rows, err := tx.Query(query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return Damaged(err)
-		}
-		if err := visit(); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
-
-func (s *Snapshot) loadConnections(tx *sql.Tx) error {
-	var id, name string
-	var settings []byte
-	return EachRow(tx, "SELECT id, name, settings FROM connections ORDER BY name", nil, []any{&id, &name, &settings}, func() error {
-		var c Connection
-		if err := json.Unmarshal(settings, &c); err != nil {
-			return Damaged(err)
-		}
-		c.ID, c.Name = id, name
-		s.Connections = append(s.Connections, c)
-		return nil
-	})
-}
-
-// loadRules fails on a row that it does not understand: skipping a deny or a shield would allow more.
-func (s *Snapshot) loadRules(tx *sql.Tx) error {
-	names := map[string]string{}
-	for i := range s.Connections {
-		names[s.Connections[i].ID] = s.Connections[i].Name
-	}
-	var id int64
-	var connection, role, effect, schema, name, kind, actions, label, digests, column, style, predicate string
-	targets := []any{&id, &connection, &role, &effect, &schema, &name, &kind, &actions, &label, &digests, &column, &style, &predicate}
-	const query = `SELECT id, connection, role, effect, schema_name, name, type, actions, label, digests, column_name, style, predicate
-		FROM rules ORDER BY id`
-	return EachRow(tx, query, nil, targets, func() error {
-		if names[connection] == "" {
-			return nil
-		}
-		switch effect {
-		case string(policy.Hide), string(policy.Mask), string(policy.Filter):
-			s.Shields = append(s.Shields, policy.Shield{
-				ID: id, Connection: names[connection], Role: role, Treatment: policy.Treatment(effect),
-				Schema: schema, Table: name, Column: column, Style: policy.Style(style), Predicate: predicate,
-			})
-			return nil
-		case string(policy.Allow), string(policy.Deny):
-			rule := policy.Rule{
-				ID: id, Connection: names[connection], Role: role, Effect: policy.Effect(effect),
-				Kind: policy.Kind(kind), Schema: schema, Name: name, Label: label,
-			}
-			if digests != "" {
-				rule.Digests = strings.Fields(digests)
-			}
-			if rule.Actions.UnmarshalText([]byte(actions)) == nil && rule.Actions&rule.Kind.Actions() != 0 {
-				s.Rules = append(s.Rules, rule)
-				return nil
-			}
-		}
-		return Damaged(fmt.Errorf("rule %d has an unknown effect, type or action", id))
-	})
-}
-
-func (s *Snapshot) loadTokens(tx *sql.Tx) error {
-	var t Token
-	var roles string
-	var created, expires int64
-	targets := []any{&t.Name, &t.SHA256, &roles, &t.MaxRows, &created, &expires}
-	return EachRow(tx, "SELECT name, sha256, role, max_rows, created, expires FROM tokens ORDER BY name", nil, targets, func() error {
-		t.Roles = policy.ParseRoles(roles)
-		t.Created, t.Expires = time.UnixMilli(created).UTC(), time.Time{}
-		if expires != 0 {
-			t.Expires = time.UnixMilli(expires).UTC()
-		}
-		s.Tokens = append(s.Tokens, t)
-		return nil
-	})
 }

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bufio"
-	"context"
 	"encoding/csv"
 	"encoding/json"
 	"io"
@@ -31,27 +30,30 @@ func (f Format) Check() error {
 	return nil
 }
 
-// Export streams the matching records, oldest first, and returns their number.
-func (l *Log) Export(ctx context.Context, to io.Writer, format Format, filter Filter) (exported int64, err error) {
-	if err := format.Check(); err != nil {
-		return 0, err
-	}
-	buffer := bufio.NewWriterSize(to, 64<<10)
-	write := jsonLines(buffer)
-	if format == CSV {
-		write = csvLines(buffer)
-	}
-	err = l.read(ctx, func(r *reader) error {
-		return r.each(ctx, &filter, false, func(next *row) error {
-			exported++
-			return cannotExport(write(next))
-		})
-	})
-	if err != nil {
-		return 0, err
-	}
-	return exported, cannotExport(buffer.Flush())
+// Exporter writes rows in one format.
+type Exporter struct {
+	buffer *bufio.Writer
+	write  func(*Row) error
+	count  int64
 }
+
+// NewExporter starts an export in a format that has passed Check.
+func NewExporter(to io.Writer, format Format) *Exporter {
+	buffer := bufio.NewWriterSize(to, 64<<10)
+	if format == CSV {
+		return &Exporter{buffer: buffer, write: csvLines(buffer)}
+	}
+	return &Exporter{buffer: buffer, write: jsonLines(buffer)}
+}
+
+// Write adds a row.
+func (e *Exporter) Write(r *Row) error {
+	e.count++
+	return cannotExport(e.write(r))
+}
+
+// Finish flushes the export, and returns the number of rows.
+func (e *Exporter) Finish() (int64, error) { return e.count, cannotExport(e.buffer.Flush()) }
 
 func cannotExport(err error) error {
 	if err == nil {
@@ -60,32 +62,35 @@ func cannotExport(err error) error {
 	return fault.New(fault.Unavailable, "cannot write the export: %s", err.Error()).WithCause(err)
 }
 
-func jsonLines(to io.Writer) func(*row) error {
+func jsonLines(to io.Writer) func(*Row) error {
 	encoder := json.NewEncoder(to)
 	encoder.SetEscapeHTML(false)
 	var line struct {
 		Record
 		Objects json.RawMessage `json:"objects"`
 	}
-	return func(r *row) error {
-		line.Record, line.Objects = r.Record, append(line.Objects[:0], r.objects...)
+	return func(r *Row) error {
+		line.Record = r.Record
+		line.Objects = append(line.Objects[:0], r.ObjectsJSON...)
 		line.Time = r.time()
 		return encoder.Encode(&line)
 	}
 }
 
 // csvLines writes straight into the buffer, whose Flush reports any error from the header.
-func csvLines(to *bufio.Writer) func(*row) error {
+func csvLines(to *bufio.Writer) func(*Row) error {
 	table := csv.NewWriter(to)
 	_ = table.Write([]string{
-		"id", "time", "client", "identity", "role", "connection", "tool", "sql", "objects", "outcome", "rows", "duration_ms", "detail", "follows", "undo", "hash",
+		"id", "time", "client", "identity", "role", "connection", "tool", "sql", "objects", "outcome", "rows",
+		"duration_ms", "detail", "follows", "undo", "hash", "connection_id",
 	})
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
-	return func(r *row) error {
+	return func(r *Row) error {
 		return table.Write([]string{
-			number(r.ID), r.time().Format(time.RFC3339Nano), asText(r.Client), asText(r.Identity), asText(r.Role), asText(r.Connection),
-			asText(r.Tool), asText(r.SQL), asText(r.objects), asText(r.Outcome), number(r.Rows), strconv.FormatFloat(r.DurationMS, 'f', -1, 64),
-			asText(r.Detail), number(r.Follows), number(r.Undo), asText(r.Hash),
+			number(r.ID), r.time().Format(time.RFC3339Nano), asText(r.Client), asText(r.Identity), asText(r.Role),
+			asText(r.Connection), asText(r.Tool), asText(r.SQL), asText(r.ObjectsJSON), asText(r.Outcome),
+			number(r.Rows), strconv.FormatFloat(r.DurationMS, 'f', -1, 64), asText(r.Detail), number(r.Follows),
+			number(r.Undo), asText(r.Hash), asText(r.ConnectionID),
 		})
 	}
 }

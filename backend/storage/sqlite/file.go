@@ -2,6 +2,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -16,89 +17,113 @@ import (
 	"time"
 
 	_ "github.com/glebarez/go-sqlite" // the driver named "sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 
 	"drawbridge/backend/fault"
 )
 
-// patience is how long a locked file is waited for.
-const patience = 5 * time.Second
+// lockTimeout is how long a locked file is waited for.
+const lockTimeout = 5 * time.Second
 
 // file is one of Drawbridge's own SQLite files, open and in the current format.
 type file struct {
-	// DB's transactions take the write lock when they begin, unless they are read-only.
+	// db's transactions take the write lock when they begin, unless they are read-only.
 	db *sql.DB
 
 	path, what string
 	format     int64
-	turn       chan struct{} // whoever has put a value in it owns lockFile
-	lockFile   *os.File
-	// What Hold saw, for check.
+	writers    fileLock
+
+	// These identify the files that were opened, for check.
 	main, wal fs.FileInfo
 	walPath   string
 	size      atomic.Int64
 }
 
-func openFile(path, what string, migrations []string) (*file, error) {
-	f := &file{what: what, format: int64(len(migrations)), turn: make(chan struct{}, 1)}
+// openFile opens a private SQLite file in WAL mode, creating it if need be, and applies the migrations that it
+// lacks. what names the file in messages ("audit log"). It also marks the file as being of that kind, so it must
+// never change. pragmas are set on every connection.
+func openFile(path, what string, migrations []string, pragmas ...string) (*file, error) {
+	f := &file{what: what, format: int64(len(migrations))}
 	var err error
 	if f.path, err = filepath.Abs(path); err != nil {
 		return nil, f.explain(err)
 	}
-	info, err := f.create()
-	if err != nil {
+	f.writers = fileLock{path: f.path + "-lock", turn: make(chan struct{}, 1)}
+	if err := f.createPrivate(); err != nil {
 		return nil, f.explain(err)
 	}
-	if f.db, err = sql.Open("sqlite", f.uri()+"&_txlock=immediate&_pragma=secure_delete(1)&_pragma=foreign_keys(1)"); err != nil {
+	if f.db, err = sql.Open("sqlite", f.uri(pragmas)); err != nil {
 		return nil, f.explain(err)
 	}
-	format, err := f.readFormat(f.db)
-	if err == nil && info.Mode().Perm()&0o077 != 0 {
-		err = f.makePrivate()
-	}
-	if err == nil && format < f.format {
-		err = f.migrate(migrations)
-	}
-	if err != nil {
+	if err := f.prepare(migrations); err != nil {
 		_ = f.close()
 		return nil, f.explain(err)
 	}
 	return f, nil
 }
 
-// create makes the file before SQLite can, which would leave it open to other users. It never opens one that
+// createPrivate makes the file before SQLite can, which would leave it open to other users. It never opens one that
 // exists: closing that would drop every POSIX lock that this process has on it.
-func (f *file) create() (fs.FileInfo, error) {
-	if info, err := os.Stat(f.path); !errors.Is(err, fs.ErrNotExist) {
-		return info, err
+func (f *file) createPrivate() error {
+	if _, err := os.Stat(f.path); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
-		return nil, err
+		return err
 	}
 	created, err := os.OpenFile(f.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if err == nil {
-		err = created.Close()
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	return os.Stat(f.path)
+	return created.Close()
 }
 
-// makePrivate is for a file that was copied into place. SQLite has given its mode to the two beside it.
-func (f *file) makePrivate() error {
-	for _, suffix := range []string{"-wal", "-shm"} {
-		_ = os.Chmod(f.path+suffix, 0o600)
-	}
-	return os.Chmod(f.path, 0o600)
-}
-
-func (f *file) uri() string {
+func (f *file) uri(pragmas []string) string {
 	path := filepath.ToSlash(f.path)
 	if filepath.VolumeName(f.path) != "" && !strings.HasPrefix(path, "/") {
 		path = "/" + path
 	}
-	return (&url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw"}).String()
+	pragmas = append([]string{busyTimeout(lockTimeout), "secure_delete(1)", "foreign_keys(1)"}, pragmas...)
+	query := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": pragmas}
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String()
+}
+
+func busyTimeout(limit time.Duration) string {
+	return fmt.Sprintf("busy_timeout(%d)", limit.Milliseconds())
+}
+
+// prepare brings the file to the current format, and notes its identity.
+func (f *file) prepare(migrations []string) error {
+	format, err := f.readFormat(f.db)
+	if err != nil {
+		return err
+	}
+	if err := f.makePrivate(); err != nil {
+		return err
+	}
+	var mode string
+	if err := f.db.QueryRow("PRAGMA journal_mode").Scan(&mode); err != nil {
+		return err
+	}
+	if format < f.format || mode != "wal" { // a copy made with VACUUM INTO or a dump has lost its mode
+		if err := f.migrate(migrations); err != nil {
+			return err
+		}
+	}
+	return f.identify()
+}
+
+// makePrivate is for a file that was copied into place. SQLite has given its mode to the two beside it.
+func (f *file) makePrivate() error {
+	if info, err := os.Stat(f.path); err != nil || info.Mode().Perm()&0o077 == 0 {
+		return err
+	}
+	for _, suffix := range []string{"-wal", "-shm"} {
+		_ = os.Chmod(f.path+suffix, 0o600)
+	}
+	return os.Chmod(f.path, 0o600)
 }
 
 func (f *file) applicationID() int64 { return int64(crc32.ChecksumIEEE([]byte(f.what)) >> 1) }
@@ -114,7 +139,8 @@ func (f *file) readFormat(db rowQuerier) (format int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if blank := id == 0 && format == 0 && tables == 0; !blank && (id != f.applicationID() || format < 1) {
+	blank := id == 0 && format == 0 && tables == 0
+	if !blank && (id != f.applicationID() || format < 1) {
 		return 0, fault.New(fault.Unavailable, "%s is a database, but not Drawbridge's %s", f.path, f.what).
 			WithHint("Give each store a file of its own.")
 	}
@@ -126,7 +152,8 @@ func (f *file) checkFormat(format int64) error {
 	if format <= f.format {
 		return nil
 	}
-	return fault.New(fault.Unavailable, "the %s %s has format %d, and this Drawbridge reads up to %d", f.what, f.path, format, f.format).
+	return fault.New(fault.Unavailable, "the %s %s has format %d, and this Drawbridge reads up to %d",
+		f.what, f.path, format, f.format).
 		WithHint("Upgrade Drawbridge, and restart the clients that use it.")
 }
 
@@ -157,8 +184,24 @@ func (f *file) migrate(migrations []string) error {
 	return tx.Commit()
 }
 
-// check makes sure that the path still leads to the file that Hold opened, and to its WAL. SQLite would go on
-// reading and writing files that have been removed.
+func (f *file) identify() error {
+	target, err := filepath.EvalSymlinks(f.path)
+	if err != nil {
+		return err
+	}
+	f.walPath = target + "-wal"
+	if f.main, err = os.Stat(f.path); err != nil {
+		return err
+	}
+	if f.wal, err = os.Stat(f.walPath); err != nil {
+		return err
+	}
+	return f.check() // Windows reads a file's identity when it is first compared
+}
+
+// check makes sure that the path still leads to the file that was opened, and to its WAL. SQLite would go on reading
+// and writing files that have been removed. It needs a connection that stays open, as the last one to close deletes
+// the WAL.
 func (f *file) check() error {
 	if _, err := f.modified(); err != nil {
 		return err
@@ -180,55 +223,50 @@ func (f *file) modified() (time.Time, error) {
 	return main.ModTime(), nil
 }
 
-func (f *file) replaced() error {
-	return fault.New(fault.Unavailable, "the %s %s was removed or replaced while in use", f.what, f.path).
-		WithHint("Restart Drawbridge, and the clients that use it.")
+// lock queues the file's writers.
+func (f *file) lock() (unlock func(), err error) {
+	unlock, err = f.writers.acquire()
+	return unlock, f.explain(err)
 }
 
-// Close closes DB and the lock file. It does not close a Held.
-func (f *file) close() error {
-	f.closeLock()
-	return f.db.Close()
+type txBeginner interface {
+	BeginTx(ctx context.Context, options *sql.TxOptions) (*sql.Tx, error)
 }
 
-// explain turns an error from the file into one that says what to do. Nil stays nil.
-func (f *file) explain(err error) error {
-	var known *fault.Error
-	if err == nil || errors.As(err, &known) || errors.Is(err, context.Canceled) {
+// read runs use in a read-only transaction. The context is checked only at the start: were it to end the
+// transaction, the error would hide its cause.
+func (f *file) read(ctx context.Context, db txBeginner, use func(*sql.Tx) error) error {
+	if err := cmp.Or(ctx.Err(), f.check()); err != nil {
 		return err
 	}
-	code := 0
-	if coded := (interface{ Code() int })(nil); errors.As(err, &coded) {
-		code = coded.Code() & 0xff
+	tx, err := db.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return f.explain(err)
 	}
-	switch code {
-	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
-		known = fault.New(fault.Unavailable, "the %s %s is locked by another program", f.what, f.path).
-			WithHint("Close the program that has it open, and try again.")
-	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
-		known = fault.New(fault.Unavailable, "the disk that holds the %s %s is full or failing", f.what, f.path).
-			WithHint("Free some space there, and try again.")
-	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		known = fault.New(fault.Unavailable, "the %s %s is damaged", f.what, f.path).
-			WithHint("Stop Drawbridge, then restore the file from a backup, or move it aside to start afresh.")
-	default:
-		known = fault.New(fault.Unavailable, "cannot use the %s %s: %s", f.what, f.path, err.Error()).
-			WithHint("Check that it is a file, and that this user can write to it and to its folder.")
-	}
-	return known.WithCause(err)
+	defer tx.Rollback()
+	return f.explain(use(tx))
 }
 
-// sqliteError carries one of SQLite's result codes, as the driver's errors do.
-type sqliteError struct {
-	code    int
-	message string
+// emptyWAL copies the WAL into the main file and truncates it, and reports whether it could. It waits only briefly
+// for readers, because writers wait meanwhile.
+func (f *file) emptyWAL() bool {
+	ctx := context.Background()
+	conn, err := f.db.Conn(ctx)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	_, _ = conn.ExecContext(ctx, "PRAGMA "+busyTimeout(50*time.Millisecond))
+	var busy, frames, copied int64
+	err = conn.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &copied)
+	_, _ = conn.ExecContext(ctx, "PRAGMA "+busyTimeout(lockTimeout))
+	return err == nil && busy == 0
 }
 
-func (e sqliteError) Error() string { return e.message }
-func (e sqliteError) Code() int     { return e.code }
-
-// damaged reports content that SQLite can read but that Drawbridge never wrote.
-func damaged(cause error) error { return sqliteError{sqlite3.SQLITE_CORRUPT, cause.Error()} }
+func (f *file) close() error {
+	f.writers.close()
+	return f.db.Close()
+}
 
 // eachRow runs a query, and calls visit after scanning each row into the targets.
 func eachRow(tx *sql.Tx, query string, args, targets []any, visit func() error) error {
@@ -246,4 +284,14 @@ func eachRow(tx *sql.Tx, query string, args, targets []any, visit func() error) 
 		}
 	}
 	return rows.Err()
+}
+
+// readColumn returns the values of a query that has one column.
+func readColumn[T any](tx *sql.Tx, query string, args ...any) (values []T, err error) {
+	var value T
+	err = eachRow(tx, query, args, []any{&value}, func() error {
+		values = append(values, value)
+		return nil
+	})
+	return values, err
 }

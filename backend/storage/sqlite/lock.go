@@ -3,51 +3,56 @@ package sqlite
 import (
 	"os"
 	"time"
-
-	sqlite3 "modernc.org/sqlite/lib"
 )
 
-var errLocked = sqliteError{sqlite3.SQLITE_BUSY, "the lock file is held"}
+var errLocked = codedError{codeBusy, "the lock file is held"}
 
-// lock queues the file's writers, in this process and in others. The kernel wakes the next one at once, where
-// SQLite's own wait sleeps a millisecond or more between tries, and can starve a writer. It only keeps order:
-// SQLite's lock still guards the data. The lock file stays open, as opening it costs more than the locking.
-func (f *file) lock() (unlock func(), err error) {
+// fileLock queues a file's writers, in this process and in others. The kernel wakes the next one at once, whereas
+// SQLite sleeps a millisecond or more between tries, and can starve a writer. It only keeps order: SQLite's own
+// lock still guards the data.
+type fileLock struct {
+	path string
+	turn chan struct{} // a mutex that can time out; it guards open
+	open *os.File      // kept open, as opening costs more than locking
+}
+
+func (l *fileLock) acquire() (release func(), err error) {
 	start := time.Now()
 	select {
-	case f.turn <- struct{}{}:
-	default:
+	case l.turn <- struct{}{}:
+	default: // only a contended lock pays for a timer
 		select {
-		case f.turn <- struct{}{}:
-		case <-time.After(patience):
-			return nil, f.explain(errLocked)
+		case l.turn <- struct{}{}:
+		case <-time.After(lockTimeout):
+			return nil, errLocked
 		}
 	}
-	if f.lockFile == nil {
-		f.lockFile, err = os.OpenFile(f.path+"-lock", os.O_CREATE|os.O_RDWR, 0o600)
+	if l.open == nil {
+		l.open, err = os.OpenFile(l.path, os.O_CREATE|os.O_RDWR, 0o600)
 	}
-	if err == nil && lockFile(f.lockFile, false) != nil {
-		err = f.await(patience - time.Since(start))
+	if err == nil && lockFile(l.open, false) != nil {
+		err = l.await(lockTimeout - time.Since(start))
 	}
 	if err != nil {
-		<-f.turn
-		return nil, f.explain(err)
+		<-l.turn
+		return nil, err
 	}
 	return func() {
-		_ = unlockFile(f.lockFile)
-		<-f.turn
+		_ = unlockFile(l.open)
+		<-l.turn
 	}, nil
 }
 
-// await cannot call off the system's wait. When the time is up it leaves the open file to the waiting goroutine,
-// which lets go of the lock as soon as it gets it.
-func (f *file) await(limit time.Duration) error {
-	file, result, abandoned := f.lockFile, make(chan error), make(chan struct{})
+// await cannot cancel the system's wait. When the time is up it leaves the open file to the waiting goroutine,
+// which releases the lock as soon as it gets it.
+func (l *fileLock) await(limit time.Duration) error {
+	open := l.open
+	result, abandoned := make(chan error), make(chan struct{})
 	go func() {
 		select {
-		case result <- lockFile(file, true):
+		case result <- lockFile(open, true):
 		case <-abandoned:
-			_ = file.Close()
+			_ = open.Close()
 		}
 	}()
 	select {
@@ -55,18 +60,18 @@ func (f *file) await(limit time.Duration) error {
 		return err
 	case <-time.After(limit):
 		close(abandoned)
-		f.lockFile = nil
+		l.open = nil
 		return errLocked
 	}
 }
 
-// closeLock leaves a lock that is in use to the garbage collector.
-func (f *file) closeLock() {
+// close leaves a lock that is in use to the garbage collector.
+func (l *fileLock) close() {
 	select {
-	case f.turn <- struct{}{}:
-		_ = f.lockFile.Close()
-		f.lockFile = nil
-		<-f.turn
+	case l.turn <- struct{}{}:
+		_ = l.open.Close()
+		l.open = nil
+		<-l.turn
 	default:
 	}
 }

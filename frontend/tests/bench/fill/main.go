@@ -75,6 +75,6 @@ func fillLog(paths storage.Paths, records int) error {
 			'[{"type":"table","schema":"main","name":"stock","action":"select","allowed":true,' ||
 			'"rule_id":1,"rule":"allow table main.stock select"}]',
 			'', iif(n = 1, 'SELECT * FROM salaries', 'SELECT item FROM stock WHERE id = ' || n) FROM series;
-		INSERT INTO summaries SELECT (id - 1) / 512, connection, tool, outcome, count(*), min(time), max(time)
-		FROM records WHERE id <= %[1]d / 512 * 512 GROUP BY 1, 2, 3, 4`, records)))
+		INSERT INTO summaries SELECT (id - 1) / 512, connection, '', tool, outcome, count(*), min(time), max(time)
+		FROM records WHERE id <= %[1]d / 512 * 512 GROUP BY 1, 2, 4, 5`, records)))
 }
