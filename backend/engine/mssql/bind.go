@@ -50,7 +50,8 @@ func bind(sql string, args []engine.Value, into []*engine.Column) (statement, er
 		bound.values[i], bound.types[i] = value, sqlType
 		declarations[i] = placeholder(i+1) + " " + sqlType
 	}
-	if bound.declarations = strings.Join(declarations, ", "); len(nulls) > 0 {
+	bound.declarations = strings.Join(declarations, ", ")
+	if len(nulls) > 0 {
 		bound.sql = tsql.ReplaceVariables(sql, nulls)
 	}
 	return bound, nil
@@ -118,7 +119,7 @@ func decimalParameter(text string) (value any, sqlType string, err error) {
 	return plain, fmt.Sprintf("decimal(%d,%d)", precision, scale), nil
 }
 
-// call spells the EXEC that runs the statement, and returns the arguments of the batch that holds it.
+// call renders the EXEC that runs the statement, and returns the arguments of the batch that holds it.
 func (s statement) call() (string, []sqldriver.NamedValue) {
 	args := []sqldriver.NamedValue{{Name: "statement", Value: driver.NVarCharMax(s.withKeyHidden())}}
 	call := []string{"EXEC sp_executesql @statement"}
@@ -127,7 +128,8 @@ func (s statement) call() (string, []sqldriver.NamedValue) {
 	}
 	for i, value := range s.values {
 		name := "v" + strconv.Itoa(i+1)
-		args, call = append(args, sqldriver.NamedValue{Name: name, Value: value}), append(call, "@"+name)
+		args = append(args, sqldriver.NamedValue{Name: name, Value: value})
+		call = append(call, "@"+name)
 	}
 	return strings.Join(call, ", ") + ";\n", args
 }

@@ -31,11 +31,12 @@ const (
 	settleTime   = 10 * time.Millisecond
 )
 
-// call spells the question's script, with an ending, as a statement whose plan the server keeps.
+// call renders the question's script, with an ending, as a statement whose plan the server keeps.
 func (q question) call(ending, parameters, arguments string) string {
 	script := "DECLARE @doc nvarchar(max), @part nvarchar(max);\n" + q.script + "\n" + ending
-	return fmt.Sprintf("EXEC sp_executesql %s, N'@name nvarchar(4000), @other nvarchar(4000)%s', @name = %s, @other = %s%s;\n",
-		textLiteral(script), parameters, textLiteral(q.name), textLiteral(q.other), arguments)
+	declarations := "N'@name nvarchar(4000), @other nvarchar(4000)" + parameters + "'"
+	return fmt.Sprintf("EXEC sp_executesql %s, %s, @name = %s, @other = %s%s;\n",
+		textLiteral(script), declarations, textLiteral(q.name), textLiteral(q.other), arguments)
 }
 
 func textLiteral(text string) string { return "N'" + strings.ReplaceAll(text, "'", "''") + "'" }

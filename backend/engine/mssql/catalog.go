@@ -25,7 +25,8 @@ func candidates(name engine.Name, scope engine.Scope) []question {
 	}
 	questions := make([]question, len(scope))
 	for i, schema := range scope {
-		if questions[i] = (question{objectScript, tsql.Quote(schema) + "." + object, ""}); i < len(scope)-1 {
+		questions[i] = (question{objectScript, tsql.Quote(schema) + "." + object, ""})
+		if i < len(scope)-1 {
 			questions[i].other = tsql.Quote(schema)
 		}
 	}
@@ -74,20 +75,23 @@ func (s *session) find(ctx context.Context, name engine.Name, scope engine.Scope
 	return found, nil
 }
 
-func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (resolved engine.Resolved, err error) {
+func (s *session) Resolve(
+	ctx context.Context, names *engine.Names, scope engine.Scope,
+) (resolved engine.Resolved, err error) {
 	scope, past := splitScope(scope)
 	timed := timedNames(names)
 	past = past || timed[engine.Name{}] // a CTE may lead to anything that the text names
 	if err := s.prefetch(ctx, names, scope); err != nil {
 		return resolved, err
 	}
-	refusal, err := s.refutation(ctx, names)
+	refusal, err := s.checkAssumptions(ctx, names)
 	if err != nil {
 		return resolved, err
 	} else if refusal != nil {
 		return resolved, refusal
 	}
-	resolved.Relations, resolved.Calls = make([]*engine.Relation, len(names.Relations)), make([]engine.Callees, len(names.Calls))
+	resolved.Relations = make([]*engine.Relation, len(names.Relations))
+	resolved.Calls = make([]engine.Callees, len(names.Calls))
 	for i, ref := range names.Relations {
 		if resolved.Relations[i], err = s.relation(ctx, ref.Name, scope, past || timed[ref.Name]); err != nil {
 			return resolved, err
@@ -126,17 +130,20 @@ func (s *session) prefetch(ctx context.Context, names *engine.Names, scope engin
 	return s.load(ctx, questions...)
 }
 
-func (s *session) relation(ctx context.Context, name engine.Name, scope engine.Scope, past bool) (*engine.Relation, error) {
+func (s *session) relation(
+	ctx context.Context, name engine.Name, scope engine.Scope, past bool,
+) (*engine.Relation, error) {
 	found, err := s.find(ctx, name, scope)
 	if err != nil {
 		return nil, err
 	}
-	definition, err := s.vetted(ctx, found.definition)
+	definition, err := s.checkedDefinition(ctx, found.definition)
 	if err != nil || found.relation == nil || definition == found.definition && !past {
 		return found.relation, err
 	}
 	relation := *found.relation
-	if relation.Definition = definition; past {
+	relation.Definition = definition
+	if past {
 		return found.withHistory(relation), nil
 	}
 	return &relation, nil
@@ -146,14 +153,16 @@ func isRowset(call engine.CallRef) bool {
 	return call.Detail == tsql.Rowset && rowsets()[strings.ToUpper(call.Name.Object)]
 }
 
-func (s *session) callees(ctx context.Context, call engine.CallRef, scope engine.Scope, past bool) (callees engine.Callees, err error) {
+func (s *session) callees(
+	ctx context.Context, call engine.CallRef, scope engine.Scope, past bool,
+) (callees engine.Callees, err error) {
 	if _, is := call.Detail.(tsql.Assumption); is || call.Detail == tsql.SystemTime {
 		return callees, nil
 	}
 	if call.Detail == tsql.Scalar {
-		if callees.Builtin = scalarVerdict(call); callees.Builtin == engine.NotBuiltin && scope == nil {
-			err = fault.New(fault.Refused, "%s is not one of SQL Server's built-in functions that are allowed", call.Name).
-				WithHint("Use T-SQL's own names, such as LEN and GETDATE. Call a user's function with its schema: dbo.%s(...).", call.Name)
+		callees.Builtin = scalarVerdict(call)
+		if callees.Builtin == engine.NotBuiltin && scope == nil {
+			err = unknownFunction(call.Name)
 		}
 		return callees, err
 	}
@@ -163,13 +172,14 @@ func (s *session) callees(ctx context.Context, call engine.CallRef, scope engine
 	}
 	switch kind := found.object.Kind; {
 	case found.exists && isSystemSchema(found.object.Schema):
-		if callees.Builtin = engine.ForbiddenBuiltin; sessionProcedures()[found.object.Name] {
+		callees.Builtin = engine.ForbiddenBuiltin
+		if sessionProcedures()[found.object.Name] {
 			callees.Builtin = engine.TriggerBuiltin
 		} else if isRowset(call) {
 			callees.Builtin = engine.AllowedBuiltin
 		}
 	case kind == policy.Function, kind == policy.Procedure:
-		definition, err := s.vetted(ctx, found.definition)
+		definition, err := s.checkedDefinition(ctx, found.definition)
 		if past {
 			definition = pastDefinition(definition)
 		}
@@ -185,6 +195,12 @@ func (s *session) callees(ctx context.Context, call engine.CallRef, scope engine
 		callees.Builtin = engine.AllowedBuiltin
 	}
 	return callees, nil
+}
+
+func unknownFunction(name engine.Name) error {
+	return fault.New(fault.Refused, "%s is not one of SQL Server's built-in functions that are allowed", name).
+		WithHint("Use T-SQL's own names, such as LEN and GETDATE. "+
+			"Call a user's function with its schema: dbo.%s(...).", name)
 }
 
 func (s *session) NewObject(ctx context.Context, kind policy.Kind, name engine.Name) (policy.Object, error) {

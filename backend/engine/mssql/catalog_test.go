@@ -12,7 +12,8 @@ import (
 
 const shop = `CREATE SCHEMA hr
 GO
-CREATE TABLE orders (id int IDENTITY PRIMARY KEY, note nvarchar(20), total decimal(9,2) NOT NULL DEFAULT 5, doubled AS total * 2 PERSISTED, stamp rowversion);
+CREATE TABLE orders (id int IDENTITY PRIMARY KEY, note nvarchar(20), total decimal(9,2) NOT NULL DEFAULT 5,
+doubled AS total * 2 PERSISTED, stamp rowversion);
 CREATE TABLE lines (order_id int NOT NULL, n int NOT NULL, PRIMARY KEY (n, order_id),
 	CONSTRAINT to_orders FOREIGN KEY (order_id) REFERENCES orders (id) ON DELETE CASCADE);
 CREATE TABLE staff (id int);
@@ -21,7 +22,8 @@ CREATE INDEX by_note ON orders (note, total);
 GO
 CREATE VIEW hr.roster (who) AS SELECT code FROM hr.staff WITH (NOLOCK)
 GO
-CREATE FUNCTION hr.headcount(@least money) RETURNS int AS BEGIN RETURN (SELECT COUNT(*) FROM staff JOIN orders ON 1 = 1) END
+CREATE FUNCTION hr.headcount(@least money) RETURNS int AS BEGIN RETURN (SELECT COUNT(*) FROM staff
+	JOIN orders ON 1 = 1) END
 GO
 CREATE PROCEDURE anything @sql nvarchar(100) AS EXEC (@sql)
 GO
@@ -52,7 +54,9 @@ func TestResolve(t *testing.T) {
 	}
 
 	roster := s.relation(session, "hr.roster").Definition
-	equal(t, []any{roster.Text, roster.Columns, roster.Inlinable}, []any{"SELECT code FROM hr.staff WITH (NOLOCK)", []string{"who"}, true})
+	equal(t, []any{roster.Text, roster.Columns, roster.Inlinable}, []any{
+		"SELECT code FROM hr.staff WITH (NOLOCK)", []string{"who"}, true,
+	})
 
 	_, err := s.resolve(session, "SELECT * FROM master.dbo.staff")
 	fails(t, err, fault.Refused)
@@ -94,7 +98,8 @@ func TestCalls(t *testing.T) {
 	_, err := s.resolve(session, "SELECT "+s.Config.Database+".hr.value(1)")
 	fails(t, err, fault.Refused)
 	inModule := must(s.Parse("SELECT doc.query('.'), hr.query('.')"))(t).Names
-	equal(t, must(session.Resolve(t.Context(), &inModule, moduleScope("dbo")))(t).Calls, []engine.Callees{{Builtin: engine.AllowedBuiltin}, {}})
+	equal(t, must(session.Resolve(t.Context(), &inModule, moduleScope("dbo")))(t).Calls,
+		[]engine.Callees{{Builtin: engine.AllowedBuiltin}, {}})
 	_, err = s.resolve(session, "SELECT length('a')")
 	fails(t, err, fault.Refused)
 	call := engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: "anything"}}}}
@@ -109,7 +114,9 @@ func TestEffects(t *testing.T) {
 	key, trigger := effects.Referrers[0], effects.Triggers[0]
 	equal(t, []any{key.Child.Name, key.ChildColumns, key.ParentColumns, key.OnDelete, key.OnUpdate, effects.Partial},
 		[]any{"lines", []string{"order_id"}, []string{"id"}, engine.Cascade, engine.Restrict, false})
-	equal(t, []any{trigger.Object.String(), trigger.Events, len(trigger.Definition.Relations)}, []any{"dbo.tidy", policy.Delete, 1})
+	equal(t, []any{
+		trigger.Object.String(), trigger.Events, len(trigger.Definition.Relations),
+	}, []any{"dbo.tidy", policy.Delete, 1})
 
 	narrow := connect(t, s.Narrow(t, "SELECT ON orders"))
 	session = narrow.session()
@@ -131,7 +138,8 @@ func TestNoDecisionRestsOnAStaleCatalogue(t *testing.T) {
 		session := s.session()
 		s.relation(session, name)
 		var rows engine.Strings
-		if err := session.Query(t.Context(), engine.Query{SQL: "SELECT 1 / 0"}, &rows); !errors.Is(err, engine.ErrStale) || rows.Names != nil {
+		if err := session.Query(t.Context(), engine.Query{SQL: "SELECT 1 / 0"}, &rows); !errors.Is(err,
+			engine.ErrStale) || rows.Names != nil {
 			t.Errorf("after %s: got %v", ddl, err)
 		}
 		again := s.session()
@@ -142,18 +150,24 @@ func TestNoDecisionRestsOnAStaleCatalogue(t *testing.T) {
 
 func TestSynonymsAndEncryptedModules(t *testing.T) {
 	// The catalogue's answers, as a server that has these would give them.
-	synonym := must(decodeEntity(`{"folds":true,"object":[{"schema":"dbo","name":"s","type":"SN"}],"synonym":[{"target":"[hr].[staff]"}]}`))(t)
+	synonym := must(decodeEntity(`{"folds":true,"object":[{"schema":"dbo","name":"s","type":"SN"}],
+		"synonym":[{"target":"[hr].[staff]"}]}`))(t)
 	equal(t, []any{synonym.synonymFor, synonym.relation == nil}, []any{"[hr].[staff]", true})
 	for _, objectType := range []string{"V", "FN", "FS"} {
-		module := must(decodeEntity(`{"object":[{"schema":"dbo","name":"m","type":"` + objectType + `"}],"module":[{"ansinulls":true}]}`))(t)
-		equal(t, []any{module.definition.Unreadable != "", module.definition.Digest, module.object.Case}, []any{true, "", policy.CaseExact})
+		module := must(decodeEntity(`{"object":[{"schema":"dbo","name":"m","type":"` + objectType +
+			`"}],"module":[{"ansinulls":true}]}`))(t)
+		equal(t, []any{
+			module.definition.Unreadable != "", module.definition.Digest, module.object.Case,
+		}, []any{true, "", policy.CaseExact})
 	}
 
 	s := newServer(t, shop)
 	if s.IsBabelfish(t) {
 		return
 	}
-	s.Exec(t, "CREATE SYNONYM people FOR hr.staff; CREATE SYNONYM away FOR master.dbo.spt_values\nGO\nCREATE VIEW sealed WITH ENCRYPTION AS SELECT 1 AS n")
+	s.Exec(t,
+		"CREATE SYNONYM people FOR hr.staff; CREATE SYNONYM away FOR master.dbo.spt_values\nGO\n"+
+			"CREATE VIEW sealed WITH ENCRYPTION AS SELECT 1 AS n")
 	session := s.session()
 	equal(t, s.relation(session, "people").Object.String(), "hr.staff")
 	equal(t, s.relation(session, "away") == nil, true)
@@ -161,7 +175,9 @@ func TestSynonymsAndEncryptedModules(t *testing.T) {
 }
 
 func TestInspect(t *testing.T) {
-	s := newServer(t, shop+"\nGO\nEXEC sp_addextendedproperty 'MS_Description', 'What was bought', 'SCHEMA', 'dbo', 'TABLE', 'orders'")
+	s := newServer(t,
+		shop+"\nGO\nEXEC sp_addextendedproperty 'MS_Description', 'What was bought', "+
+			"'SCHEMA', 'dbo', 'TABLE', 'orders'")
 	session, ctx := s.session(), t.Context()
 	equal(t, must(session.Server(ctx))(t).Schema, "dbo")
 	for kind, want := range map[policy.Kind]string{
@@ -182,8 +198,14 @@ func TestInspect(t *testing.T) {
 		engine.ColumnEntry{Of: orders.Object, Name: "note", Type: "nvarchar(20)"})
 	description := must(session.Describe(ctx, orders))(t)
 	description.Indexes[0].Name = description.Indexes[0].Name[:len("by_note")] // Babelfish adds to it
-	equal(t, []any{description.Comment, description.PrimaryKey, description.Indexes, strings.Contains(description.Defaults["total"], "5")},
-		[]any{"What was bought", []string{"id"}, []engine.Index{{Name: "by_note", Columns: []string{"note", "total"}}}, true})
+	equal(t, []any{
+		description.Comment, description.PrimaryKey, description.Indexes,
+		strings.Contains(description.Defaults["total"], "5"),
+	},
+		[]any{
+			"What was bought", []string{"id"}, []engine.Index{{Name: "by_note", Columns: []string{"note", "total"}}},
+			true,
+		})
 	roster := s.relation(session, "hr.roster")
 	equal(t, must(session.Sources(ctx, roster.Object))(t)[0].Digest, roster.Definition.Digest)
 	equal(t, len(must(session.MissingGrants(ctx))(t)), 0)
@@ -231,7 +253,9 @@ func TestAFilterPredicateScreensItsTable(t *testing.T) {
 	if s.IsBabelfish(t) {
 		t.Skip("Babelfish has no security policies")
 	}
-	s.Exec(t, "CREATE FUNCTION odd(@id int) RETURNS TABLE WITH SCHEMABINDING AS RETURN SELECT 1 AS yes WHERE @id % 2 = 1\nGO\n"+
-		"CREATE SECURITY POLICY only_odd ADD FILTER PREDICATE dbo.odd(id) ON dbo.notes")
+	s.Exec(t,
+		"CREATE FUNCTION odd(@id int) RETURNS TABLE WITH SCHEMABINDING AS "+
+			"RETURN SELECT 1 AS yes WHERE @id % 2 = 1\nGO\n"+
+			"CREATE SECURITY POLICY only_odd ADD FILTER PREDICATE dbo.odd(id) ON dbo.notes")
 	equal(t, screened("notes"), true)
 }

@@ -29,8 +29,8 @@ func (s *session) holds(ctx context.Context, assumption tsql.Assumption) (bool, 
 	return (answer == yes) != (assumption.Claim == tsql.DifferentNames), err
 }
 
-// refutation returns a refusal if something that the reader assumed of a text does not hold.
-func (s *session) refutation(ctx context.Context, names *engine.Names) (*fault.Error, error) {
+// checkAssumptions returns a refusal if something that the parser assumed of a text does not hold.
+func (s *session) checkAssumptions(ctx context.Context, names *engine.Names) (*fault.Error, error) {
 	for _, call := range names.Calls {
 		assumption, is := call.Detail.(tsql.Assumption)
 		if !is {
@@ -44,22 +44,26 @@ func (s *session) refutation(ctx context.Context, names *engine.Names) (*fault.E
 			return fault.New(fault.Refused, "a name in another database is never allowed").
 				WithHint("Write schema.name, or ask the operator to add that database as a connection."), nil
 		case assumption.Claim == tsql.NoFunction:
-			return fault.New(fault.Refused, "a call could be to a column's method or to a function").WithHint("Give the table another alias."), nil
+			return fault.New(fault.Refused, "a call could be to a column's method or to a function").
+				WithHint("Give the table another alias."), nil
 		default:
-			return fault.New(fault.Refused, "a CTE or alias is spelled in two ways").WithHint("Spell it exactly as it was declared, capitals included."), nil
+			return fault.New(fault.Refused, "a CTE or alias is spelled in two ways").
+				WithHint("Spell it exactly as it was declared, capitals included."), nil
 		}
 	}
 	return nil, nil
 }
 
-// vetted returns a definition as it is, or as unreadable if its reading was mistaken.
-func (s *session) vetted(ctx context.Context, definition *engine.Definition) (*engine.Definition, error) {
+// checkedDefinition returns a definition as it is, or as unreadable if the parser assumed something wrongly.
+func (s *session) checkedDefinition(ctx context.Context, definition *engine.Definition) (*engine.Definition, error) {
 	if definition == nil {
 		return nil, nil
 	}
-	refusal, err := s.refutation(ctx, &definition.Names)
+	refusal, err := s.checkAssumptions(ctx, &definition.Names)
 	if refusal == nil {
 		return definition, err
 	}
-	return &engine.Definition{Text: definition.Text, Scope: definition.Scope, Digest: definition.Digest, Unreadable: refusal.Error()}, nil
+	return &engine.Definition{
+		Text: definition.Text, Scope: definition.Scope, Digest: definition.Digest, Unreadable: refusal.Error(),
+	}, nil
 }

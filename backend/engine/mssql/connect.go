@@ -65,7 +65,8 @@ func (d *database) attempt(parent context.Context, settings msdsn.Config) (*conn
 	if err == nil {
 		return c, nil
 	}
-	if c.close(); parent.Err() != nil {
+	c.close()
+	if parent.Err() != nil {
 		return nil, parent.Err()
 	}
 	return nil, d.unreachable(err, dialer.failure)
@@ -90,7 +91,8 @@ func (d *database) settings(ctx context.Context) (msdsn.Config, error) {
 		DisableRetry:   true,
 	}
 	if config.TLS != nil {
-		settings.TLSConfig, settings.Encryption = config.TLS.Clone(), msdsn.EncryptionRequired
+		settings.TLSConfig = config.TLS.Clone()
+		settings.Encryption = msdsn.EncryptionRequired
 	}
 	var err error
 	if config.Integrated {
@@ -112,16 +114,20 @@ func (d *database) unreachable(err, dialErr error) error {
 	case errors.As(cmp.Or(dialErr, err), &known):
 		return known
 	case errors.As(err, &refusal):
-		return fault.New(fault.Unavailable, "SQL Server refused the connection: %s", firstOf(refusal).Message).WithCause(err)
+		return fault.New(fault.Unavailable, "SQL Server refused the connection: %s", firstOf(refusal).Message).
+			WithCause(err)
 	case strings.Contains(err.Error(), "no instance matching"):
-		return fault.New(fault.Unavailable, "the SQL Server Browser did not give a port for the instance %s", d.config.Instance).
-			WithHint("Start the SQL Server Browser service, or give the instance's port. An SSH tunnel needs the port.").WithCause(err)
+		return fault.New(fault.Unavailable,
+			"the SQL Server Browser did not give a port for the instance %s", d.config.Instance).
+			WithHint("Start the SQL Server Browser service, or give the instance's port. " +
+				"An SSH tunnel needs the port.").WithCause(err)
 	case strings.Contains(err.Error(), "TLS Handshake"), strings.Contains(err.Error(), noEncryption):
 		return fault.New(fault.Unavailable, "a TLS connection to SQL Server could not be made").
 			WithHint("The operator can run connection test to see why.").WithCause(err)
 	case d.config.Integrated && dialErr == nil && !errors.Is(err, context.DeadlineExceeded):
 		return fault.New(fault.Unavailable, "the integrated sign-in to SQL Server failed").
-			WithHint("Give the host's full name. Outside Windows, run kinit first, with KRB5CCNAME naming a file.").WithCause(err)
+			WithHint("Give the host's full name. Outside Windows, run kinit first, with KRB5CCNAME naming a file.").
+			WithCause(err)
 	}
 	return fault.New(fault.Unavailable, "SQL Server cannot be reached").
 		WithHint("The operator can run connection test to see why.").WithCause(err)

@@ -15,7 +15,8 @@ func (d dialect) Create(spec engine.CreateSpec) (*engine.Creation, error) {
 	if strings.HasPrefix(spec.Object.Name, "#") {
 		return nil, fault.New(fault.Refused, "a name that starts with # makes a temporary object")
 	}
-	if language := strings.ToLower(spec.Language); !slices.Contains([]string{"", "sql", "tsql", "t-sql", "transact-sql"}, language) {
+	languages := []string{"", "sql", "tsql", "t-sql", "transact-sql"}
+	if !slices.Contains(languages, strings.ToLower(spec.Language)) {
 		return nil, fault.New(fault.Refused, "SQL Server's routines can be written in T-SQL only")
 	}
 	if _, err := syntax.Scan(spec.Body, sqltext.ClientLimits); err != nil {
@@ -54,14 +55,17 @@ func (d dialect) Create(spec engine.CreateSpec) (*engine.Creation, error) {
 func checkHead(module *tsql.Module, object policy.Object) error {
 	switch {
 	case module.Replaces:
-		return fault.New(fault.Refused, "nothing is ever replaced or altered").WithHint("Write a plain CREATE, with a new name.")
+		return fault.New(fault.Refused, "nothing is ever replaced or altered").
+			WithHint("Write a plain CREATE, with a new name.")
 	case module.Kind != object.Kind, !strings.EqualFold(module.Name.Object, object.Name),
 		module.Name.Schema != "" && !strings.EqualFold(module.Name.Schema, object.Schema):
 		return engine.CreatesAnother(object)
 	case module.Impersonates:
-		return fault.New(fault.Refused, "a routine that runs with another's rights is never created").WithHint("Leave out EXECUTE AS.")
+		return fault.New(fault.Refused, "a routine that runs with another's rights is never created").
+			WithHint("Leave out EXECUTE AS.")
 	case module.Encrypted:
-		return fault.New(fault.Refused, "an encrypted routine could not be read again").WithHint("Leave out ENCRYPTION.")
+		return fault.New(fault.Refused, "an encrypted routine could not be read again").
+			WithHint("Leave out ENCRYPTION.")
 	}
 	return nil
 }

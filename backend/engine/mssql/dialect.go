@@ -50,7 +50,8 @@ func (dialect) Mask(style policy.Style, column engine.Column, key string) string
 	switch style {
 	case policy.Last4:
 		// LEN alone would not count spaces at the end.
-		masked = fmt.Sprintf("CASE WHEN LEN(%[1]s + N'.') > 5 THEN N'***' + CAST(RIGHT(%[1]s, 4) AS nvarchar(8)) ELSE N'***' END", text)
+		last4 := "CAST(RIGHT(" + text + ", 4) AS nvarchar(8))"
+		masked = "CASE WHEN LEN(" + text + " + N'.') > 5 THEN N'***' + " + last4 + " ELSE N'***' END"
 	case policy.Hash:
 		key = "CAST(" + maskKeyMark + key + " AS nvarchar(max))"
 		digest := fmt.Sprintf("CAST(HASHBYTES('SHA2_256', %s + %s) AS binary(16))", key, text)
@@ -65,7 +66,7 @@ func (dialect) DigestOf(texts []string) string {
 	return "CAST(CAST(CAST(HASHBYTES('SHA2_256', " + joined + ") AS binary(16)) AS uniqueidentifier) AS varchar(36))"
 }
 
-// plainKeys is how many keys are spelled as a list. The server compiles a long one badly, and a join well.
+// plainKeys is how many keys are written as a list. The server compiles a long one badly, and a join well.
 const plainKeys = 200
 
 func (dialect) KeyIn(columns []string, rows [][]string) string {
@@ -85,11 +86,13 @@ func (dialect) KeyIn(columns []string, rows [][]string) string {
 		for i := range names {
 			names[i] = "[" + keyColumn + strconv.Itoa(i) + "]"
 		}
-		return "EXISTS (SELECT 1 FROM (" + engine.Values(rows) + ") AS [drawbridge: keys] (" + strings.Join(names, ", ") + ") WHERE " + equal(names) + ")"
+		keys := "(" + engine.Values(rows) + ") AS [drawbridge: keys] (" + strings.Join(names, ", ") + ")"
+		return "EXISTS (SELECT 1 FROM " + keys + " WHERE " + equal(names) + ")"
 	}
 	terms := make([]string, len(rows))
 	for i, row := range rows {
-		if terms[i] = row[0]; len(columns) > 1 {
+		terms[i] = row[0]
+		if len(columns) > 1 {
 			terms[i] = equal(row)
 		}
 	}

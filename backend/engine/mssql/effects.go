@@ -38,7 +38,7 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 	effects := *cached
 	effects.Triggers = slices.Clone(cached.Triggers)
 	for i := range effects.Triggers {
-		if effects.Triggers[i].Definition, err = s.vetted(ctx, effects.Triggers[i].Definition); err != nil {
+		if effects.Triggers[i].Definition, err = s.checkedDefinition(ctx, effects.Triggers[i].Definition); err != nil {
 			return nil, err
 		}
 	}
@@ -81,7 +81,8 @@ func decodeEffects(document string, of policy.Object) (*engine.Effects, error) {
 				trigger.Events |= event
 			}
 		}
-		if trigger.Definition = definition; module != nil {
+		trigger.Definition = definition
+		if module != nil {
 			trigger.Events |= module.Events
 			if trigger.Body, trigger.Instead, err = triggerBody(row.Definition); err != nil {
 				return nil, err

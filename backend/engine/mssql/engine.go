@@ -1,6 +1,6 @@
 // Package mssql is the engine for SQL Server 2016 and later, and Azure SQL.
 //
-// The server has no read-only transaction, so the reader in tsql is the authority on what a statement does.
+// The server has no read-only transaction, so the parser in tsql is the authority on what a statement does.
 package mssql
 
 import (

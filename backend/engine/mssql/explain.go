@@ -38,7 +38,9 @@ func (s *session) explain(ctx context.Context, statement statement, kind engine.
 	return nil
 }
 
-func (s *session) plan(ctx context.Context, setting string, statement statement, shown []string) ([][]engine.Cell, error) {
+func (s *session) plan(
+	ctx context.Context, setting string, statement statement, shown []string,
+) ([][]engine.Cell, error) {
 	defer s.discard() // surer than turning the setting off
 	if err := s.exec(ctx, "SET "+setting+" ON;"); err != nil {
 		return nil, err
@@ -60,7 +62,7 @@ func (s *session) plan(ctx context.Context, setting string, statement statement,
 	}
 	steps := &planSteps{shown: shown}
 	err = s.send(ctx, batch+"\n;", nil, func(set *resultSet) error {
-		pour(set, steps, 0)
+		streamRows(set, steps, 0)
 		return nil
 	})
 	return steps.rows, err
@@ -81,7 +83,10 @@ func (p *planSteps) Columns(names []string) {
 }
 
 func (p *planSteps) Row(cells []engine.Cell) bool {
-	if slices.Contains(p.positions, -1) || !strings.HasPrefix(strings.TrimLeft(string(cells[p.positions[0]].Bytes), " "), "|") {
+	if slices.Contains(p.positions, -1) {
+		return true
+	}
+	if text := string(cells[p.positions[0]].Bytes); !strings.HasPrefix(strings.TrimLeft(text, " "), "|") {
 		return true
 	}
 	row := make([]engine.Cell, len(p.positions))

@@ -13,15 +13,20 @@ import (
 const (
 	wagesView     = "CREATE VIEW pay AS SELECT id, amount FROM dbo.wages"
 	payView       = "CREATE VIEW payroll AS SELECT amount FROM dbo.pay"
-	wagesFunction = "CREATE FUNCTION ever() RETURNS TABLE AS RETURN SELECT amount AS n FROM dbo.payroll FOR SYSTEM_TIME ALL"
+	wagesFunction = "CREATE FUNCTION ever() RETURNS TABLE AS RETURN " +
+		"SELECT amount AS n FROM dbo.payroll FOR SYSTEM_TIME ALL"
 )
 
 func checkHistoryIsGuarded(t *testing.T, opened engine.Engine) {
 	var allowed []policy.Rule
 	for _, kind := range []policy.Kind{policy.Table, policy.View, policy.Function} {
-		allowed = append(allowed, policy.Rule{Effect: policy.Allow, Kind: kind, Schema: "*", Name: "*", Actions: kind.Actions() &^ policy.Trust})
+		allowed = append(allowed, policy.Rule{
+			Effect: policy.Allow, Kind: kind, Schema: "*", Name: "*", Actions: kind.Actions() &^ policy.Trust,
+		})
 	}
-	deny := policy.Rule{Effect: policy.Deny, Kind: policy.Table, Schema: "dbo", Name: "old_wages", Actions: policy.Select}
+	deny := policy.Rule{
+		Effect: policy.Deny, Kind: policy.Table, Schema: "dbo", Name: "old_wages", Actions: policy.Select,
+	}
 	shielded := func(shield policy.Shield) *policy.Set {
 		shield.Schema, shield.Table = "dbo", "old_wages"
 		return policy.Compile(allowed, []policy.Shield{shield}, nil)
@@ -33,7 +38,8 @@ func checkHistoryIsGuarded(t *testing.T, opened engine.Engine) {
 		return err
 	}
 	denied := policy.Compile(append([]policy.Rule{deny}, allowed...), nil, nil)
-	hidden, filtered := shielded(policy.Shield{Treatment: policy.Hide, Column: "amount"}), shielded(policy.Shield{Treatment: policy.Filter, Predicate: "id = 1"})
+	hidden := shielded(policy.Shield{Treatment: policy.Hide, Column: "amount"})
+	filtered := shielded(policy.Shield{Treatment: policy.Filter, Predicate: "id = 1"})
 	for _, sql := range []string{
 		"SELECT amount FROM dbo.wages FOR SYSTEM_TIME ALL",
 		"SELECT 1 FROM dbo.payroll, dbo.payroll FOR SYSTEM_TIME AS OF '2020-01-01' AS p",
@@ -44,7 +50,8 @@ func checkHistoryIsGuarded(t *testing.T, opened engine.Engine) {
 		fails(t, judge(hidden, sql), fault.Refused)
 		fails(t, judge(filtered, sql), fault.Refused)
 	}
-	fails(t, judge(denied, "WITH c AS (SELECT amount FROM dbo.pay) SELECT amount FROM c FOR SYSTEM_TIME ALL"), fault.Denied)
+	fails(t, judge(denied, "WITH c AS (SELECT amount FROM dbo.pay) SELECT amount FROM c FOR SYSTEM_TIME ALL"),
+		fault.Denied)
 	for _, rules := range []*policy.Set{denied, hidden, filtered} {
 		succeed(t, judge(rules, "SELECT w.amount FROM dbo.wages w, dbo.payroll"))
 	}
@@ -57,7 +64,8 @@ func TestHistoryIsGuarded(t *testing.T) {
 	}
 	s.Exec(t, `CREATE TABLE wages (id int PRIMARY KEY, amount int, since datetime2 GENERATED ALWAYS AS ROW START,
 		till datetime2 GENERATED ALWAYS AS ROW END, PERIOD FOR SYSTEM_TIME (since, till))
-		WITH (SYSTEM_VERSIONING = ON (HISTORY_TABLE = dbo.old_wages))`+"\nGO\n"+wagesView+"\nGO\n"+payView+"\nGO\n"+wagesFunction)
+		WITH (SYSTEM_VERSIONING = ON (HISTORY_TABLE = dbo.old_wages))`+
+		"\nGO\n"+wagesView+"\nGO\n"+payView+"\nGO\n"+wagesFunction)
 	checkHistoryIsGuarded(t, s.Engine)
 }
 

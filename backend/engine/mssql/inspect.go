@@ -21,7 +21,8 @@ const (
 )
 
 func (s *session) Server(ctx context.Context) (engine.Server, error) {
-	rows, err := s.rows(ctx, `SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)), DB_NAME(), SCHEMA_NAME(), SUSER_SNAME();`)
+	rows, err := s.rows(ctx,
+		`SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)), DB_NAME(), SCHEMA_NAME(), SUSER_SNAME();`)
 	if err != nil || len(rows) == 0 {
 		return engine.Server{}, err
 	}
@@ -35,9 +36,11 @@ func (s *session) Objects(ctx context.Context, kind policy.Kind, systemSchemas [
 	}
 	view, visible := "sys.objects", "o.is_ms_shipped = 0"
 	for i := range systemSchemas {
-		view, visible = "sys.all_objects", visible+" OR o.schema_id = SCHEMA_ID("+placeholder(i+1)+")"
+		view = "sys.all_objects"
+		visible = visible + " OR o.schema_id = SCHEMA_ID(" + placeholder(i+1) + ")"
 	}
-	rows, err := s.rows(ctx, `SELECT SCHEMA_NAME(o.schema_id), o.name, `+folds+`, CAST(o.is_ms_shipped AS int), `+commentText+`,
+	rows, err := s.rows(ctx,
+		`SELECT SCHEMA_NAME(o.schema_id), o.name, `+folds+`, CAST(o.is_ms_shipped AS int), `+commentText+`,
 			OBJECT_NAME(NULLIF(o.parent_object_id, 0)), o.object_id, RTRIM(o.type)
 		FROM `+view+` AS o `+comments+`p.major_id = o.object_id AND p.minor_id = 0
 		WHERE o.type IN (`+objectTypes(kind)+`) AND (`+visible+`) ORDER BY 1, 2;`, systemSchemas...)
@@ -50,13 +53,16 @@ func (s *session) Objects(ctx context.Context, kind policy.Kind, systemSchemas [
 		details, err = s.grouped(ctx, `SELECT c.object_id, `+typeColumns+`, c.name, CAST(c.is_output AS int)
 			FROM sys.all_parameters AS c WHERE c.object_id > 0 ORDER BY c.object_id, c.parameter_id;`)
 	case policy.Table:
-		details, err = s.grouped(ctx, `SELECT t.history_table_id, SCHEMA_NAME(t.schema_id), t.name FROM sys.tables AS t WHERE t.history_table_id IS NOT NULL;`)
+		details, err = s.grouped(ctx,
+			`SELECT t.history_table_id, SCHEMA_NAME(t.schema_id), t.name FROM sys.tables AS t
+				WHERE t.history_table_id IS NOT NULL;`)
 	default:
 	}
 	entries := make([]engine.Entry, len(rows))
 	for i, row := range rows {
 		entry := &entries[i]
-		entry.Object, entry.Comment = newObject(kind, row[0], row[1], caseRule(row[2] == isTrue), row[3] == isTrue), row[4]
+		entry.Object = newObject(kind, row[0], row[1], caseRule(row[2] == isTrue), row[3] == isTrue)
+		entry.Comment = row[4]
 		switch kind {
 		case policy.Trigger:
 			entry.Signature = row[5]
@@ -64,7 +70,8 @@ func (s *session) Objects(ctx context.Context, kind policy.Kind, systemSchemas [
 			entry.Signature = signature(row[7], details[row[6]])
 		default:
 			for _, current := range details[row[6]] {
-				entry.Ancestors = append(entry.Ancestors, newObject(kind, current[0], current[1], entry.Object.Case, false))
+				entry.Ancestors = append(entry.Ancestors,
+					newObject(kind, current[0], current[1], entry.Object.Case, false))
 			}
 		}
 	}
@@ -81,13 +88,13 @@ func (s *session) grouped(ctx context.Context, sql string) (map[string][][]strin
 	return groups, err
 }
 
-// typeIn spells the type in the cells of typeColumns.
+// typeIn renders the type in the cells of typeColumns.
 func typeIn(cells []string) string {
 	number := func(i int) int {
 		n, _ := strconv.Atoi(cells[i])
 		return n
 	}
-	return spellType(cells[0], number(1), number(2), number(3))
+	return formatType(cells[0], number(1), number(2), number(3))
 }
 
 func signature(objectType string, parameters [][]string) string {
@@ -110,18 +117,24 @@ func signature(objectType string, parameters [][]string) string {
 }
 
 func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) ([]engine.ColumnEntry, error) {
-	const query = `SELECT SCHEMA_NAME(o.schema_id), o.name, RTRIM(o.type), ` + folds + `, CAST(o.is_ms_shipped AS int), c.name, ` + typeColumns + `
-		FROM sys.all_objects AS o JOIN sys.all_columns AS c ON c.object_id = o.object_id WHERE o.type IN ('U', 'V', 'ET') AND `
+	const query = `SELECT SCHEMA_NAME(o.schema_id), o.name, RTRIM(o.type), ` + folds + `,
+			CAST(o.is_ms_shipped AS int), c.name, ` + typeColumns + `
+		FROM sys.all_objects AS o JOIN sys.all_columns AS c ON c.object_id = o.object_id
+			WHERE o.type IN ('U', 'V', 'ET') AND `
 	const order = ` ORDER BY 1, 2, c.column_id;`
 	var rows [][]string
 	var err error
 	if len(filter.Of) == 0 {
-		rows, err = s.rows(ctx, query+`o.is_ms_shipped = 0 AND (@p1 = N'' OR CHARINDEX(LOWER(@p1), LOWER(c.name)) > 0)`+order, filter.Fragment)
+		rows, err = s.rows(ctx,
+			query+`o.is_ms_shipped = 0 AND (@p1 = N'' OR CHARINDEX(LOWER(@p1), LOWER(c.name)) > 0)`+order,
+			filter.Fragment)
 	}
 	for objects := range slices.Chunk(filter.Of, plainKeys) {
-		ids, names := make([]string, len(objects)), make([]string, len(objects))
+		ids := make([]string, len(objects))
+		names := make([]string, len(objects))
 		for i, object := range objects {
-			ids[i], names[i] = "OBJECT_ID("+placeholder(i+1)+")", engine.Qualified(s.db, object)
+			ids[i] = "OBJECT_ID(" + placeholder(i+1) + ")"
+			names[i] = engine.Qualified(s.db, object)
 		}
 		more, err := s.rows(ctx, query+`o.object_id IN (`+strings.Join(ids, ", ")+`)`+order, names...)
 		if err != nil {
@@ -142,9 +155,11 @@ func (s *session) Describe(ctx context.Context, relation *engine.Relation) (*eng
 	facts, err := s.rows(ctx, `DECLARE @id int = OBJECT_ID(@p1);
 		SELECT 'comment', COL_NAME(@id, p.minor_id), `+commentText+` FROM sys.extended_properties AS p
 			WHERE p.class = 1 AND p.name = N'MS_Description' AND p.major_id = @id;
-		SELECT 'default', COL_NAME(@id, d.parent_column_id), d.definition FROM sys.default_constraints AS d WHERE d.parent_object_id = @id;
+		SELECT 'default', COL_NAME(@id, d.parent_column_id), d.definition FROM sys.default_constraints AS d
+			WHERE d.parent_object_id = @id;
 		SELECT 'rows', N'', SUM(t.rows) FROM sys.partitions AS t WHERE t.object_id = @id AND t.index_id IN (0, 1);
-		SELECT 'index', i.name, COL_NAME(@id, k.column_id), CAST(i.is_unique AS int), CAST(i.is_primary_key AS int), i.filter_definition
+		SELECT 'index', i.name, COL_NAME(@id, k.column_id), CAST(i.is_unique AS int), CAST(i.is_primary_key AS int),
+		i.filter_definition
 			FROM sys.indexes AS i JOIN sys.index_columns AS k ON k.object_id = @id AND k.index_id = i.index_id
 			WHERE i.object_id = @id AND i.index_id > 0 AND i.is_hypothetical = 0 AND (k.key_ordinal > 0 OR i.type > 2)
 			ORDER BY i.index_id, k.key_ordinal, k.index_column_id;`, name)

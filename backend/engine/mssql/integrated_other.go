@@ -18,5 +18,6 @@ func integrate(settings *msdsn.Config) {
 		settings.User = ""
 	}
 	settings.Parameters["authenticator"] = "krb5"
-	settings.Parameters["krb5-credcachefile"] = cmp.Or(strings.TrimPrefix(os.Getenv("KRB5CCNAME"), "FILE:"), fmt.Sprintf("/tmp/krb5cc_%d", os.Getuid()))
+	ticketFile := strings.TrimPrefix(os.Getenv("KRB5CCNAME"), "FILE:")
+	settings.Parameters["krb5-credcachefile"] = cmp.Or(ticketFile, fmt.Sprintf("/tmp/krb5cc_%d", os.Getuid()))
 }

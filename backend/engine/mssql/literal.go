@@ -4,7 +4,7 @@ import (
 	"drawbridge/backend/engine"
 )
 
-// asText spells a value as nvarchar(max), without losing what a default conversion would.
+// asText renders a value as nvarchar(max), without losing what a default conversion would.
 func asText(column engine.Column, value string) string {
 	switch base := baseType(column.Type); {
 	case base == "char", base == "nchar":
@@ -23,11 +23,12 @@ func asText(column engine.Column, value string) string {
 
 // hexOf gives NULL on a server that ignores the style, as Babelfish does: the bytes themselves must never pass for SQL.
 func hexOf(value string) string {
-	return "CASE WHEN CONVERT(varchar(4), 0x41, 1) = '0x41' THEN CONVERT(varchar(max), CAST(" + value + " AS varbinary(max)), 1) END"
+	hex := "CONVERT(varchar(max), CAST(" + value + " AS varbinary(max)), 1)"
+	return "CASE WHEN CONVERT(varchar(4), 0x41, 1) = '0x41' THEN " + hex + " END"
 }
 
-// holder is a type to which a column's values convert without loss.
-func holder(column engine.Column) string {
+// losslessType is a type to which a column's values convert without loss.
+func losslessType(column engine.Column) string {
 	switch base := baseType(column.Type); {
 	case column.Class == engine.TextClass, column.Class == engine.JSONClass, base == "xml", base == "vector":
 		return "nvarchar(max)"
@@ -40,13 +41,13 @@ func holder(column engine.Column) string {
 }
 
 func (dialect) Literal(column engine.Column, value string) string {
-	held := holder(column)
+	sqlType := losslessType(column)
 	if base := baseType(column.Type); base == "char" || base == "nchar" {
 		value = "RTRIM(" + value + ")" // the column pads it again
 	}
-	typed := "CAST(" + value + " AS " + held + ")"
+	typed := "CAST(" + value + " AS " + sqlType + ")"
 	var literal string
-	switch base := baseType(held); {
+	switch base := baseType(sqlType); {
 	case base == "nvarchar":
 		literal = stringLiteral(typed)
 	case base == "sql_variant":
@@ -63,35 +64,44 @@ func (dialect) Literal(column engine.Column, value string) string {
 	return "CASE WHEN " + typed + " IS NULL THEN N'NULL' ELSE " + literal + " END"
 }
 
-// stringLiteral spells plain ASCII without N, so that a varchar column's index serves. Text with control
+// stringLiteral renders plain ASCII without N, so that a varchar column's index serves. Text with control
 // characters or surrogates goes as bytes: a backslash before a line end would vanish from a literal, and half a
 // surrogate pair would not survive the trip.
 func stringLiteral(text string) string {
 	quoted := "N'''' + REPLACE(" + text + " COLLATE Latin1_General_BIN2, N'''', N'''''') + N''''"
-	lacks := func(last string) string {
+	onlyUpTo := func(last string) string {
 		return text + " COLLATE Latin1_General_BIN2 NOT LIKE N'%[^ -" + last + "]%'"
 	}
-	return "CASE WHEN " + lacks("~") + " THEN " + quoted +
-		" WHEN " + lacks("\ud7a3") + " THEN N'N' + " + quoted +
+	return "CASE WHEN " + onlyUpTo("~") + " THEN " + quoted +
+		" WHEN " + onlyUpTo("\ud7a3") + " THEN N'N' + " + quoted +
 		" ELSE N'CAST(' + " + hexOf(text) + " + N' AS nvarchar(max))' END COLLATE DATABASE_DEFAULT"
 }
 
-// variantLiteral spells a sql_variant with its base type.
+// variantLiteral renders a sql_variant with its base type.
 func variantLiteral(value string) string {
 	property := func(name string) string {
 		return "CAST(SQL_VARIANT_PROPERTY(" + value + ", '" + name + "') AS varchar(30))"
 	}
 	base := property("BaseType")
-	size := "CASE WHEN " + base + " IN ('decimal', 'numeric') THEN '(' + " + property("Precision") + " + ',' + " + property("Scale") + " + ')'" +
-		" WHEN " + base + " IN ('time', 'datetime2', 'datetimeoffset') THEN '(' + " + property("Scale") + " + ')'" +
-		" WHEN " + base + " IN ('nchar', 'nvarchar') THEN '(' + CAST(CAST(" + property("MaxLength") + " AS int) / 2 AS varchar(4)) + ')'" +
-		" WHEN " + base + " IN ('char', 'varchar', 'binary', 'varbinary') THEN '(' + " + property("MaxLength") + " + ')' ELSE '' END"
-	inner := "CASE WHEN " + base + " IN ('binary', 'varbinary') THEN " + hexOf("CAST("+value+" AS varbinary(8000))") +
-		" WHEN " + base + " IN ('float', 'real') THEN CONVERT(varchar(40), CAST(" + value + " AS float), 3)" +
-		" WHEN " + base + " IN ('money', 'smallmoney') THEN CONVERT(varchar(40), CAST(" + value + " AS money), 2)" +
-		" WHEN " + base + " = 'datetimeoffset' THEN '''' + CONVERT(varchar(40), CAST(" + value + " AS datetimeoffset), 121) + ''''" +
-		" WHEN " + base + " IN ('datetime', 'smalldatetime') THEN '''' + CONVERT(varchar(40), CAST(" + value + " AS datetime), 126) + ''''" +
-		" WHEN " + base + " IN ('date', 'time', 'datetime2') THEN '''' + CONVERT(varchar(40), CAST(" + value + " AS datetime2), 121) + ''''" +
+	when := func(types, result string) string { return " WHEN " + base + " IN (" + types + ") THEN " + result }
+	bracketed := func(text string) string { return "'(' + " + text + " + ')'" }
+	quoted := func(text string) string { return "'''' + " + text + " + ''''" }
+	converted := func(sqlType, style string) string {
+		return "CONVERT(varchar(40), CAST(" + value + " AS " + sqlType + "), " + style + ")"
+	}
+	size := "CASE" +
+		when("'decimal', 'numeric'", bracketed(property("Precision")+" + ',' + "+property("Scale"))) +
+		when("'time', 'datetime2', 'datetimeoffset'", bracketed(property("Scale"))) +
+		when("'nchar', 'nvarchar'", bracketed("CAST(CAST("+property("MaxLength")+" AS int) / 2 AS varchar(4))")) +
+		when("'char', 'varchar', 'binary', 'varbinary'", bracketed(property("MaxLength"))) +
+		" ELSE '' END"
+	inner := "CASE" +
+		when("'binary', 'varbinary'", hexOf("CAST("+value+" AS varbinary(8000))")) +
+		when("'float', 'real'", converted("float", "3")) +
+		when("'money', 'smallmoney'", converted("money", "2")) +
+		when("'datetimeoffset'", quoted(converted("datetimeoffset", "121"))) +
+		when("'datetime', 'smalldatetime'", quoted(converted("datetime", "126"))) +
+		when("'date', 'time', 'datetime2'", quoted(converted("datetime2", "121"))) +
 		" ELSE " + stringLiteral("CAST("+value+" AS nvarchar(max))") + " END"
 	return "N'CAST(CAST(' + " + inner + " + N' AS ' + " + base + " + " + size + " + N') AS sql_variant)'"
 }

@@ -66,7 +66,8 @@ func decodeEntity(document string) (*entity, error) {
 		return found, nil
 	}
 	head := doc.Object[0]
-	found.exists, found.object = true, newObject(kindOf(head.Type), head.Schema, head.Name, found.object.Case, bool(head.Shipped))
+	found.exists = true
+	found.object = newObject(kindOf(head.Type), head.Schema, head.Name, found.object.Case, bool(head.Shipped))
 	if len(doc.Module) > 0 {
 		found.source = doc.Module[0].Definition
 	}
@@ -85,7 +86,8 @@ func decodeEntity(document string) (*entity, error) {
 		// Under other settings than ours, the same text means something else.
 		if found.definition.Inlinable {
 			module := doc.Module[0]
-			found.definition.Inlinable = bool(module.AnsiNulls) && (bool(module.QuotedNames) || !strings.Contains(found.source, `"`))
+			found.definition.Inlinable = bool(module.AnsiNulls) &&
+				(bool(module.QuotedNames) || !strings.Contains(found.source, `"`))
 		}
 		found.relation = doc.relation(found.object)
 		found.relation.Definition, found.relation.Key = found.definition, nil
@@ -142,7 +144,7 @@ func (doc *objectDocument) relation(object policy.Object) *engine.Relation {
 	for _, c := range doc.Columns {
 		maintained := bool(c.Always) || c.Base == "timestamp" || c.Base == "rowversion"
 		relation.Columns = append(relation.Columns, engine.Column{
-			Name: c.Name, ID: c.ID, Type: spellType(c.Base, c.Bytes, c.Digits, c.Scale), Class: classOf(c.Base),
+			Name: c.Name, ID: c.ID, Type: formatType(c.Base, c.Bytes, c.Digits, c.Scale), Class: classOf(c.Base),
 			Nullable: bool(c.Nullable), Identity: bool(c.Identity), Maintained: maintained,
 			// A column set shows the sparse columns in their place.
 			Generated: maintained || bool(c.Computed || c.ColumnSet), Expression: c.Expression,
@@ -155,7 +157,8 @@ func (doc *objectDocument) relation(object policy.Object) *engine.Relation {
 	}
 	var key []string
 	for i, part := range doc.Keys {
-		if key = append(key, part.Name); i+1 < len(doc.Keys) && doc.Keys[i+1].Index == part.Index {
+		key = append(key, part.Name)
+		if i+1 < len(doc.Keys) && doc.Keys[i+1].Index == part.Index {
 			continue
 		}
 		if !slices.ContainsFunc(key, nullable) {
@@ -166,7 +169,8 @@ func (doc *objectDocument) relation(object policy.Object) *engine.Relation {
 	}
 	// A history table holds its temporal table's rows, so that table's denies and shields bind it too.
 	for _, current := range doc.HistoryOf {
-		relation.Ancestors = append(relation.Ancestors, newObject(policy.Table, current.Schema, current.Name, object.Case, false))
+		relation.Ancestors = append(relation.Ancestors,
+			newObject(policy.Table, current.Schema, current.Name, object.Case, false))
 	}
 	return relation
 }

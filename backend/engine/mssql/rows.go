@@ -12,7 +12,7 @@ import (
 	"drawbridge/backend/engine"
 )
 
-// format is how a result's column is spelled.
+// format is how a result's column is written as text.
 type format struct {
 	sqlType string
 	layout  string // of a date or time
@@ -25,7 +25,8 @@ func formats(set *resultSet) []format {
 		if _, scale, _ := set.ColumnTypePrecisionScale(i); scale > 0 {
 			fraction = "." + strings.Repeat("0", int(scale))
 		}
-		switch all[i].sqlType = set.ColumnTypeDatabaseTypeName(i); all[i].sqlType {
+		all[i].sqlType = set.ColumnTypeDatabaseTypeName(i)
+		switch all[i].sqlType {
 		case "DATE":
 			all[i].layout = time.DateOnly
 		case "TIME":
@@ -43,42 +44,52 @@ func formats(set *resultSet) []format {
 	return all
 }
 
-// pour hands a result to a sink. It returns the number of rows offered, and whether that was all of them.
-func pour(set *resultSet, sink engine.Sink, maxCell int) (count int, all bool) {
-	names, spelling := set.Columns(), formats(set)
-	if len(names) == 1 && (strings.HasPrefix(names[0], "JSON_F52E2B61-") || strings.HasPrefix(names[0], "XML_F52E2B61-")) {
-		return pourDocument(set, sink, maxCell)
+// streamRows hands a result to a sink. It returns the number of rows offered, and whether that was all of them.
+func streamRows(set *resultSet, sink engine.Sink, maxCell int) (count int, all bool) {
+	names := set.Columns()
+	columns := formats(set)
+	if len(names) == 1 && isDocument(names[0]) {
+		return streamDocument(set, sink, maxCell)
 	}
 	sink.Columns(names)
 	cells := make([]engine.Cell, len(names))
 	for set.next() {
 		for i, value := range set.values {
 			cell := &cells[i]
-			cell.Kind, cell.Bytes = spelling[i].encode(cell.Bytes[:0], value)
-			if cell.Cut = maxCell > 0 && len(cell.Bytes) > maxCell; cell.Cut {
+			cell.Kind, cell.Bytes = columns[i].encode(cell.Bytes[:0], value)
+			cell.Cut = maxCell > 0 && len(cell.Bytes) > maxCell
+			if cell.Cut {
 				cell.Bytes = cell.Bytes[:maxCell]
 			}
 		}
-		if count++; !sink.Row(cells) {
+		count++
+		if !sink.Row(cells) {
 			return count, false
 		}
 	}
 	return count, true
 }
 
-// pourDocument joins the pieces in which the server sends the one value of FOR JSON or FOR XML.
-func pourDocument(set *resultSet, sink engine.Sink, maxCell int) (count int, all bool) {
+// isDocument knows the names that the server gives to the column of FOR JSON and FOR XML.
+func isDocument(column string) bool {
+	return strings.HasPrefix(column, "JSON_F52E2B61-") || strings.HasPrefix(column, "XML_F52E2B61-")
+}
+
+// streamDocument joins the pieces in which the server sends the one value of FOR JSON or FOR XML.
+func streamDocument(set *resultSet, sink engine.Sink, maxCell int) (count int, all bool) {
 	name, cell := "xml", engine.Cell{Kind: engine.TextCell}
 	if strings.HasPrefix(set.Columns()[0], "JSON") {
 		name, cell.Kind = "json", engine.JSONCell
 	}
 	for !cell.Cut && set.next() {
 		piece, _ := set.values[0].(string)
-		if cell.Bytes = append(cell.Bytes, piece...); maxCell > 0 && len(cell.Bytes) > maxCell {
+		cell.Bytes = append(cell.Bytes, piece...)
+		if maxCell > 0 && len(cell.Bytes) > maxCell {
 			cell.Bytes, cell.Cut = cell.Bytes[:maxCell], true
 		}
 	}
-	if sink.Columns([]string{name}); len(cell.Bytes) == 0 {
+	sink.Columns([]string{name})
+	if len(cell.Bytes) == 0 {
 		return 0, true
 	}
 	sink.Row([]engine.Cell{cell})
@@ -98,7 +109,7 @@ func (f format) encode(out []byte, value any) (engine.CellKind, []byte) {
 	case float64:
 		return engine.FloatCell, f.float(out, value)
 	case time.Time:
-		return engine.TextCell, f.moment(out, value)
+		return engine.TextCell, f.time(out, value)
 	case []byte:
 		return f.bytes(out, value)
 	}
@@ -116,7 +127,7 @@ func (f format) float(out []byte, value float64) []byte {
 	return strconv.AppendFloat(out, value, notation, -1, bits)
 }
 
-func (f format) moment(out []byte, value time.Time) []byte {
+func (f format) time(out []byte, value time.Time) []byte {
 	switch {
 	case f.sqlType == "DATETIME":
 		return value.Round(time.Millisecond).AppendFormat(out, f.layout) // it counts in 300ths of a second

@@ -29,7 +29,8 @@ func (s *session) principals(ctx context.Context, kind policy.Kind) ([]engine.En
 		LEFT JOIN sys.database_principals AS m ON m.principal_id = r.member_principal_id
 		WHERE p.type IN (` + principalTypes(kind) + `) AND p.name NOT IN (N'sys', N'INFORMATION_SCHEMA') ORDER BY 1, 3;`
 	if kind == policy.Database {
-		query = `SELECT d.name, ` + folds + `, N'' FROM sys.databases AS d WHERE d.name NOT IN (N'master', N'model', N'msdb', N'tempdb') ORDER BY 1;`
+		query = `SELECT d.name, ` + folds + `, N'' FROM sys.databases AS d
+			WHERE d.name NOT IN (N'master', N'model', N'msdb', N'tempdb') ORDER BY 1;`
 	}
 	rows, err := s.rows(ctx, query)
 	var entries []engine.Entry
@@ -50,25 +51,28 @@ func (s *session) principals(ctx context.Context, kind policy.Kind) ([]engine.En
 
 // fixedRoles are the server's own, which a rule must name exactly.
 var fixedRoles = []string{
-	"public", "db_owner", "db_securityadmin", "db_accessadmin", "db_backupoperator", "db_ddladmin", "db_datawriter", "db_datareader",
-	"db_denydatawriter", "db_denydatareader",
+	"public", "db_owner", "db_securityadmin", "db_accessadmin", "db_backupoperator", "db_ddladmin",
+	"db_datawriter", "db_datareader", "db_denydatawriter", "db_denydatareader",
 }
 
 func (s *session) Security(ctx context.Context, change engine.SecurityChange) (string, error) {
 	if change.Subject.Kind == policy.Group {
-		return "", fault.New(fault.Refused, "SQL Server's groups belong to Windows or Entra ID, and cannot be made or changed here").
+		return "", fault.New(fault.Refused,
+			"SQL Server's groups belong to Windows or Entra ID, and cannot be made or changed here").
 			WithHint("Use a role: create-role and assign-role.")
 	}
 	if change.Operation == engine.CreatePrincipal {
 		return s.createPrincipal(ctx, change)
 	}
 	own, err := s.rows(ctx, `SELECT 1 WHERE DATABASE_PRINCIPAL_ID(@p1) = DATABASE_PRINCIPAL_ID() OR IS_MEMBER(@p1) = 1
-		OR EXISTS (SELECT 1 FROM sys.database_principals AS p WHERE p.name = @p1 AND p.sid = SUSER_SID());`, change.Member.Name)
+		OR EXISTS (SELECT 1 FROM sys.database_principals AS p
+			WHERE p.name = @p1 AND p.sid = SUSER_SID());`, change.Member.Name)
 	if err != nil {
 		return "", err
 	}
 	if len(own) > 0 {
-		return "", fault.New(fault.Refused, "the memberships of this connection's own account, and of its roles, cannot be changed")
+		return "", fault.New(fault.Refused,
+			"the memberships of this connection's own account, and of its roles, cannot be changed")
 	}
 	verb := " ADD MEMBER "
 	if change.Operation == engine.RemoveMember {
@@ -92,7 +96,8 @@ func (s *session) createPrincipal(ctx context.Context, change engine.SecurityCha
 	case change.Subject.Kind == policy.Role:
 		return "CREATE ROLE " + tsql.Quote(name), nil
 	case change.DefaultSchema != "":
-		return "CREATE USER " + tsql.Quote(name) + " WITHOUT LOGIN WITH DEFAULT_SCHEMA = " + tsql.Quote(change.DefaultSchema), nil
+		return "CREATE USER " + tsql.Quote(name) + " WITHOUT LOGIN WITH DEFAULT_SCHEMA = " +
+			tsql.Quote(change.DefaultSchema), nil
 	}
 	return "CREATE USER " + tsql.Quote(name) + " WITHOUT LOGIN", nil
 }

@@ -96,7 +96,7 @@ func (s *session) rows(ctx context.Context, sql string, texts ...string) ([][]st
 	}
 	var all engine.Strings
 	err := s.send(ctx, sql, args, func(set *resultSet) error {
-		pour(set, &all, 0)
+		streamRows(set, &all, 0)
 		return nil
 	})
 	return all.Rows, err
@@ -114,13 +114,13 @@ func (s *session) Query(ctx context.Context, query engine.Query, sink engine.Sin
 	if query.MaxRows > 0 {
 		statement.sql, capped = tsql.Cap(statement.sql, query.MaxRows)
 	}
-	poured := false
+	streamed := false
 	err = s.run(ctx, statement, func(set *resultSet) error {
-		if poured {
+		if streamed {
 			return nil
 		}
-		poured = true
-		count, all := pour(set, sink, query.MaxCell)
+		streamed = true
+		count, all := streamRows(set, sink, query.MaxCell)
 		// Reading to the end is cheaper than a cancel, which would also end a write's transaction.
 		if all || s.writing || capped && count >= query.MaxRows {
 			return nil
@@ -130,7 +130,7 @@ func (s *session) Query(ctx context.Context, query engine.Query, sink engine.Sin
 	if errors.Is(err, errEnough) {
 		return s.Verify(ctx)
 	}
-	if err == nil && !poured {
+	if err == nil && !streamed {
 		sink.Columns(nil)
 	}
 	return err
@@ -179,7 +179,8 @@ func (s *session) checked(ctx context.Context, batch string, args []sqldriver.Na
 	if !stale {
 		return err
 	}
-	if s.db.cache.Clear(); s.writing {
+	s.db.cache.Clear()
+	if s.writing {
 		s.rollBack()
 	}
 	return engine.ErrStale

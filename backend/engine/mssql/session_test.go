@@ -57,7 +57,8 @@ func TestValuesArriveExactly(t *testing.T) {
 }
 
 func TestADocumentArrivesAsOneValue(t *testing.T) {
-	rows := newServer(t, numbers).read("SELECT a.n AS a, b.n AS b, c.n AS c FROM digits a, digits b, digits c FOR JSON PATH")
+	rows := newServer(t,
+		numbers).read("SELECT a.n AS a, b.n AS b, c.n AS c FROM digits a, digits b, digits c FOR JSON PATH")
 	equal(t, []int{len(rows), strings.Count(rows[0][0], "{")}, []int{1, 1000})
 }
 
@@ -81,7 +82,8 @@ func TestAnErrorLeavesTheSessionUsable(t *testing.T) {
 
 func TestRowsPastTheCapAreNotRead(t *testing.T) {
 	s := newServer(t, numbers)
-	const billion = "SELECT a.n FROM digits a, digits b, digits c, digits d, digits e, digits f, digits g, digits h, digits i"
+	const billion = "SELECT a.n " +
+		"FROM digits a, digits b, digits c, digits d, digits e, digits f, digits g, digits h, digits i"
 	for _, sql := range []string{billion, billion + " UNION ALL SELECT 1"} {
 		session, page := s.session(), engine.Page{Limit: 3, Budget: 1000}
 		s.relation(session, "digits")
@@ -89,7 +91,9 @@ func TestRowsPastTheCapAreNotRead(t *testing.T) {
 		equal(t, []any{page.Count, page.Truncated}, []any{3, true})
 		session.Close()
 	}
-	equal(t, must(s.query(engine.Query{SQL: "SELECT COUNT(*) OVER (), n FROM digits ORDER BY n DESC", MaxRows: 1}))(t), [][]string{{"10", "9"}})
+	equal(t, must(s.query(engine.Query{
+		SQL: "SELECT COUNT(*) OVER (), n FROM digits ORDER BY n DESC", MaxRows: 1,
+	}))(t), [][]string{{"10", "9"}})
 }
 
 func TestADeadlineStopsTheStatementOnTheServer(t *testing.T) {
@@ -112,7 +116,9 @@ func TestADeadlineStopsTheStatementOnTheServer(t *testing.T) {
 func TestExplainNeverRunsTheStatement(t *testing.T) {
 	s := newServer(t, numbers)
 	for _, kind := range []engine.Explain{engine.FullPlan, engine.DiscreetPlan} {
-		plan, err := s.query(engine.Query{SQL: "DELETE FROM digits WHERE n <> LEN(@p1)", Args: []engine.Value{"a secret"}, Explain: kind})
+		plan, err := s.query(engine.Query{
+			SQL: "DELETE FROM digits WHERE n <> LEN(@p1)", Args: []engine.Value{"a secret"}, Explain: kind,
+		})
 		if s.IsBabelfish(t) {
 			fails(t, err, fault.Refused)
 		} else if len(must(plan, err)(t)) == 0 || strings.Contains(plan[0][0], "secret") {
@@ -123,11 +129,14 @@ func TestExplainNeverRunsTheStatement(t *testing.T) {
 }
 
 func TestMasks(t *testing.T) {
-	s := newServer(t, "CREATE TABLE cards (id int, v varchar(20)); INSERT cards VALUES (1, '123456'), (2, '1234'), (3, NULL), (4, '123456');")
+	s := newServer(t,
+		"CREATE TABLE cards (id int, v varchar(20)); "+
+			"INSERT cards VALUES (1, '123456'), (2, '1234'), (3, NULL), (4, '123456');")
 	column := *s.relation(s.session(), "cards").Column("v")
 	masked := func(style policy.Style, key string) (values []string) {
 		fenced := s.Fence("SELECT id, " + s.Mask(style, column, "@p1") + " AS v FROM cards")
-		for _, row := range s.read("SELECT ISNULL(CAST(b AS nvarchar(20)), 'NULL') FROM ("+s.Rename(fenced, []string{"a", "b"})+") AS t ORDER BY a", key) {
+		for _, row := range s.read("SELECT ISNULL(CAST(b AS nvarchar(20)), 'NULL') FROM ("+s.Rename(fenced,
+			[]string{"a", "b"})+") AS t ORDER BY a", key) {
 			values = append(values, row[0])
 		}
 		return values
@@ -135,13 +144,17 @@ func TestMasks(t *testing.T) {
 	equal(t, masked(policy.Redact, ""), []string{"***", "***", "NULL", "***"})
 	equal(t, masked(policy.Last4, ""), []string{"***3456", "***", "NULL", "***3456"})
 	hashes := masked(policy.Hash, "key")
-	equal(t, []any{len(hashes[0]), hashes[0] == hashes[3], hashes[0] == hashes[1], hashes[2], hashes[0] == masked(policy.Hash, "other")[0]},
+	equal(t, []any{
+		len(hashes[0]), hashes[0] == hashes[3], hashes[0] == hashes[1], hashes[2],
+		hashes[0] == masked(policy.Hash, "other")[0],
+	},
 		[]any{16, true, false, "NULL", false})
 }
 
 func TestTheMaskKeyIsInNoPlan(t *testing.T) {
 	mask := dialect{}.Mask(policy.Hash, engine.Column{Name: "v", Type: "int"}, "@p2")
-	statement := must(bind("SELECT "+mask+", "+mask+" FROM t WHERE id = @p1", []engine.Value{int64(1), "s3cret"}, nil))(t)
+	statement := must(bind("SELECT "+mask+", "+mask+" FROM t WHERE id = @p1", []engine.Value{int64(1), "s3cret"},
+		nil))(t)
 	call, args := statement.call()
 	prelude, query, _ := strings.Cut(fmt.Sprint(args[0].Value), "\n")
 	equal(t, strings.Contains(call+prelude+query, "s3cret"), false)
@@ -222,11 +235,13 @@ func (c watchedConn) Write(packet []byte) (int, error) {
 func (n *fakeNetwork) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	n.Lock()
 	defer n.Unlock()
-	if n.addresses = append(n.addresses, network+" "+address); network == "udp" {
+	n.addresses = append(n.addresses, network+" "+address)
+	if network == "udp" {
 		ours, browser := net.Pipe()
 		go func() {
 			_, _ = browser.Read(make([]byte, 1))
-			_, _ = io.WriteString(browser, "\x05\x00\x00ServerName;DB;InstanceName;SALES;IsClustered;No;Version;16.0;tcp;5555;;")
+			_, _ = io.WriteString(browser,
+				"\x05\x00\x00ServerName;DB;InstanceName;SALES;IsClustered;No;Version;16.0;tcp;5555;;")
 		}()
 		return ours, nil
 	}

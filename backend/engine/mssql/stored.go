@@ -23,7 +23,9 @@ func readModule(object policy.Object, objectType, source string) (*engine.Defini
 	if err == nil {
 		return definitionOf(module, object.Schema, source), module
 	}
-	unreadable.Text, unreadable.Digest, unreadable.Unreadable = source, engine.Digest(source), "it has syntax that is not known"
+	unreadable.Text = source
+	unreadable.Digest = engine.Digest(source)
+	unreadable.Unreadable = "it has syntax that is not known"
 	if fault.Is(err, fault.Refused) {
 		unreadable.Unreadable = err.Error()
 	}

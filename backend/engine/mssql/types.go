@@ -7,7 +7,7 @@ import (
 	"drawbridge/backend/engine"
 )
 
-func spellType(base string, bytes, digits, scale int) string {
+func formatType(base string, bytes, digits, scale int) string {
 	switch base {
 	case "nchar", "nvarchar", "char", "varchar", "binary", "varbinary":
 		if bytes < 0 {

@@ -62,7 +62,8 @@ func (r *resultSet) next() bool {
 		return false
 	}
 	if err := r.Next(r.values); err != nil {
-		if r.ended = true; !errors.Is(err, io.EOF) {
+		r.ended = true
+		if !errors.Is(err, io.EOF) {
 			r.err = err
 		}
 	}
@@ -94,14 +95,16 @@ func (c *connection) send(ctx context.Context, sql string, args []sqldriver.Name
 	})()
 	defer func() {
 		if problem := recover(); problem != nil { // the driver panics at a type that it does not know
-			err = fault.New(fault.Refused, "the result could not be read").WithHint("CAST unusual columns to text.").WithCause(fmt.Errorf("%v", problem))
+			err = fault.New(fault.Refused, "the result could not be read").
+				WithHint("CAST unusual columns to text.").WithCause(fmt.Errorf("%v", problem))
 		}
 	}()
 	statement, err := c.driver.PrepareContext(ctx, sql)
 	if err != nil {
 		return err
 	}
-	opened, err := statement.(sqldriver.StmtQueryContext).QueryContext(ctx, args) //nolint:errcheck,forcetypeassert // fixed by the driver
+	query := statement.(sqldriver.StmtQueryContext) //nolint:errcheck,forcetypeassert // fixed by the driver
+	opened, err := query.QueryContext(ctx, args)
 	if err != nil {
 		return err // the driver leaves the rest of the response unread
 	}
@@ -120,7 +123,8 @@ func (c *connection) send(ctx context.Context, sql string, args []sqldriver.Name
 	switch {
 	case err == nil:
 		// The driver reports the end of a stream that broke as the end of the rows.
-		if c.broken = !c.driver.IsValid(); c.broken {
+		c.broken = !c.driver.IsValid()
+		if c.broken {
 			return io.ErrUnexpectedEOF
 		}
 	case errors.As(err, &refusal):

@@ -31,7 +31,8 @@ func (t transaction) Exec(ctx context.Context, query engine.Query) (int64, error
 	if err != nil {
 		return 0, err
 	}
-	if statement.defines = tsql.StartsModule(query.SQL); !statement.defines {
+	statement.defines = tsql.StartsModule(query.SQL)
+	if !statement.defines {
 		statement.sql += countRows
 	}
 	affected, _, err := t.write(ctx, statement)
@@ -51,7 +52,7 @@ func (t transaction) write(ctx context.Context, statement statement) (affected i
 		if set.named(affectedColumn) && set.next() {
 			affected, _ = set.values[0].(int64)
 		} else if set.named(keyColumn + "0") {
-			pour(set, &returned, 0)
+			streamRows(set, &returned, 0)
 		}
 		return nil
 	})
@@ -74,8 +75,10 @@ func (t transaction) Insert(ctx context.Context, insertion engine.Insertion) (in
 	case source == "":
 		source = "DEFAULT VALUES"
 		// This means the same, and Babelfish takes it with OUTPUT.
-		if at := slices.IndexFunc(table.Columns, func(c engine.Column) bool { return !c.Identity && !c.Generated }); at >= 0 {
-			names, source = tsql.Quote(table.Columns[at].Name), "VALUES (DEFAULT)"
+		isPlain := func(c engine.Column) bool { return !c.Identity && !c.Generated }
+		if at := slices.IndexFunc(table.Columns, isPlain); at >= 0 {
+			names = tsql.Quote(table.Columns[at].Name)
+			source = "VALUES (DEFAULT)"
 		}
 	default:
 		for _, name := range insertion.Columns {
@@ -93,7 +96,8 @@ func (t transaction) Insert(ctx context.Context, insertion engine.Insertion) (in
 		names = " (" + names + ")"
 	}
 	declare, output, report := t.keyOutput(table)
-	sql := declare + with + "INSERT INTO " + engine.Qualified(t.db, table.Object) + names + output + " " + source + countRows + report
+	insert := "INSERT INTO " + engine.Qualified(t.db, table.Object) + names + output + " " + source
+	sql := declare + with + insert + countRows + report
 	statement, err := bind(sql, insertion.Args, into)
 	if err != nil {
 		return 0, nil, err
@@ -101,7 +105,7 @@ func (t transaction) Insert(ctx context.Context, insertion engine.Insertion) (in
 	return t.write(ctx, statement)
 }
 
-// keyOutput spells what returns the keys of new rows. They go through a table variable, because a table with
+// keyOutput renders what returns the keys of new rows. They go through a table variable, because a table with
 // triggers takes no plain OUTPUT.
 func (t transaction) keyOutput(table *engine.Relation) (declare, output, report string) {
 	if len(table.Key) == 0 {
@@ -109,10 +113,11 @@ func (t transaction) keyOutput(table *engine.Relation) (declare, output, report 
 	}
 	var columns, inserted, literals []string
 	for i, name := range table.Key {
-		column, held := *table.Column(name), "k"+strconv.Itoa(i)
+		column := *table.Column(name)
+		alias := "k" + strconv.Itoa(i)
 		inserted = append(inserted, "inserted."+tsql.Quote(name))
-		literals = append(literals, fmt.Sprintf("%s AS [%s%d]", t.db.Literal(column, held), keyColumn, i))
-		columns = append(columns, held+" "+holder(column))
+		literals = append(literals, fmt.Sprintf("%s AS [%s%d]", t.db.Literal(column, alias), keyColumn, i))
+		columns = append(columns, alias+" "+losslessType(column))
 	}
 	return "DECLARE @keys TABLE (" + strings.Join(columns, ", ") + ");\n",
 		" OUTPUT " + strings.Join(inserted, ", ") + " INTO @keys",
@@ -122,7 +127,8 @@ func (t transaction) keyOutput(table *engine.Relation) (declare, output, report 
 func (t transaction) Restore(ctx context.Context, table *engine.Relation, columns []string, rows [][]string) error {
 	target := engine.Qualified(t.db, table.Object)
 	before, after := "", ""
-	if slices.ContainsFunc(table.Columns, func(c engine.Column) bool { return c.Identity && slices.Contains(columns, c.Name) }) {
+	isGivenIdentity := func(c engine.Column) bool { return c.Identity && slices.Contains(columns, c.Name) }
+	if slices.ContainsFunc(table.Columns, isGivenIdentity) {
 		before, after = "SET IDENTITY_INSERT "+target+" ON;\n", "\nSET IDENTITY_INSERT "+target+" OFF;"
 	}
 	for values := range engine.ValuesInBatches(rows, maxValuesRows, maxValuesBytes) {

@@ -47,11 +47,13 @@ func TestLiteralsRestoreEveryValue(t *testing.T) {
 				s.Exec(t, "INSERT "+name+" (v) VALUES ("+value+")")
 			}
 			table := s.relation(s.session(), name)
-			images := "SELECT " + s.Literal(table.Columns[0], "id") + ", " + s.Literal(table.Columns[1], "v") + " FROM " + name + " ORDER BY id"
+			images := "SELECT " + s.Literal(table.Columns[0], "id") + ", " + s.Literal(table.Columns[1], "v") +
+				" FROM " + name + " ORDER BY id"
 			before, shown := s.read(images), s.read("SELECT * FROM "+name+" ORDER BY id")
 			equal(t, before[len(values)][1], "NULL")
 			for _, image := range before[:len(values)] {
-				equal(t, s.read("SELECT id FROM "+name+" WHERE "+s.KeyIn([]string{"[v]"}, [][]string{image[1:]})), [][]string{image[:1]})
+				equal(t, s.read("SELECT id FROM "+name+" WHERE "+s.KeyIn([]string{"[v]"}, [][]string{image[1:]})),
+					[][]string{image[:1]})
 			}
 			tx := s.transaction()
 			must(tx.Exec(t.Context(), engine.Query{SQL: "DELETE FROM " + name}))(t)
@@ -65,7 +67,9 @@ func TestLiteralsRestoreEveryValue(t *testing.T) {
 
 func TestADigestChoosesOnlyItsOwnRow(t *testing.T) {
 	const filler = "REPLICATE(CAST(N'a' AS nvarchar(max)), 9000)"
-	values := []string{"'a'", "'A'", "'a '", "''", "NULL", "'NULL'", "N'日'", "N'本'", filler + " + 'b'", filler + " + 'c'"}
+	values := []string{
+		"'a'", "'A'", "'a '", "''", "NULL", "'NULL'", "N'日'", "N'本'", filler + " + 'b'", filler + " + 'c'",
+	}
 	s := newServer(t, "CREATE TABLE heap (id int IDENTITY, v nvarchar(max) NULL)")
 	for _, value := range values {
 		s.Exec(t, "INSERT heap (v) VALUES ("+value+")")
@@ -76,7 +80,8 @@ func TestADigestChoosesOnlyItsOwnRow(t *testing.T) {
 		rows := s.read("SELECT id, " + digest + " FROM heap")
 		equal(t, len(rows), len(values))
 		for _, row := range rows {
-			equal(t, s.read("SELECT id FROM heap WHERE "+s.KeyIn([]string{digest}, [][]string{{"'" + row[1] + "'"}})), [][]string{row[:1]})
+			equal(t, s.read("SELECT id FROM heap WHERE "+s.KeyIn([]string{digest}, [][]string{{"'" + row[1] + "'"}})),
+				[][]string{row[:1]})
 		}
 	}
 }
@@ -84,15 +89,18 @@ func TestADigestChoosesOnlyItsOwnRow(t *testing.T) {
 const logged = `CREATE TABLE items (id int IDENTITY PRIMARY KEY, name varchar(5) UNIQUE, data varbinary(4));
 CREATE TABLE journal (n int);
 GO
-CREATE TRIGGER noisy ON items AFTER INSERT, UPDATE AS BEGIN SET NOCOUNT OFF; INSERT journal VALUES (1), (2), (3), (4), (5) END`
+CREATE TRIGGER noisy ON items AFTER INSERT, UPDATE AS BEGIN SET NOCOUNT OFF;
+INSERT journal VALUES (1), (2), (3), (4), (5) END`
 
 func TestCountsAndKeysLeaveOutTriggers(t *testing.T) {
 	s := newServer(t, logged)
 	tx, ctx := s.transaction(), t.Context()
 	items := s.relation(tx, "items")
 	for i, insertion := range []engine.Insertion{
-		{Columns: []string{"name", "data"}, Source: "VALUES (@p1, @p2), (@p3, @p4)", Args: []engine.Value{int64(7), nil, "b", []byte{1}}},
-		{Columns: []string{"name"}, Source: "WITH c AS (SELECT 'c' AS n UNION ALL SELECT @p1) SELECT n FROM c", FromQuery: true, Args: []engine.Value{"d"}},
+		{Columns: []string{"name", "data"}, Source: "VALUES (@p1, @p2), (@p3, @p4)",
+			Args: []engine.Value{int64(7), nil, "b", []byte{1}}},
+		{Columns: []string{"name"}, Source: "WITH c AS (SELECT 'c' AS n UNION ALL SELECT @p1) SELECT n FROM c",
+			FromQuery: true, Args: []engine.Value{"d"}},
 	} {
 		insertion.Table = items
 		affected, keys, err := tx.Insert(ctx, insertion)
@@ -108,7 +116,10 @@ func TestAFailedWriteLeavesNothing(t *testing.T) {
 	s := newServer(t, logged)
 	for _, second := range []string{"first", "lengthy"} {
 		tx, ctx := s.transaction(), t.Context()
-		insertion := engine.Insertion{Table: s.relation(tx, "items"), Columns: []string{"name"}, Source: "VALUES (@p1)", Args: []engine.Value{"first"}}
+		insertion := engine.Insertion{
+			Table: s.relation(tx, "items"), Columns: []string{"name"},
+			Source: "VALUES (@p1)", Args: []engine.Value{"first"},
+		}
 		_, _, err := tx.Insert(ctx, insertion)
 		succeed(t, err)
 		insertion.Args[0] = second
@@ -130,7 +141,8 @@ func TestManyRows(t *testing.T) {
 	var marks, images [][]string
 	for i := range maxValuesRows + 1 {
 		insertion.Args = append(insertion.Args, int64(i))
-		marks, images = append(marks, []string{placeholder(i + 1)}), append(images, []string{strconv.Itoa(i), "1"})
+		marks = append(marks, []string{placeholder(i + 1)})
+		images = append(images, []string{strconv.Itoa(i), "1"})
 	}
 	insertion.Source = engine.Values(marks)
 	_, keys, err := tx.Insert(ctx, insertion)
@@ -138,7 +150,9 @@ func TestManyRows(t *testing.T) {
 	must(tx.Exec(ctx, engine.Query{SQL: "DELETE FROM pairs"}))(t)
 	succeed(t, tx.Restore(ctx, insertion.Table, []string{"a", "b"}, images))
 	for _, keys := range [][][]string{images[:2], images[2:]} {
-		equal(t, must(tx.Exec(ctx, engine.Query{SQL: "DELETE FROM pairs WHERE " + s.KeyIn([]string{"[a]", "[b]"}, keys)}))(t), int64(len(keys)))
+		equal(t, must(tx.Exec(ctx, engine.Query{
+			SQL: "DELETE FROM pairs WHERE " + s.KeyIn([]string{"[a]", "[b]"}, keys),
+		}))(t), int64(len(keys)))
 	}
 }
 
@@ -150,14 +164,17 @@ func TestCreate(t *testing.T) {
 	s := newServer(t, "")
 	for _, spec := range []engine.CreateSpec{
 		{Object: object(policy.Table, "a b"), PrimaryKey: []string{"id"}, Columns: []engine.ColumnSpec{
-			{Name: "id", Type: "int", Identity: true}, {Name: "at", Type: "datetime2(3) -- when", Default: "SYSUTCDATETIME()", Nullable: true},
+			{Name: "id", Type: "int", Identity: true},
+			{Name: "at", Type: "datetime2(3) -- when", Default: "SYSUTCDATETIME()", Nullable: true},
 		}},
 		{Object: object(policy.View, "v"), Body: "WITH c AS (SELECT id FROM [a b]) SELECT id FROM c;"},
-		{Object: object(policy.Function, "f"), Body: "(@n int) RETURNS int AS BEGIN RETURN @n + (SELECT COUNT(*) FROM v) END"},
+		{Object: object(policy.Function, "f"),
+			Body: "(@n int) RETURNS int AS BEGIN RETURN @n + (SELECT COUNT(*) FROM v) END"},
 		{Object: object(policy.Procedure, "p"), Body: "create proc P as insert [a b] default values"},
 	} {
 		tx := s.transaction()
-		equal(t, must(tx.NewObject(t.Context(), spec.Object.Kind, engine.Name{Object: spec.Object.Name}))(t).Schema, "dbo")
+		equal(t, must(tx.NewObject(t.Context(), spec.Object.Kind, engine.Name{Object: spec.Object.Name}))(t).Schema,
+			"dbo")
 		must(tx.Exec(t.Context(), engine.Query{SQL: must(s.Create(spec))(t).SQL}))(t)
 		succeed(t, tx.Commit(t.Context()))
 	}
@@ -167,7 +184,9 @@ func TestCreate(t *testing.T) {
 
 func TestCreateKeepsEachFragmentInItsPlace(t *testing.T) {
 	column := func(sqlType, value string) engine.CreateSpec {
-		return engine.CreateSpec{Object: object(policy.Table, "t"), Columns: []engine.ColumnSpec{{Name: "c", Type: sqlType, Default: value}}}
+		return engine.CreateSpec{
+			Object: object(policy.Table, "t"), Columns: []engine.ColumnSpec{{Name: "c", Type: sqlType, Default: value}},
+		}
 	}
 	for _, spec := range []engine.CreateSpec{
 		column("int, other int", ""),

@@ -25,9 +25,12 @@ type uses struct {
 	takesHandle bool
 }
 
-// straysFromHandle reports whether a function such as highlight could be aimed at a table whose handle the
+// handleFunctions take a full-text table's handle as their first argument.
+var handleFunctions = []string{"highlight", "snippet", "bm25", "fts5_get_locale"}
+
+// lacksFullTextHandle reports whether a function such as highlight could be aimed at a table whose handle the
 // statement does not have, as when a shield stands in for it. FTS5 takes any number for a handle.
-func (u *uses) straysFromHandle() bool {
+func (u *uses) lacksFullTextHandle() bool {
 	for _, hasHandle := range u.fullText {
 		if u.takesHandle && !hasHandle {
 			return true
@@ -48,7 +51,9 @@ func (a *authorizer) noteRead(table, column string) {
 	}
 }
 
-func (a *authorizer) decide(action sqlite3.AuthorizerActionCode, first, second, _, inner string) sqlite3.AuthorizerReturnCode {
+func (a *authorizer) decide(
+	action sqlite3.AuthorizerActionCode, first, second, _, inner string,
+) sqlite3.AuthorizerReturnCode {
 	if !a.on || a.allows(action, first, second, inner) {
 		return sqlite3.AUTH_OK
 	}
@@ -64,7 +69,7 @@ func (a *authorizer) allows(action sqlite3.AuthorizerActionCode, first, second, 
 		// Without a column, the name may be a CTE's.
 		return a.writable || second == "" || a.readable(first)
 	case sqlite3.AUTH_FUNCTION:
-		a.takesHandle = a.takesHandle || containsName([]string{"highlight", "snippet", "bm25", "fts5_get_locale"}, second)
+		a.takesHandle = a.takesHandle || containsName(handleFunctions, second)
 		return second == hashFunction || second == literalFunction || verdict(second) >= engine.TriggerBuiltin
 	case sqlite3.AUTH_INSERT, sqlite3.AUTH_UPDATE, sqlite3.AUTH_DELETE:
 		if a.target == "" && inner == "" {

@@ -13,7 +13,8 @@ import (
 func bind(stmt *sqlite3.Stmt, args []engine.Value) (err error) {
 	count := stmt.BindCount()
 	if count > len(args) {
-		return fault.New(fault.Invalid, "the statement has a parameter without a value").WithHint("Write parameters as :name.")
+		return fault.New(fault.Invalid, "the statement has a parameter without a value").
+			WithHint("Write parameters as :name.")
 	}
 	for i := 0; i < count && err == nil; i++ {
 		switch value := args[i].(type) {

@@ -44,7 +44,9 @@ geopoly_debug rtreecheck rtreenode rtreedepth readfile writefile edit ` + hashFu
 
 var verdicts = sync.OnceValue(func() map[string]engine.Builtin {
 	all := make(map[string]engine.Builtin, 256)
-	for verdict, names := range map[engine.Builtin]string{engine.AllowedBuiltin: allowed, engine.TriggerBuiltin: forTriggers, engine.ForbiddenBuiltin: forbidden} {
+	for verdict, names := range map[engine.Builtin]string{
+		engine.AllowedBuiltin: allowed, engine.TriggerBuiltin: forTriggers, engine.ForbiddenBuiltin: forbidden,
+	} {
 		for name := range strings.FieldsSeq(names) {
 			all[name] = verdict
 		}

@@ -11,7 +11,9 @@ import (
 )
 
 func (s *session) Resolve(ctx context.Context, names *engine.Names, _ engine.Scope) (engine.Resolved, error) {
-	resolved := engine.Resolved{Relations: make([]*engine.Relation, len(names.Relations)), Calls: make([]engine.Callees, len(names.Calls))}
+	resolved := engine.Resolved{
+		Relations: make([]*engine.Relation, len(names.Relations)), Calls: make([]engine.Callees, len(names.Calls)),
+	}
 	err := s.do(ctx, func() error {
 		for i, ref := range names.Relations {
 			found := s.schema.lookup(ref.Name)
@@ -30,14 +32,14 @@ func (s *session) Resolve(ctx context.Context, names *engine.Names, _ engine.Sco
 			s.reach.add(s.schema, found)
 		}
 		for i, call := range names.Calls {
-			resolved.Calls[i].Builtin = s.judge(call)
+			resolved.Calls[i].Builtin = s.builtinFor(call)
 		}
 		return nil
 	})
 	return resolved, err
 }
 
-func (s *session) judge(call engine.CallRef) engine.Builtin {
+func (s *session) builtinFor(call engine.CallRef) engine.Builtin {
 	switch _, inFrom := call.Detail.(grammar.TableFunction); {
 	case call.Name.Schema != "":
 		return engine.NotBuiltin
@@ -68,11 +70,12 @@ func (s *session) TracksInsert(table *engine.Relation, _ []string, _ bool) bool 
 func (s *session) NewObject(_ context.Context, kind policy.Kind, name engine.Name) (policy.Object, error) {
 	switch {
 	case kind != policy.Table && kind != policy.View:
-		return policy.Object{}, lacks(kind)
+		return policy.Object{}, unsupported(kind)
 	case name.Schema != "" && fold(name.Schema) != mainSchema:
 		return policy.Object{}, fault.New(fault.Invalid, "SQLite has only the schema main")
 	case grammar.IsTableFunction(name.Object), strings.HasPrefix(fold(name.Object), "pragma_"):
-		return policy.Object{}, fault.New(fault.Refused, "the name %s is taken, and nothing is ever replaced or overloaded", name).WithHint("Choose another name.")
+		return policy.Object{}, fault.New(fault.Refused,
+			"the name %s is taken, and nothing is ever replaced or overloaded", name).WithHint("Choose another name.")
 	}
 	return object(kind, name.Object, s.schema.ownerOf(name.Object)), nil
 }

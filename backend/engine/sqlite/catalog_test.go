@@ -53,11 +53,14 @@ INSERT INTO sqlite_schema VALUES ('table', 'old', 'old', 0, 'CREATE VIRTUAL TABL
 func TestDefinitions(t *testing.T) {
 	f := newFixture(t, virtualTables)
 	s := f.read(t)
-	for name, want := range map[string]string{"search": "main.posts", "terms": "main.search", "hits": "search match()", "broken": "gone"} {
+	for name, want := range map[string]string{
+		"search": "main.posts", "terms": "main.search", "hits": "search match()", "broken": "gone",
+	} {
 		equal(t, name, formatNames(resolve(t, s, name).Definition.Names), want)
 	}
 	hits := resolve(t, s, "hits")
-	equal(t, "view", fmt.Sprint(hits.Definition.Text, hits.Definition.Columns), `SELECT rowid FROM search WHERE search MATCH "gate"[n]`)
+	equal(t, "view", fmt.Sprint(hits.Definition.Text, hits.Definition.Columns),
+		`SELECT rowid FROM search WHERE search MATCH "gate"[n]`)
 	equal(t, "digest", must(s.Sources(t.Context(), hits.Object))[0].Digest, hits.Definition.Digest)
 	equal(t, "own content", resolve(t, s, "own").Definition, "<nil>")
 	equal(t, "missing module", resolve(t, s, "old").Definition.Unreadable != "", "true")
@@ -68,7 +71,9 @@ func TestDefinitions(t *testing.T) {
 	} {
 		equal(t, name, resolve(t, s, name).Object.Reserve, fmt.Sprint(want))
 	}
-	for _, name := range []string{"pragma_table_list", "dbstat", "sqlite_dbpage", "sqlite_stmt", "sqlite_temp_master", "json_each"} {
+	for _, name := range []string{
+		"pragma_table_list", "dbstat", "sqlite_dbpage", "sqlite_stmt", "sqlite_temp_master", "json_each",
+	} {
 		equal(t, name, resolve(t, s, name), "<nil>")
 	}
 	statement := must(f.engine.Parse("SELECT changes(), drawbridge_hash(1, 2), nope() FROM json_each(1), json_tree(1)"))
@@ -87,42 +92,49 @@ func TestDefinitions(t *testing.T) {
 
 func TestTriggersThatTouchTheirOwnRow(t *testing.T) {
 	const audit = "; END; CREATE TRIGGER z AFTER UPDATE ON t BEGIN INSERT INTO log VALUES (1)"
-	for trigger, want := range map[string]string{
-		"AFTER UPDATE ON t BEGIN UPDATE t SET at = date() WHERE id = NEW.id":                       "date()",
-		"AFTER INSERT ON t BEGIN UPDATE T SET at = 1 WHERE new.rowid = t.rowid AND n":              "",
-		"BEFORE UPDATE ON t BEGIN UPDATE t SET at = 1 WHERE id = OLD.id":                           "",
-		"AFTER UPDATE ON t BEGIN UPDATE t SET at = 1 WHERE id = NEW.id" + audit:                    "",
-		"AFTER INSERT ON t BEGIN UPDATE t SET at = 1 WHERE id = NEW.id" + audit:                    "t:select,update(at)",
-		"AFTER UPDATE ON t BEGIN UPDATE t SET at = (SELECT 1 FROM log) WHERE id = NEW.id":          "log",
-		"BEFORE INSERT ON t BEGIN UPDATE t SET at = 1 WHERE id = NEW.id":                           "t:select,update(at)",
-		"AFTER UPDATE ON t BEGIN UPDATE t SET AT = 1 WHERE id = NEW.id OR n":                       "t:select,update(at)",
-		"AFTER UPDATE ON t BEGIN UPDATE t SET at = 1 WHERE n = NEW.n":                              "t:select,update(at)",
-		"AFTER UPDATE ON t BEGIN UPDATE t SET at = 1 WHERE id = NEW.n":                             "t:select,update(at)",
-		"AFTER UPDATE ON t BEGIN UPDATE t SET rowid = 1 WHERE id = NEW.id":                         "t:select,update(id)",
-		"AFTER UPDATE ON t BEGIN UPDATE OR REPLACE t SET at = 1 WHERE id = NEW.id":                 "t:select,update,delete(at)",
-		"AFTER DELETE ON t BEGIN REPLACE INTO log VALUES (1)":                                      "log:insert,delete",
-		"AFTER DELETE ON t BEGIN INSERT INTO latest VALUES (1)":                                    "latest:insert,delete",
-		"AFTER DELETE ON t BEGIN REPLACE INTO relay VALUES (1)":                                    "relay:insert,delete log:insert,delete",
-		"AFTER DELETE ON t BEGIN UPDATE OR REPLACE relay SET x = 1; REPLACE INTO relay VALUES (1)": "relay:update,delete(x) relay:insert,delete log:insert,delete",
+	for _, c := range []struct{ sql, want string }{
+		{"AFTER UPDATE ON t BEGIN UPDATE t SET at = date() WHERE id = NEW.id", "date()"},
+		{"AFTER INSERT ON t BEGIN UPDATE T SET at = 1 WHERE new.rowid = t.rowid AND n", ""},
+		{"BEFORE UPDATE ON t BEGIN UPDATE t SET at = 1 WHERE id = OLD.id", ""},
+		{"AFTER UPDATE ON t BEGIN UPDATE t SET at = 1 WHERE id = NEW.id" + audit, ""},
+		{"AFTER INSERT ON t BEGIN UPDATE t SET at = 1 WHERE id = NEW.id" + audit, "t:select,update(at)"},
+		{"AFTER UPDATE ON t BEGIN UPDATE t SET at = (SELECT 1 FROM log) WHERE id = NEW.id", "log"},
+		{"BEFORE INSERT ON t BEGIN UPDATE t SET at = 1 WHERE id = NEW.id", "t:select,update(at)"},
+		{"AFTER UPDATE ON t BEGIN UPDATE t SET AT = 1 WHERE id = NEW.id OR n", "t:select,update(at)"},
+		{"AFTER UPDATE ON t BEGIN UPDATE t SET at = 1 WHERE n = NEW.n", "t:select,update(at)"},
+		{"AFTER UPDATE ON t BEGIN UPDATE t SET at = 1 WHERE id = NEW.n", "t:select,update(at)"},
+		{"AFTER UPDATE ON t BEGIN UPDATE t SET rowid = 1 WHERE id = NEW.id", "t:select,update(id)"},
+		{"AFTER UPDATE ON t BEGIN UPDATE OR REPLACE t SET at = 1 WHERE id = NEW.id", "t:select,update,delete(at)"},
+		{"AFTER DELETE ON t BEGIN REPLACE INTO log VALUES (1)", "log:insert,delete"},
+		{"AFTER DELETE ON t BEGIN INSERT INTO latest VALUES (1)", "latest:insert,delete"},
+		{"AFTER DELETE ON t BEGIN REPLACE INTO relay VALUES (1)", "relay:insert,delete log:insert,delete"},
+		{"AFTER DELETE ON t BEGIN UPDATE OR REPLACE relay SET x = 1; REPLACE INTO relay VALUES (1)",
+			"relay:update,delete(x) relay:insert,delete log:insert,delete"},
 	} {
-		s := newFixture(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, n, at); CREATE TABLE log (x); CREATE TABLE latest (x UNIQUE ON CONFLICT REPLACE);
+		s := newFixture(t,
+			`CREATE TABLE t (id INTEGER PRIMARY KEY, n, at); CREATE TABLE log (x);
+			CREATE TABLE latest (x UNIQUE ON CONFLICT REPLACE);
 			CREATE TABLE relay (x); CREATE TRIGGER r AFTER INSERT ON relay BEGIN INSERT INTO log VALUES (1); END;
-			CREATE TRIGGER g `+trigger+"; END").read(t)
-		equal(t, trigger, formatNames(must(s.Effects(t.Context(), resolve(t, s, "t"))).Triggers[0].Definition.Names), want)
+			CREATE TRIGGER g `+c.sql+"; END").read(t)
+		equal(t, c.sql, formatNames(must(s.Effects(t.Context(), resolve(t, s, "t"))).Triggers[0].Definition.Names),
+			c.want)
 	}
 }
 
 func TestForeignKeys(t *testing.T) {
 	s := newFixture(t, `
 		CREATE TABLE Parent (a, B, PRIMARY KEY (B, a));
-		CREATE TABLE child (x, y, z REFERENCES gone, FOREIGN KEY (X, y) REFERENCES PARENT ON DELETE CASCADE ON UPDATE SET NULL);
+		CREATE TABLE child (x, y, z REFERENCES gone,
+			FOREIGN KEY (X, y) REFERENCES PARENT ON DELETE CASCADE ON UPDATE SET NULL);
 		CREATE TABLE words (w text COLLATE nocase PRIMARY KEY);
 		CREATE TABLE uses (w text REFERENCES words (W) ON DELETE CASCADE)`).read(t)
 	effects := must(s.Effects(t.Context(), resolve(t, s, "parent")))
 	key := effects.Referrers[0]
-	equal(t, "referrers", fmt.Sprint(len(effects.Referrers), key.Child, key.Parent, key.ChildColumns, key.ParentColumns, key.OnDelete, key.OnUpdate,
+	equal(t, "referrers", fmt.Sprint(len(effects.Referrers), key.Child, key.Parent, key.ChildColumns, key.ParentColumns,
+		key.OnDelete, key.OnUpdate,
 		key.ChildTerms, effects.Partial), `1 main.child main.Parent [x y] [B a] 1 2 ["x" "y"] false`)
-	equal(t, "another collation", must(s.Effects(t.Context(), resolve(t, s, "words"))).Referrers[0].ChildTerms, `["w" COLLATE "nocase"]`)
+	equal(t, "another collation", must(s.Effects(t.Context(), resolve(t, s, "words"))).Referrers[0].ChildTerms,
+		`["w" COLLATE "nocase"]`)
 }
 
 func TestInspector(t *testing.T) {
@@ -134,9 +146,11 @@ func TestInspector(t *testing.T) {
 	ctx := t.Context()
 	equal(t, "tables", must(s.Objects(ctx, policy.Table, nil)), "[{main.b []   []}]")
 	equal(t, "with system tables", len(must(s.Objects(ctx, policy.Table, []string{"main"}))), "4")
-	equal(t, "search", must(s.Columns(ctx, engine.ColumnFilter{Fragment: "OTA"})), "[{main.b Total REAL} {main.a Total REAL}]")
+	equal(t, "search", must(s.Columns(ctx, engine.ColumnFilter{Fragment: "OTA"})),
+		"[{main.b Total REAL} {main.a Total REAL}]")
 	equal(t, "description", *must(s.Describe(ctx, resolve(t, s, "b"))),
-		"{ 2 map[Total:1.5] map[] [id] [{sqlite_autoindex_b_1 [name] true } {low [lower(name) id] false total > 0}] []}")
+		"{ 2 map[Total:1.5] map[] [id] [{sqlite_autoindex_b_1 [name] true } "+
+			"{low [lower(name) id] false total > 0}] []}")
 	_, err := s.Objects(ctx, policy.Role, nil)
 	wantFault(t, "roles", err, fault.Refused, "no roles")
 	_, err = s.Objects(ctx, policy.Procedure, nil)
@@ -148,7 +162,9 @@ func BenchmarkTenThousandTables(b *testing.B) {
 	script.WriteString("BEGIN; CREATE TABLE t0 (id INTEGER PRIMARY KEY); PRAGMA writable_schema = ON;")
 	for i := 1; i < 10_000; i++ {
 		// CREATE TABLE takes time in proportion to the schema, and these tables are never read.
-		fmt.Fprintf(&script, "INSERT INTO sqlite_schema VALUES ('table', 't%[1]d', 't%[1]d', 2, 'CREATE TABLE t%[1]d (id INTEGER PRIMARY KEY, parent REFERENCES t0", i)
+		fmt.Fprintf(&script,
+			"INSERT INTO sqlite_schema VALUES ('table', 't%[1]d', 't%[1]d', 2, "+
+				"'CREATE TABLE t%[1]d (id INTEGER PRIMARY KEY, parent REFERENCES t0", i)
 		for column := range 18 {
 			fmt.Fprintf(&script, ", c%d text", column)
 		}

@@ -81,7 +81,12 @@ func (h *handle) load(begin string) (err error) {
 	if err = h.configure(); err != nil {
 		return err
 	}
-	if err = errors.Join(h.keep(&h.begin, begin), h.keep(&h.schemaVersion, "PRAGMA schema_version"), h.keep(&h.rollback, "ROLLBACK")); err != nil {
+	err = errors.Join(
+		h.keep(&h.begin, begin),
+		h.keep(&h.schemaVersion, "PRAGMA schema_version"),
+		h.keep(&h.rollback, "ROLLBACK"),
+	)
+	if err != nil {
 		return err
 	}
 	if h.version, err = h.start(); err != nil {
@@ -96,12 +101,15 @@ func (h *handle) configure() error {
 	h.conn.Limit(sqlite3.LIMIT_LENGTH, maxValue)
 	h.conn.Limit(sqlite3.LIMIT_ATTACHED, 0)
 	// The schema is trusted so that a view can use MATCH. The guard reads views, and our own functions are direct-only.
-	for _, option := range []sqlite3.DBConfig{sqlite3.DBCONFIG_DEFENSIVE, sqlite3.DBCONFIG_ENABLE_FKEY, sqlite3.DBCONFIG_TRUSTED_SCHEMA} {
+	for _, option := range []sqlite3.DBConfig{
+		sqlite3.DBCONFIG_DEFENSIVE, sqlite3.DBCONFIG_ENABLE_FKEY, sqlite3.DBCONFIG_TRUSTED_SCHEMA,
+	} {
 		if _, err := h.conn.Config(option, true); err != nil {
 			return err
 		}
 	}
-	err := errors.Join(h.conn.BusyTimeout(h.lockWait), h.conn.SetAuthorizer(h.authorizer.decide), registerFunctions(h.conn), regexp.Register(h.conn))
+	err := errors.Join(h.conn.BusyTimeout(h.lockWait), h.conn.SetAuthorizer(h.authorizer.decide),
+		registerFunctions(h.conn), regexp.Register(h.conn))
 	if err != nil || !h.authorizer.writable {
 		return err
 	}
@@ -215,7 +223,8 @@ func (h *handle) pragma(name, object string, row func(*sqlite3.Stmt)) error {
 
 // finish closes a statement, and returns what stopped it.
 func finish(stmt *sqlite3.Stmt) error {
-	stopped, closing := stmt.Err(), stmt.Close()
+	stopped := stmt.Err()
+	closing := stmt.Close()
 	if stopped != nil {
 		return stopped
 	}

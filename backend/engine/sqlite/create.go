@@ -22,7 +22,7 @@ func (dialect) Create(spec engine.CreateSpec) (*engine.Creation, error) {
 	case policy.View:
 		return createView(spec)
 	default:
-		return nil, lacks(spec.Object.Kind)
+		return nil, unsupported(spec.Object.Kind)
 	}
 }
 
@@ -73,7 +73,9 @@ func createTable(spec engine.CreateSpec) (*engine.Creation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &engine.Creation{SQL: sql, Definition: &engine.Definition{Text: sql, Names: names, Digest: engine.Digest(sql)}}, nil
+	return &engine.Creation{
+		SQL: sql, Definition: &engine.Definition{Text: sql, Names: names, Digest: engine.Digest(sql)},
+	}, nil
 }
 
 func columnDefinition(column engine.ColumnSpec) (string, error) {
@@ -82,12 +84,14 @@ func columnDefinition(column engine.ColumnSpec) (string, error) {
 		return "", err
 	}
 	if !grammar.IsTypeName(typeName) {
-		return "", fault.New(fault.Invalid, "the type of column %s must be a type's name and nothing else", column.Name).
+		return "", fault.New(fault.Invalid, "the type of column %s must be a type's name and nothing else",
+			column.Name).
 			WithHint("Use INTEGER, REAL, TEXT, BLOB or NUMERIC, for example.")
 	}
 	if column.Identity {
 		if !strings.Contains(fold(typeName), "int") || column.Default != "" {
-			return "", fault.New(fault.Invalid, "the identity column %s must be an integer without a default", column.Name)
+			return "", fault.New(fault.Invalid, "the identity column %s must be an integer without a default",
+				column.Name)
 		}
 		return quote(column.Name) + " INTEGER PRIMARY KEY AUTOINCREMENT", nil
 	}

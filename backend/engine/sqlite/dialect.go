@@ -36,7 +36,8 @@ func (dialect) Mask(style policy.Style, column engine.Column, key string) string
 	case policy.Hash:
 		return fmt.Sprintf("%s(%s, %s)", hashFunction, key, name)
 	case policy.Last4:
-		return fmt.Sprintf("CASE WHEN length(CAST(%[1]s AS TEXT)) > 4 THEN '***' || substr(CAST(%[1]s AS TEXT), -4) WHEN %[1]s IS NOT NULL THEN '***' END", name)
+		return fmt.Sprintf("CASE WHEN length(CAST(%[1]s AS TEXT)) > 4 THEN '***' || substr(CAST(%[1]s AS TEXT), -4) "+
+			"WHEN %[1]s IS NOT NULL THEN '***' END", name)
 	default:
 		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN '***' END", name)
 	}

@@ -17,22 +17,23 @@ import (
 
 func TestParseFindsNames(t *testing.T) {
 	for sql, want := range map[string]string{
-		`SELECT * FROM 'a', [b c], main."d""e", ` + "`f`":                                                                        `a b c main.d"e f`,
-		`SELECT 1 WHERE 1 IN a AND 2 NOT IN main.b`:                                                                              "a main.b",
-		`WITH a AS (SELECT * FROM b), B AS (SELECT * FROM c) SELECT 1 IN A`:                                                      "c",
-		`WITH a AS (SELECT * FROM a) SELECT * FROM main.a`:                                                                       "main.a",
-		`WITH é AS (SELECT 1) SELECT * FROM É`:                                                                                   "É",
-		`SELECT * FROM (WITH a AS (SELECT 1) SELECT * FROM a), a`:                                                                "a",
-		`WITH a AS (SELECT 1) SELECT 1 UNION SELECT * FROM a LIMIT 1 IN a`:                                                       "",
-		`WITH a AS (SELECT 1) DELETE FROM a WHERE 1 IN a`:                                                                        "a:select,delete",
-		`SELECT * FROM json_each((SELECT x FROM a)), pragma_table_info('b'), d(1)`:                                               "a pragma_table_info d json_each()",
-		`SELECT x LIKE y, x NOT REGEXP y, x MATCH y, x GLOB y`:                                                                   "like() regexp() match() glob()",
-		`SELECT "Sum"(x ORDER BY 1 IN a) FILTER (WHERE 1 IN b) OVER (ROWS (1 IN c) PRECEDING) WINDOW w AS (PARTITION BY 1 IN d)`: "a b c d sum()",
-		`SELECT * FROM (a JOIN (b, c) ON 1 IN d) LIMIT 1 OFFSET (SELECT 1 FROM e)`:                                               "a b c d e",
-		`EXPLAIN QUERY PLAN VALUES ((SELECT 1 FROM a)); -- done`:                                                                 "a",
-		`REPLACE INTO a SELECT * FROM b`:                                                                                         "a:insert,delete b",
-		`INSERT INTO a VALUES (1) ON CONFLICT DO UPDATE SET x = 1`:                                                               "a:select,insert,update(x)",
-		`UPDATE OR REPLACE a SET (x, y) = (1, 2) FROM b RETURNING 1`:                                                             "a:update,delete(x,y) b",
+		`SELECT * FROM 'a', [b c], main."d""e", ` + "`f`":                          `a b c main.d"e f`,
+		`SELECT 1 WHERE 1 IN a AND 2 NOT IN main.b`:                                "a main.b",
+		`WITH a AS (SELECT * FROM b), B AS (SELECT * FROM c) SELECT 1 IN A`:        "c",
+		`WITH a AS (SELECT * FROM a) SELECT * FROM main.a`:                         "main.a",
+		`WITH é AS (SELECT 1) SELECT * FROM É`:                                     "É",
+		`SELECT * FROM (WITH a AS (SELECT 1) SELECT * FROM a), a`:                  "a",
+		`WITH a AS (SELECT 1) SELECT 1 UNION SELECT * FROM a LIMIT 1 IN a`:         "",
+		`WITH a AS (SELECT 1) DELETE FROM a WHERE 1 IN a`:                          "a:select,delete",
+		`SELECT * FROM json_each((SELECT x FROM a)), pragma_table_info('b'), d(1)`: "a pragma_table_info d json_each()",
+		`SELECT x LIKE y, x NOT REGEXP y, x MATCH y, x GLOB y`:                     "like() regexp() match() glob()",
+		`SELECT "Sum"(x ORDER BY 1 IN a) FILTER (WHERE 1 IN b) OVER (ROWS (1 IN c) PRECEDING)
+			WINDOW w AS (PARTITION BY 1 IN d)`: "a b c d sum()",
+		`SELECT * FROM (a JOIN (b, c) ON 1 IN d) LIMIT 1 OFFSET (SELECT 1 FROM e)`: "a b c d e",
+		`EXPLAIN QUERY PLAN VALUES ((SELECT 1 FROM a)); -- done`:                   "a",
+		`REPLACE INTO a SELECT * FROM b`:                                           "a:insert,delete b",
+		`INSERT INTO a VALUES (1) ON CONFLICT DO UPDATE SET x = 1`:                 "a:select,insert,update(x)",
+		`UPDATE OR REPLACE a SET (x, y) = (1, 2) FROM b RETURNING 1`:               "a:update,delete(x,y) b",
 		`SELECT * FROM "".a`: `"".a`,
 	} {
 		equal(t, sql, formatNames(must(dialect{}.Parse(sql)).Names), want)
@@ -44,7 +45,8 @@ func TestParseKinds(t *testing.T) {
 		engine.ReadStatement:    {"VALUES (?)", "\ufeffSELECT 1;"},
 		engine.ExplainStatement: {"EXPLAIN SELECT 1"},
 		engine.ShowStatement:    {"PRAGMA table_info(a)", "show tables", "DESCRIBE a", ".tables"},
-		engine.OtherStatement:   {"EXPLAIN DELETE FROM a", "EXPLAIN PRAGMA query_only = 0", "VACUUM INTO 'x'", "ATTACH 'x' AS y", "BEGIN", "DROP TABLE a"},
+		engine.OtherStatement: {"EXPLAIN DELETE FROM a", "EXPLAIN PRAGMA query_only = 0", "VACUUM INTO 'x'",
+			"ATTACH 'x' AS y", "BEGIN", "DROP TABLE a"},
 	} {
 		for _, sql := range statements {
 			if got := must(dialect{}.Parse(sql)).Kind; got != kind {
@@ -64,7 +66,8 @@ func TestParseRefuses(t *testing.T) {
 		{" -- nothing", fault.Invalid, "no statement"},
 		{"SELECT 1\nFROM WHERE", fault.Invalid, "line 2, column 6"},
 		{"SELECT 1 LIMIT:n", fault.Invalid, "not a parameter"},
-		{"WITH a AS (SELECT 1) SELECT 'x' UNION SELECT 'y' ORDER BY 1 COLLATE nocase LIMIT (SELECT count(*) FROM a)", fault.Refused, "loses sight"},
+		{"WITH a AS (SELECT 1) SELECT 'x' UNION SELECT 'y' ORDER BY 1 COLLATE nocase LIMIT (SELECT count(*) FROM a)",
+			fault.Refused, "loses sight"},
 	} {
 		_, err := dialect{}.Parse(c.sql)
 		wantFault(t, c.sql, err, c.code, c.fragment)
@@ -87,7 +90,9 @@ func TestSpansLetADerivedTableStandIn(t *testing.T) {
 
 func TestCreate(t *testing.T) {
 	table := func(columns ...engine.ColumnSpec) engine.CreateSpec {
-		return engine.CreateSpec{Object: policy.Object{Kind: policy.Table, Schema: "main", Name: `a"b`}, Columns: columns}
+		return engine.CreateSpec{
+			Object: policy.Object{Kind: policy.Table, Schema: "main", Name: `a"b`}, Columns: columns,
+		}
 	}
 	view := func(body string) engine.CreateSpec {
 		return engine.CreateSpec{Object: policy.Object{Kind: policy.View, Schema: "main", Name: "v"}, Body: body}
@@ -97,7 +102,9 @@ func TestCreate(t *testing.T) {
 		spec  engine.CreateSpec
 		names string
 	}{
-		{table(engine.ColumnSpec{Name: "id", Type: "bigint", Identity: true}, engine.ColumnSpec{Name: "n", Type: "decimal(5, 2) -- x", Default: "abs(-2)"}), "abs()"},
+		{table(engine.ColumnSpec{Name: "id", Type: "bigint", Identity: true}, engine.ColumnSpec{
+			Name: "n", Type: "decimal(5, 2) -- x", Default: "abs(-2)",
+		}), "abs()"},
 		{view(`SELECT n FROM "a""b"; -- all`), `a"b`},
 	} {
 		creation, tx := must(dialect{}.Create(c.spec)), f.write(t)
@@ -145,7 +152,8 @@ func FuzzScanAgreesWithSQLite(f *testing.F) {
 		sql = grammar.Syntax.Blank(sql, ours)
 		theirs := lexer.Lex(sql)
 		if slices.ContainsFunc(theirs, func(t token.Token) bool {
-			dotAfterNumber := t.Kind != token.EOF && strings.Contains(".0123456789", sql[t.Pos:t.Pos+1]) && strings.HasPrefix(sql[t.End:], ".")
+			dotAfterNumber := t.Kind != token.EOF && strings.Contains(".0123456789", sql[t.Pos:t.Pos+1]) &&
+				strings.HasPrefix(sql[t.End:], ".")
 			return t.Kind == token.ILLEGAL || t.Kind == token.VARIABLE && sql[t.Pos] != '?' || dotAfterNumber
 		}) ||
 			slices.ContainsFunc(ours, func(t sqltext.Token) bool { return t.Class == sqltext.Variable }) {

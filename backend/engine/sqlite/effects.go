@@ -140,7 +140,8 @@ func (h *handle) foreignKeysFrom(child *entry) ([]engine.ForeignKey, error) {
 		if err != nil {
 			return nil, err
 		}
-		key.Parent, key.ParentColumns = parent.object(), parentColumns(key.ParentColumns, columns)
+		key.Parent = parent.object()
+		key.ParentColumns = parentColumns(key.ParentColumns, columns)
 		if len(key.ParentColumns) == len(key.ChildColumns) {
 			keys = append(keys, key)
 		}

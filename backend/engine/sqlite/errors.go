@@ -24,17 +24,20 @@ func translate(ctx context.Context, err error) error {
 	case !errors.As(err, &code):
 		return fault.From(err)
 	case code == sqlite3.BUSY || code == sqlite3.LOCKED:
-		return fault.New(fault.Unavailable, "another program has locked the SQLite file").WithHint("Try again in a moment.").WithCause(err)
+		return fault.New(fault.Unavailable, "another program has locked the SQLite file").
+			WithHint("Try again in a moment.").WithCause(err)
 	case code == sqlite3.CANTOPEN || code == sqlite3.PERM:
 		return cannotOpen(err)
 	case code == sqlite3.NOTADB:
 		return fault.New(fault.Unavailable, "the file is not an SQLite database, or it is encrypted").WithCause(err)
 	case code == sqlite3.CORRUPT:
-		return fault.New(fault.Database, "the SQLite file is damaged").WithHint("The operator can check it with PRAGMA integrity_check.").WithCause(err)
+		return fault.New(fault.Database, "the SQLite file is damaged").
+			WithHint("The operator can check it with PRAGMA integrity_check.").WithCause(err)
 	case code == sqlite3.IOERR || code == sqlite3.FULL:
 		return fault.New(fault.Unavailable, "the disk failed or is full").WithCause(err)
 	case code == sqlite3.TOOBIG:
-		return fault.New(fault.Refused, "a value or row is larger than %d MiB", maxValue>>20).WithHint("Work on smaller pieces.").WithCause(err)
+		return fault.New(fault.Refused, "a value or row is larger than %d MiB", maxValue>>20).
+			WithHint("Work on smaller pieces.").WithCause(err)
 	}
 	return fault.New(fault.Database, "%s", message(err, code)).WithCause(err)
 }
@@ -53,18 +56,23 @@ func fromPanic(value any) error {
 	cause := fmt.Errorf("sqlite: %v", value)
 	switch text := cause.Error(); {
 	case strings.HasSuffix(text, "out of memory"):
-		return fault.New(fault.Refused, "the statement needs more memory than SQLite is given").WithHint("Work on smaller pieces.").WithCause(cause)
+		return fault.New(fault.Refused, "the statement needs more memory than SQLite is given").
+			WithHint("Work on smaller pieces.").WithCause(cause)
 	case strings.HasSuffix(text, "missing NUL terminator"): // the driver reads no name of more than a million bytes
 		return fault.New(fault.Refused, "a name is longer than 1,000,000 bytes").
-			WithHint("A column without an alias is named after its expression. Give it a short name with AS.").WithCause(cause)
+			WithHint("A column without an alias is named after its expression. Give it a short name with AS.").
+			WithCause(cause)
 	}
 	return fault.New(fault.Refused, "SQLite could not run this statement").
-		WithHint("It may be too large or too deeply nested. The operator can read the cause in the audit log.").WithCause(cause)
+		WithHint("It may be too large or too deeply nested. The operator can read the cause in the audit log.").
+		WithCause(cause)
 }
 
-func lacks(kind policy.Kind) error {
+func unsupported(kind policy.Kind) error {
 	if kind == policy.Function || kind == policy.Procedure {
-		return fault.New(fault.Refused, "SQLite has no stored functions or procedures").WithHint("A view can hold a query that is used often.")
+		return fault.New(fault.Refused, "SQLite has no stored functions or procedures").
+			WithHint("A view can hold a query that is used often.")
 	}
-	return fault.New(fault.Refused, "SQLite has no roles, users or groups").WithHint("Whoever can open the file can use all of it; the operator's rules are the only limit here.")
+	return fault.New(fault.Refused, "SQLite has no roles, users or groups").
+		WithHint("Whoever can open the file can use all of it; the operator's rules are the only limit here.")
 }

@@ -17,7 +17,8 @@ const haltGrace = 250 * time.Millisecond
 // state lies in one memory mapping of its own: once that is made inaccessible, the work panics at its next step.
 // To the file this is a crash, which SQLite is built to survive.
 func (h *handle) runOrHalt(ctx context.Context, work func() error) error {
-	ended, halted := make(chan struct{}), make(chan bool)
+	ended := make(chan struct{})
+	halted := make(chan bool)
 	stop := context.AfterFunc(ctx, func() {
 		select {
 		case <-ended:

@@ -33,14 +33,16 @@ func TestALongBuiltinIsHalted(t *testing.T) {
 			for _, call := range longCalls {
 				s := f.read(t)
 				resolve(t, s, "t")
-				equal(t, call, s.Query(briefly(t), engine.Query{SQL: "SELECT " + call + " FROM t"}, discard{}), context.DeadlineExceeded.Error())
+				equal(t, call, s.Query(briefly(t), engine.Query{SQL: "SELECT " + call + " FROM t"}, discard{}),
+					context.DeadlineExceeded.Error())
 				s.Close()
 				f.Exec(t, "PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; ROLLBACK")
 			}
 
 			tx := f.write(t)
 			resolve(t, tx, "t")
-			must(tx.Exec(t.Context(), engine.Query{SQL: "UPDATE t SET x = zeroblob(8000000)"})) // too large for the cache, so it reaches the file
+			// This is too large for the cache, so it reaches the file.
+			must(tx.Exec(t.Context(), engine.Query{SQL: "UPDATE t SET x = zeroblob(8000000)"}))
 			_, err := tx.Exec(briefly(t), engine.Query{SQL: "UPDATE t SET x = " + longCalls[0]})
 			equal(t, "a write", err, context.DeadlineExceeded.Error())
 			equal(t, "its commit", tx.Commit(t.Context()), engine.TransactionEnded().Error())

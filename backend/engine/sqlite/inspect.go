@@ -26,13 +26,15 @@ func (s *session) Server(ctx context.Context) (engine.Server, error) {
 	return server, err
 }
 
-func (s *session) Objects(_ context.Context, kind policy.Kind, systemSchemas []string) (entries []engine.Entry, err error) {
+func (s *session) Objects(
+	_ context.Context, kind policy.Kind, systemSchemas []string,
+) (entries []engine.Entry, err error) {
 	switch kind {
 	case policy.Table, policy.View, policy.Trigger:
 	case policy.Database:
 		return nil, nil
 	default:
-		return nil, lacks(kind)
+		return nil, unsupported(kind)
 	}
 	withSystem := containsName(systemSchemas, mainSchema)
 	for _, e := range s.schema.entries {
@@ -83,7 +85,8 @@ func (s *session) candidates(of []policy.Object, fragment string) (found []*entr
 	}
 	escaped := strings.ContainsAny(fragment, "\"'`")
 	for _, e := range s.schema.entries {
-		if e.kind != policy.Trigger && (e.kind == policy.View || e.virtual != nil || escaped || strings.Contains(strings.ToLower(e.sql), fragment)) {
+		unsearchable := e.kind == policy.View || e.virtual != nil || escaped
+		if e.kind != policy.Trigger && (unsearchable || strings.Contains(strings.ToLower(e.sql), fragment)) {
 			found = append(found, e)
 		}
 	}
@@ -112,7 +115,8 @@ func (s *session) Describe(ctx context.Context, relation *engine.Relation) (*eng
 				description.Indexes = append(description.Indexes, described)
 			}
 		}
-		if description.ForeignKeys, err = s.foreignKeysFrom(e); err == nil && e.kind == policy.Table && e.virtual == nil {
+		description.ForeignKeys, err = s.foreignKeysFrom(e)
+		if err == nil && e.kind == policy.Table && e.virtual == nil {
 			description.EstimatedRows, err = s.estimateRows(e)
 		}
 		return err
@@ -126,7 +130,8 @@ func (h *handle) describeIndex(i index) (engine.Index, error) {
 		return described, nil
 	}
 	var sql string
-	err := h.each("SELECT sql FROM main.sqlite_schema WHERE type = 'index' AND name = "+quoteText(i.name), func(row *sqlite3.Stmt) { sql = row.ColumnText(0) })
+	err := h.each("SELECT sql FROM main.sqlite_schema WHERE type = 'index' AND name = "+quoteText(i.name),
+		func(row *sqlite3.Stmt) { sql = row.ColumnText(0) })
 	if err != nil {
 		return described, err
 	}
@@ -147,19 +152,22 @@ func (h *handle) describeIndex(i index) (engine.Index, error) {
 
 func (h *handle) estimateRows(table *entry) (rows int64, err error) {
 	keep := func(row *sqlite3.Stmt) { rows = row.ColumnInt64(0) }
-	err = h.each(fmt.Sprintf("SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %d)", qualified(table.name), maxCounted+1), keep)
+	count := fmt.Sprintf("SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %d)", qualified(table.name), maxCounted+1)
+	err = h.each(count, keep)
 	if err != nil || rows <= maxCounted {
 		return rows, err
 	}
-	if rows = -1; h.schema.find("sqlite_stat1") != nil {
-		err = h.each("SELECT CAST(stat AS INTEGER) FROM main.sqlite_stat1 WHERE tbl = "+quoteText(table.name)+" ORDER BY 1 DESC LIMIT 1", keep)
+	rows = -1
+	if h.schema.find("sqlite_stat1") != nil {
+		err = h.each("SELECT CAST(stat AS INTEGER) FROM main.sqlite_stat1 WHERE tbl = "+quoteText(table.name)+
+			" ORDER BY 1 DESC LIMIT 1", keep)
 	}
 	return rows, err
 }
 
 func (s *session) Sources(_ context.Context, o policy.Object) (sources []engine.Source, err error) {
 	if o.Kind == policy.Function || o.Kind == policy.Procedure {
-		return nil, lacks(o.Kind)
+		return nil, unsupported(o.Kind)
 	}
 	name := fold(o.Name)
 	for _, e := range s.schema.entries {
@@ -173,5 +181,5 @@ func (s *session) Sources(_ context.Context, o policy.Object) (sources []engine.
 func (s *session) MissingGrants(context.Context) ([]string, error) { return nil, nil }
 
 func (s *session) Security(context.Context, engine.SecurityChange) (string, error) {
-	return "", lacks(policy.Role)
+	return "", unsupported(policy.Role)
 }

@@ -38,7 +38,7 @@ func keyedHash(ctx sqlite3.Context, args ...sqlite3.Value) {
 	ctx.ResultText(hex.EncodeToString(digest.Sum(nil)[:8]))
 }
 
-// literal spells a value as a column would store it. SQLite's own quote() stops at a NUL.
+// literal renders a value as a column would store it. SQLite's own quote() stops at a NUL.
 func literal(value sqlite3.Value, column affinity) string {
 	class := value.Type()
 	if class == sqlite3.TEXT && column >= numericAffinity {

@@ -24,9 +24,11 @@ func (s *session) prepare(sql string, args []engine.Value) (*sqlite3.Stmt, error
 		return nil, grammar.NoStatement()
 	case !grammar.IsBlank(tail):
 		err = grammar.SeveralStatements()
-	case s.authorizer.straysFromHandle():
-		err = fault.New(fault.Refused, "highlight, snippet and bm25 need the name of their full-text table as their first argument").
-			WithHint("They cannot be used beside a full-text table that is shielded, or that is not matched by its own name.")
+	case s.authorizer.lacksFullTextHandle():
+		err = fault.New(fault.Refused,
+			"highlight, snippet and bm25 need the name of their full-text table as their first argument").
+			WithHint("They cannot be used beside a full-text table that is shielded, " +
+				"or that is not matched by its own name.")
 	default:
 		err = bind(stmt, args)
 	}

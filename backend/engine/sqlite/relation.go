@@ -19,8 +19,8 @@ type layout struct {
 	indexes    []index
 	// rowid holds the names that mean the row's id: those that no column has taken, and an INTEGER PRIMARY KEY.
 	rowid []string
-	// lenient says that a constraint has an ON CONFLICT clause; replaces, that one of them deletes rows.
-	lenient, replaces bool
+	// hasConflictClause says that a constraint has an ON CONFLICT clause; replaces, that one of them deletes rows.
+	hasConflictClause, replaces bool
 }
 
 type column struct {
@@ -59,7 +59,10 @@ func (h *handle) columnsOf(e *entry) ([]column, error) {
 		if hidden := row.ColumnInt(6); hidden != moduleColumn {
 			declared := row.ColumnText(2)
 			columns = append(columns, column{
-				Column:       engine.Column{Name: row.ColumnText(1), Type: declared, Class: classOf(declared), Nullable: !row.ColumnBool(3), Generated: hidden >= virtualColumn},
+				Column: engine.Column{
+					Name: row.ColumnText(1), Type: declared, Class: classOf(declared),
+					Nullable: !row.ColumnBool(3), Generated: hidden >= virtualColumn,
+				},
 				defaultValue: row.ColumnText(4),
 				keyPosition:  row.ColumnInt(5),
 			})
@@ -91,7 +94,8 @@ func (h *handle) layoutOf(e *entry) (*layout, error) {
 		l.readDeclaration(e)
 		l.chooseKey(h.hasRowid(e, l), e.virtual != nil)
 		if rowid := &l.relation.Columns[len(l.relation.Columns)-1]; rowid.Invisible && e.isRTree() {
-			rowid.Generated, rowid.Expression = true, quote(columns[0].Name) // so it has that column's shields
+			rowid.Generated = true
+			rowid.Expression = quote(columns[0].Name) // so it has that column's shields
 		}
 	}
 	e.layout = l
@@ -109,7 +113,10 @@ func primaryKey(columns []column) (key []string) {
 
 func (h *handle) indexesOf(e *entry) (indexes []index, err error) {
 	err = h.pragma("index_list", e.name, func(row *sqlite3.Stmt) {
-		indexes = append(indexes, index{name: row.ColumnText(1), unique: row.ColumnBool(2), primary: row.ColumnText(3) == "pk", partial: row.ColumnBool(4), plain: true})
+		indexes = append(indexes, index{
+			name: row.ColumnText(1), unique: row.ColumnBool(2),
+			primary: row.ColumnText(3) == "pk", partial: row.ColumnBool(4), plain: true,
+		})
 	})
 	slices.Reverse(indexes) // into the order of their creation
 	for i := 0; i < len(indexes) && err == nil; i++ {
@@ -136,7 +143,8 @@ func (h *handle) hasRowid(e *entry, l *layout) bool {
 }
 
 func (l *layout) freeRowidNames() []string {
-	return slices.DeleteFunc([]string{"rowid", "_rowid_", "oid"}, func(name string) bool { return l.column(name) != nil })
+	isTaken := func(name string) bool { return l.column(name) != nil }
+	return slices.DeleteFunc([]string{"rowid", "_rowid_", "oid"}, isTaken)
 }
 
 // column compares as SQLite does, which Relation.Column does not for letters beyond ASCII.
@@ -158,11 +166,11 @@ func (l *layout) readDeclaration(e *entry) {
 	}
 	table, err := grammar.ParseStored[*ast.CreateTableStmt](e.sql)
 	if err != nil {
-		l.lenient, l.replaces = true, true
+		l.hasConflictClause, l.replaces = true, true
 		return
 	}
 	note := func(action ast.ConflictAction, unique bool) {
-		l.lenient = l.lenient || action != ast.ConflictDefault
+		l.hasConflictClause = l.hasConflictClause || action != ast.ConflictDefault
 		l.replaces = l.replaces || unique && action == ast.ConflictReplace
 	}
 	for _, constraint := range table.Constraints {
@@ -187,7 +195,8 @@ func (l *layout) chooseKey(hasRowid, virtual bool) {
 	if len(l.primaryKey) == 1 && !virtual && !slices.ContainsFunc(l.indexes, func(i index) bool { return i.primary }) {
 		alias := l.column(l.primaryKey[0])
 		alias.Identity, alias.Nullable = true, false
-		l.relation.Key, l.rowid = l.primaryKey, append(l.rowid, alias.Name)
+		l.relation.Key = l.primaryKey
+		l.rowid = append(l.rowid, alias.Name)
 		return
 	}
 	for _, index := range l.indexes {

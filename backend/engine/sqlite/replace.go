@@ -16,7 +16,8 @@ func (h *handle) widenWrites(refs []engine.RelationRef) ([]engine.RelationRef, e
 			continue
 		}
 		for _, more := range h.replacedBy(target, refs[i].Actions&(policy.Insert|policy.Update)) {
-			if !slices.ContainsFunc(refs, func(ref engine.RelationRef) bool { return ref.Name == more.Name && ref.Actions == more.Actions }) {
+			isSame := func(ref engine.RelationRef) bool { return ref.Name == more.Name && ref.Actions == more.Actions }
+			if !slices.ContainsFunc(refs, isSame) {
 				refs = append(refs, more)
 			}
 		}
@@ -30,7 +31,8 @@ func (h *handle) widenWrites(refs []engine.RelationRef) ([]engine.RelationRef, e
 		if err != nil {
 			return nil, err
 		}
-		if refs[i].Set = layout.canonicalNames(ref.Set); layout.replaces {
+		refs[i].Set = layout.canonicalNames(ref.Set)
+		if layout.replaces {
 			refs[i].Actions |= policy.Delete
 		}
 	}
@@ -42,7 +44,9 @@ func (h *handle) replacedBy(table *entry, events policy.Action) (refs []engine.R
 		t := readTrigger(e)
 		for _, ref := range t.Definition.Relations {
 			if t.Events&events != 0 && ref.Actions&(policy.Insert|policy.Update) != 0 {
-				refs = append(refs, engine.RelationRef{Name: ref.Name, Actions: ref.Actions | policy.Delete, Set: ref.Set})
+				refs = append(refs, engine.RelationRef{
+					Name: ref.Name, Actions: ref.Actions | policy.Delete, Set: ref.Set,
+				})
 			}
 		}
 	}

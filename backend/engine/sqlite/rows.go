@@ -28,7 +28,9 @@ type resultColumn struct {
 
 func newRowReader(stmt *sqlite3.Stmt, query engine.Query) *rowReader {
 	count := stmt.ColumnCount()
-	r := &rowReader{stmt: stmt, maxCell: query.MaxCell, names: make([]string, 0, count), columns: make([]resultColumn, 0, count)}
+	r := &rowReader{
+		stmt: stmt, maxCell: query.MaxCell, names: make([]string, 0, count), columns: make([]resultColumn, 0, count),
+	}
 	for i := range count {
 		name := stmt.ColumnName(i)
 		if query.Explain != engine.NoPlan && name == "notused" {
@@ -46,9 +48,11 @@ func (r *rowReader) read() []engine.Cell {
 		column := &r.columns[i]
 		switch r.stmt.ColumnType(column.index) {
 		case sqlite3.INTEGER:
-			r.cells[i] = engine.Cell{Kind: engine.IntegerCell, Bytes: strconv.AppendInt(column.digits[:0], r.stmt.ColumnInt64(column.index), 10)}
+			digits := strconv.AppendInt(column.digits[:0], r.stmt.ColumnInt64(column.index), 10)
+			r.cells[i] = engine.Cell{Kind: engine.IntegerCell, Bytes: digits}
 		case sqlite3.FLOAT:
-			r.cells[i] = engine.Cell{Kind: engine.FloatCell, Bytes: appendFloat(column.digits[:0], r.stmt.ColumnFloat(column.index))}
+			digits := appendFloat(column.digits[:0], r.stmt.ColumnFloat(column.index))
+			r.cells[i] = engine.Cell{Kind: engine.FloatCell, Bytes: digits}
 		case sqlite3.TEXT:
 			r.cells[i] = r.cut(engine.TextCell, r.stmt.ColumnRawText(column.index))
 			// A declared type binds nothing in SQLite, so the text may be anything.

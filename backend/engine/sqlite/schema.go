@@ -45,7 +45,8 @@ type entry struct {
 func (h *handle) scanSchema(seed maphash.Seed, row func(*sqlite3.Stmt)) (uint64, error) {
 	var hash maphash.Hash
 	hash.SetSeed(seed)
-	err := h.each("SELECT type, name, tbl_name, sql, rootpage, rowid FROM main.sqlite_schema", func(stmt *sqlite3.Stmt) {
+	const query = "SELECT type, name, tbl_name, sql, rootpage, rowid FROM main.sqlite_schema"
+	err := h.each(query, func(stmt *sqlite3.Stmt) {
 		_, _ = hash.Write(stmt.ColumnRawText(3)) // it never fails
 		maphash.WriteComparable(&hash, stmt.ColumnInt64(4))
 		maphash.WriteComparable(&hash, stmt.ColumnInt64(5))
@@ -61,7 +62,9 @@ func (h *handle) readSchema() (s *schema, err error) {
 		if e.kind == "index" {
 			return
 		}
-		e.name, e.table, e.sql = stmt.ColumnText(1), stmt.ColumnText(2), stmt.ColumnText(3)
+		e.name = stmt.ColumnText(1)
+		e.table = stmt.ColumnText(2)
+		e.sql = stmt.ColumnText(3)
 		e.id = stmt.ColumnText(5)
 		if e.kind == policy.Table && stmt.ColumnInt64(4) == 0 {
 			e.virtual = readVirtual(e.sql)
@@ -110,10 +113,11 @@ func (e *entry) outline() *engine.Relation {
 }
 
 // object reserves SQLite's own tables. Only the schema table describes structure alone. The others hold values:
-// sqlite_stat4 has samples, sqlite_sequence has keys, and a shadow table has the rows of the virtual table that owns it.
+// sqlite_stat4 has samples, sqlite_sequence has keys, and a shadow table has its owner's rows.
 func object(kind policy.Kind, name string, owner *entry) policy.Object {
 	o := policy.Object{Kind: kind, Schema: mainSchema, Name: name, Case: policy.CaseASCII}
-	switch name = fold(name); {
+	name = fold(name)
+	switch {
 	case name == "sqlite_schema" || name == "sqlite_master":
 		o.Reserve = policy.SystemObject
 	case owner != nil || strings.HasPrefix(name, "sqlite_"):

@@ -13,15 +13,18 @@ import (
 	"drawbridge/backend/fault"
 )
 
-const twoTables = "CREATE TABLE open (x); CREATE TABLE shut (x); INSERT INTO open VALUES ('open'); INSERT INTO shut VALUES ('shut');"
+const twoTables = "CREATE TABLE open (x); CREATE TABLE shut (x); " +
+	"INSERT INTO open VALUES ('open'); INSERT INTO shut VALUES ('shut');"
 
 func TestAReadSessionDefendsItself(t *testing.T) {
 	f := newFixture(t, twoTables)
 	s, copied := f.read(t), filepath.Join(t.TempDir(), "copy.db")
 	resolve(t, s, "open")
 	for _, sql := range []string{
-		"DELETE FROM open", "SELECT 1; DELETE FROM open", "ATTACH ':memory:' AS other", "PRAGMA query_only = 0", "COMMIT",
-		"CREATE TEMP TABLE t (x)", "VACUUM INTO " + quoteText(copied), "SELECT x FROM shut", "SELECT sql FROM sqlite_master",
+		"DELETE FROM open", "SELECT 1; DELETE FROM open", "ATTACH ':memory:' AS other", "PRAGMA query_only = 0",
+		"COMMIT",
+		"CREATE TEMP TABLE t (x)", "VACUUM INTO " + quoteText(copied), "SELECT x FROM shut",
+		"SELECT sql FROM sqlite_master",
 		"SELECT name FROM pragma_table_list", "SELECT sqlite_compileoption_get(0)",
 	} {
 		wantFault(t, sql, s.Query(t.Context(), engine.Query{SQL: sql}, &engine.Strings{}), fault.Refused, "")
@@ -50,8 +53,11 @@ func TestAFileThatIsReplacedOrRemoved(t *testing.T) {
 	equal(t, "at first", must(f.query(t, "SELECT x FROM open")), "[[open]]")
 
 	// The twin has the same size and counters, with the tables on each other's pages.
-	twin := newFixture(t, "CREATE TABLE shut (x); CREATE TABLE open (x); INSERT INTO shut VALUES ('shut'); INSERT INTO open VALUES ('twin');")
-	equal(t, "copy", errors.Join(os.WriteFile(path, must(os.ReadFile(twin.Config.Database)), 0o600), os.Chtimes(path, time.Time{}, time.Now().Add(time.Minute))), "<nil>")
+	twin := newFixture(t,
+		"CREATE TABLE shut (x); CREATE TABLE open (x); "+
+			"INSERT INTO shut VALUES ('shut'); INSERT INTO open VALUES ('twin');")
+	equal(t, "copy", errors.Join(os.WriteFile(path, must(os.ReadFile(twin.Config.Database)), 0o600),
+		os.Chtimes(path, time.Time{}, time.Now().Add(time.Minute))), "<nil>")
 	equal(t, "copied over", must(f.query(t, "SELECT x FROM open")), "[[twin]]")
 
 	equal(t, "rename", os.Rename(newFixture(t, twoTables).Config.Database, path), "<nil>")
@@ -74,10 +80,13 @@ func TestAFileThatIsReplacedOrRemoved(t *testing.T) {
 func TestAReadRecoversAfterAWriterDied(t *testing.T) {
 	f := newFixture(t, twoTables)
 	// The write outgrows the page cache, so it reaches the file. A copy taken now is what a crash leaves.
-	must(f.write(t).Exec(t.Context(), engine.Query{SQL: "INSERT INTO open SELECT zeroblob(100000) FROM generate_series(1, 60)"}))
+	must(f.write(t).Exec(t.Context(), engine.Query{
+		SQL: "INSERT INTO open SELECT zeroblob(100000) FROM generate_series(1, 60)",
+	}))
 	crashed := newFixture(t, "")
 	for _, suffix := range []string{"", "-journal"} {
-		equal(t, "copy", os.WriteFile(crashed.Config.Database+suffix, must(os.ReadFile(f.Config.Database+suffix)), 0o600), "<nil>")
+		equal(t, "copy", os.WriteFile(crashed.Config.Database+suffix, must(os.ReadFile(f.Config.Database+suffix)),
+			0o600), "<nil>")
 	}
 	equal(t, "rows", must(crashed.query(t, "SELECT count(*) FROM open")), "[[1]]")
 }
@@ -107,7 +116,8 @@ func TestLimitsRefuseAndLeaveTheEngineWorking(t *testing.T) {
 		_, err := f.query(t, sql)
 		wantFault(t, sql, err, fault.Refused, "")
 		f.Exec(t, "UPDATE open SET x = x") // no lock is left behind
-		equal(t, "the next call", must(f.query(t, "SELECT x FROM open WHERE 0"+strings.Repeat(" OR x = 'open'", 300))), "[[open]]")
+		equal(t, "the next call", must(f.query(t, "SELECT x FROM open WHERE 0"+strings.Repeat(" OR x = 'open'", 300))),
+			"[[open]]")
 	}
 }
 
@@ -137,7 +147,9 @@ func BenchmarkRead(b *testing.B) {
 		must(s.Resolve(b.Context(), &must(e.Parse(sql)).Names, nil))
 		must(0, s.Query(b.Context(), engine.Query{SQL: sql}, discard{}))
 	}
-	for name, sql := range map[string]string{"one row": "SELECT * FROM t WHERE id = 5", "1000 rows": "SELECT * FROM t"} {
+	for name, sql := range map[string]string{
+		"one row": "SELECT * FROM t WHERE id = 5", "1000 rows": "SELECT * FROM t",
+	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				read(f.engine, sql)

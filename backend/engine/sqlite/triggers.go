@@ -29,7 +29,7 @@ func (h *handle) triggersOf(table *entry, referrers []engine.ForeignKey) (trigge
 		definition := *t.Definition
 		definition.Relations = nil
 		for i, ref := range t.Definition.Relations {
-			if !slices.Contains(t.touches, i) || t.wakesAnother(ref.Set, read) {
+			if !slices.Contains(t.touches, i) || t.firesAnother(ref.Set, read) {
 				definition.Relations = append(definition.Relations, ref)
 			}
 		}
@@ -37,7 +37,8 @@ func (h *handle) triggersOf(table *entry, referrers []engine.ForeignKey) (trigge
 			return nil, err
 		}
 		finished := t.Trigger
-		finished.Definition, finished.Of = &definition, table.layout.canonicalNames(t.Of)
+		finished.Definition = &definition
+		finished.Of = table.layout.canonicalNames(t.Of)
 		triggers = append(triggers, finished)
 	}
 	return triggers, nil
@@ -55,7 +56,8 @@ func readTrigger(e *entry) trigger {
 		return t
 	}
 	t.stmt, t.Instead = stmt, stmt.HasTime && stmt.Time == ast.TriggerInsteadOf
-	t.Events, t.Of = policy.ActionNamed(fold(stmt.Event)), grammar.IdentNames(stmt.UpdateOf)
+	t.Events = policy.ActionNamed(fold(stmt.Event))
+	t.Of = grammar.IdentNames(stmt.UpdateOf)
 	t.Definition = &engine.Definition{
 		Text: e.sql, Names: names, Scope: engine.Scope{mainSchema}, Digest: engine.Digest(e.sql),
 	}
@@ -75,9 +77,9 @@ func (t *trigger) findTouches(table *entry, referrers []engine.ForeignKey) {
 	if row == nil || fold(table.name) == "new" || fold(table.name) == "old" || table.layout.replaces {
 		return
 	}
-	linked := slices.Concat(table.layout.rowid, table.layout.primaryKey, table.layout.relation.Key)
+	keyColumns := slices.Concat(table.layout.rowid, table.layout.primaryKey, table.layout.relation.Key)
 	for _, key := range referrers {
-		linked = append(linked, key.ParentColumns...)
+		keyColumns = append(keyColumns, key.ParentColumns...)
 	}
 	for _, step := range t.stmt.Body {
 		update, isUpdate := step.(*ast.UpdateStmt)
@@ -85,8 +87,8 @@ func (t *trigger) findTouches(table *entry, referrers []engine.ForeignKey) {
 			continue
 		}
 		if update.From != nil || update.Alias != nil ||
-			update.OrConflict == ast.ConflictReplace || overlap(grammar.SetColumns(update.Set), linked) ||
-			!table.layout.singlesOut(pinned(update.Where, table.name, row)) {
+			update.OrConflict == ast.ConflictReplace || overlap(grammar.SetColumns(update.Set), keyColumns) ||
+			!table.layout.isUniqueBy(equatedColumns(update.Where, table.name, row)) {
 			continue
 		}
 		t.touches = append(t.touches, slices.IndexFunc(t.Definition.Relations, func(ref engine.RelationRef) bool {
@@ -109,15 +111,15 @@ func (t *trigger) ownRow() []string {
 	return nil
 }
 
-// pinned returns the columns that a WHERE clause requires to equal those of the trigger's own row.
-func pinned(where ast.Expr, table string, row []string) []string {
+// equatedColumns returns the columns that a WHERE clause requires to equal those of the trigger's own row.
+func equatedColumns(where ast.Expr, table string, row []string) []string {
 	var left, right ast.Expr
 	switch e := where.(type) {
 	case *ast.ParenExpr:
-		return pinned(e.X, table, row)
+		return equatedColumns(e.X, table, row)
 	case *ast.BinaryExpr:
 		if e.Op == ast.OpAnd {
-			return append(pinned(e.X, table, row), pinned(e.Y, table, row)...)
+			return append(equatedColumns(e.X, table, row), equatedColumns(e.Y, table, row)...)
 		}
 		if e.Op == ast.OpEq {
 			left, right = e.X, e.Y
@@ -135,21 +137,21 @@ func pinned(where ast.Expr, table string, row []string) []string {
 	return nil
 }
 
-// singlesOut reports whether no two rows can be equal in these columns.
-func (l *layout) singlesOut(columns []string) bool {
+// isUniqueBy reports whether no two rows can be equal in these columns.
+func (l *layout) isUniqueBy(columns []string) bool {
 	missing := func(name string) bool { return !containsName(columns, name) }
 	return overlap(columns, l.rowid) || slices.ContainsFunc(l.indexes, func(i index) bool {
 		return i.unique && i.plain && !i.partial && !slices.ContainsFunc(i.columns, missing)
 	})
 }
 
-// wakesAnother reports whether setting the columns fires a trigger that reaches further, and that the write
+// firesAnother reports whether setting the columns fires a trigger that reaches further, and that the write
 // which fired this one need not have fired.
-func (t *trigger) wakesAnother(set []string, all []trigger) bool {
+func (t *trigger) firesAnother(set []string, all []trigger) bool {
 	return slices.ContainsFunc(all, func(other trigger) bool {
 		fires := other.Events&policy.Update != 0 && (other.Of == nil || overlap(other.Of, set))
 		firedAnyway := other.Object == t.Object || t.Events == policy.Update && other.Of == nil
-		// One that only touches the row could in turn wake a third.
+		// One that only touches the row could in turn fire a third.
 		harmless := other.stmt != nil && len(other.touches) == len(other.Definition.Relations) &&
 			!slices.ContainsFunc(all, func(third trigger) bool {
 				return third.Of != nil && len(third.touches) < len(third.Definition.Relations)
@@ -158,7 +160,7 @@ func (t *trigger) wakesAnother(set []string, all []trigger) bool {
 	})
 }
 
-// canonicalNames returns the columns' names as the table declares them. Here rowid is the INTEGER PRIMARY KEY if there is one.
+// canonicalNames returns the columns' names as the table declares them, with any INTEGER PRIMARY KEY for rowid.
 func (l *layout) canonicalNames(columns []string) []string {
 	columns = slices.Clone(columns)
 	for i, name := range columns {

@@ -22,7 +22,8 @@ const (
 
 // affinityOf follows "Determination Of Column Affinity" in SQLite's manual.
 func affinityOf(declared string) affinity {
-	switch declared = fold(declared); {
+	declared = fold(declared)
+	switch {
 	case containsAny(declared, "int"):
 		return numericAffinity
 	case containsAny(declared, "char", "clob", "text"):
@@ -36,7 +37,8 @@ func affinityOf(declared string) affinity {
 }
 
 func classOf(declared string) engine.Class {
-	switch declared = fold(declared); {
+	declared = fold(declared)
+	switch {
 	case isJSONType(declared):
 		return engine.JSONClass
 	case containsAny(declared, "uuid", "guid"):

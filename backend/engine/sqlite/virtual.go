@@ -33,7 +33,8 @@ func (s *schema) ownerOf(name string) *entry {
 		if name[at] != '_' {
 			continue
 		}
-		if owner := s.find(name[:at]); owner != nil && owner.virtual != nil && isShadowSuffix(owner.module(), fold(name[at+1:])) {
+		owner := s.find(name[:at])
+		if owner != nil && owner.virtual != nil && isShadowSuffix(owner.module(), fold(name[at+1:])) {
 			return owner
 		}
 	}
@@ -70,7 +71,7 @@ func (e *entry) defineVirtual() *engine.Definition {
 		return e.defineFullText(args)
 	case "fts5vocab":
 		if len(args) == 2 && len(args[0]) == 1 {
-			return e.drawsOn("*", args[0][0])
+			return e.selectFrom("*", args[0][0])
 		}
 	}
 	return grammar.Unreadable(e.sql, "it is a virtual table whose module is not available")
@@ -98,10 +99,10 @@ func (e *entry) defineFullText(args []sqltext.Tokens) *engine.Definition {
 	case len(content) == 0 || content[0].Class != sqltext.Number && content[0].Name() == "":
 		return &engine.Definition{Text: "SELECT NULL", Digest: engine.Digest(e.sql)} // it keeps no text, only the index
 	}
-	return e.drawsOn(quoteList(columns), content[0])
+	return e.selectFrom(quoteList(columns), content[0])
 }
 
-func (e *entry) drawsOn(columns string, table sqltext.Token) *engine.Definition {
+func (e *entry) selectFrom(columns string, table sqltext.Token) *engine.Definition {
 	name := table.Name()
 	if table.Class == sqltext.Number {
 		name = table.Text

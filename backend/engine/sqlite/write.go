@@ -69,7 +69,7 @@ func (t *transaction) adapt(sql string, target *entry) (string, error) {
 		return "", err
 	}
 	// OR ABORT would also override a trigger's own OR IGNORE, so it stays only where the table needs it.
-	if rest, found := strings.CutPrefix(sql, updateVerb); found && !layout.lenient {
+	if rest, found := strings.CutPrefix(sql, updateVerb); found && !layout.hasConflictClause {
 		sql = "UPDATE" + rest
 	}
 	if target.kind == policy.View {
@@ -97,7 +97,9 @@ func (t *transaction) execute(stmt *sqlite3.Stmt) (affected int64, rows [][]stri
 	return t.conn.Changes(), nil, nil
 }
 
-func (t *transaction) Insert(ctx context.Context, insertion engine.Insertion) (affected int64, keys [][]string, err error) {
+func (t *transaction) Insert(
+	ctx context.Context, insertion engine.Insertion,
+) (affected int64, keys [][]string, err error) {
 	table := insertion.Table
 	tracked := t.handle != nil && t.TracksInsert(table, insertion.Columns, insertion.FromQuery)
 	err = t.do(ctx, func() error {
@@ -105,7 +107,8 @@ func (t *transaction) Insert(ctx context.Context, insertion engine.Insertion) (a
 		if err != nil {
 			return err
 		}
-		if sql += insertion.Source; insertion.Source == "" {
+		sql += insertion.Source
+		if insertion.Source == "" {
 			sql += "DEFAULT VALUES"
 		}
 		if tracked {
@@ -138,7 +141,7 @@ func (t *transaction) insertInto(table *engine.Relation, columns []string) (stri
 		}
 	}
 	sql := engine.InsertInto(dialect{}, table, columns)
-	if layout.lenient {
+	if layout.hasConflictClause {
 		sql = "INSERT OR ABORT" + strings.TrimPrefix(sql, "INSERT")
 	}
 	return sql, nil

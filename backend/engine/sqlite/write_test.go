@@ -21,13 +21,15 @@ func selectRows(t *testing.T, s engine.Session, query engine.Query) [][]string {
 }
 
 func TestLiteralsRestoreEveryValue(t *testing.T) {
-	values := `(NULL), (1), (1.0), (-0.0), (0.1), (9e999), (-9e999), (4.9e-324), (1e15), (-9223372036854775808), (9223372036854775808.0),
+	values := `(NULL), (1), (1.0), (-0.0), (0.1), (9e999), (-9e999), (4.9e-324), (1e15), (-9223372036854775808),
+		(9223372036854775808.0),
 		(''), ('NULL'), ('12'), ('it''s \0041 é😀'), ('a\' || char(0) || 'b'), (x''), (x'00ff')`
 	for encoding, more := range map[string]string{"UTF-8": ", (CAST(x'ff00fe' AS TEXT))", "UTF-16le": ""} {
 		const columns = "(a, t text, i integer, r real, n numeric)"
 		f := newFixture(t, "")
 		f.Exec(t, fmt.Sprintf(`PRAGMA encoding = '%s'; CREATE TABLE old %s; CREATE TABLE new %[2]s;
-			CREATE TABLE given (v); INSERT INTO given VALUES %s; INSERT INTO old SELECT v, v, v, v, v FROM given`, encoding, columns, values+more))
+			CREATE TABLE given (v); INSERT INTO given VALUES %s;
+			INSERT INTO old SELECT v, v, v, v, v FROM given`, encoding, columns, values+more))
 		equal(t, "encoding", f.Rows(t, "PRAGMA encoding"), "[["+encoding+"]]")
 		tx := f.write(t)
 		table, names := resolve(t, tx, "new"), []string{"a", "t", "i", "r", "n"}
@@ -38,7 +40,9 @@ func TestLiteralsRestoreEveryValue(t *testing.T) {
 			exact = append(exact, fmt.Sprintf("typeof(%s), hex(%[1]s)", name))
 		}
 		images := selectRows(t, tx, engine.Query{SQL: "SELECT " + strings.Join(stored, ", ") + " FROM old"})
-		equal(t, "a value meant for a column", selectRows(t, tx, engine.Query{SQL: "SELECT " + strings.Join(meant, ", ") + " FROM given"}), fmt.Sprint(images))
+		equal(t, "a value meant for a column", selectRows(t, tx, engine.Query{
+			SQL: "SELECT " + strings.Join(meant, ", ") + " FROM given",
+		}), fmt.Sprint(images))
 		must(0, tx.Restore(t.Context(), table, names, images))
 		must(0, tx.Commit(t.Context()))
 		dump := "SELECT " + strings.Join(exact, ", ") + " FROM "
@@ -67,8 +71,10 @@ func TestSQLiteReadsOurFloatsBackExactly(t *testing.T) {
 func TestBinding(t *testing.T) {
 	f := newFixture(t, "")
 	for want, value := range map[string]engine.Value{
-		"integer 1": true, "real 12.5": engine.Decimal("12.50"), "real 1e+30": engine.Decimal("1E30"), "blob ": []byte(nil), "text a\x00b": "a\x00b",
-		"text 18446744073709551615": engine.Decimal("18446744073709551615"), "text 1e999": engine.Decimal("1e999"), "text {}": engine.JSON("{}"),
+		"integer 1": true, "real 12.5": engine.Decimal("12.50"), "real 1e+30": engine.Decimal("1E30"),
+		"blob ": []byte(nil), "text a\x00b": "a\x00b",
+		"text 18446744073709551615": engine.Decimal("18446744073709551615"),
+		"text 1e999":                engine.Decimal("1e999"), "text {}": engine.JSON("{}"),
 	} {
 		equal(t, want, must(f.query(t, "SELECT typeof(?1), ?1", value)), "[["+want+"]]")
 	}
@@ -85,7 +91,9 @@ func TestKeyInUsesTheIndex(t *testing.T) {
 		}
 		sql := "UPDATE t SET c = 1 WHERE " + dialect{}.KeyIn([]string{"a", "b"}, rows)
 		equal(t, "affected", must(tx.Exec(t.Context(), engine.Query{SQL: sql})), strconv.Itoa(count))
-		plan := selectRows(t, tx, engine.Query{SQL: "SELECT c FROM t WHERE " + dialect{}.KeyIn([]string{"a", "b"}, rows), Explain: engine.FullPlan})
+		plan := selectRows(t, tx, engine.Query{
+			SQL: "SELECT c FROM t WHERE " + dialect{}.KeyIn([]string{"a", "b"}, rows), Explain: engine.FullPlan,
+		})
 		if !strings.Contains(plan[0][2], "(a=? AND b=?)") {
 			t.Errorf("%d keys: the plan starts with %v", count, plan[0])
 		}
@@ -99,7 +107,9 @@ func TestATablesConflictClauseNeverApplies(t *testing.T) {
 		CREATE TRIGGER idle AFTER UPDATE ON ignoring BEGIN SELECT 1; END`)
 	tx := f.write(t)
 	for _, name := range []string{"replacing", "ignoring"} {
-		_, _, err := tx.Insert(t.Context(), engine.Insertion{Table: resolve(t, tx, name), Columns: []string{"id"}, Source: "VALUES (1)"})
+		_, _, err := tx.Insert(t.Context(), engine.Insertion{
+			Table: resolve(t, tx, name), Columns: []string{"id"}, Source: "VALUES (1)",
+		})
 		wantFault(t, "insert into "+name, err, fault.Database, "UNIQUE constraint failed")
 		_, err = tx.Exec(t.Context(), engine.Query{SQL: updateVerb + " " + name + " SET id = 1 WHERE id = 2"})
 		wantFault(t, "update "+name, err, fault.Database, "UNIQUE constraint failed")
@@ -114,7 +124,8 @@ func TestATriggerKeepsItsOwnConflictClause(t *testing.T) {
 	affected, keys, err := tx.Insert(t.Context(), engine.Insertion{Table: resolve(t, tx, "t")})
 	equal(t, "insert", fmt.Sprint(affected, keys, err), "1 [[1]] <nil>")
 	for _, name := range []string{"t", "v"} {
-		equal(t, "update "+name, must(tx.Exec(t.Context(), engine.Query{SQL: updateVerb + " " + name + " SET x = 1"})), "1")
+		equal(t, "update "+name, must(tx.Exec(t.Context(), engine.Query{SQL: updateVerb + " " + name + " SET x = 1"})),
+			"1")
 	}
 }
 
@@ -128,10 +139,14 @@ func TestWriteDefences(t *testing.T) {
 		return err
 	}
 	wantFault(t, "foreign key", exec("INSERT INTO child VALUES (1)"), fault.Database, "FOREIGN KEY")
-	for _, sql := range []string{"DROP TABLE child", "ALTER TABLE child RENAME TO x", "COMMIT", "PRAGMA foreign_keys = 0"} {
+	for _, sql := range []string{
+		"DROP TABLE child", "ALTER TABLE child RENAME TO x", "COMMIT", "PRAGMA foreign_keys = 0",
+	} {
 		wantFault(t, sql, exec(sql), fault.Refused, "does not allow")
 	}
-	_, _, err := tx.Insert(t.Context(), engine.Insertion{Table: resolve(t, tx, "docs"), Columns: []string{"docs"}, Source: "VALUES ('rebuild')"})
+	_, _, err := tx.Insert(t.Context(), engine.Insertion{
+		Table: resolve(t, tx, "docs"), Columns: []string{"docs"}, Source: "VALUES ('rebuild')",
+	})
 	wantFault(t, "a full-text command", err, fault.Invalid, "no column")
 	wantFault(t, "trigger", exec("INSERT INTO parent VALUES (0)"), fault.Database, "not zero")
 	wantFault(t, "after SQLite's own rollback", exec("INSERT INTO parent VALUES (1)"), fault.Database, "has ended")
@@ -144,17 +159,24 @@ func TestInsertWithTheMostArguments(t *testing.T) {
 	for i := range args {
 		args[i], rows[i] = int64(i), []string{grammar.Syntax.Placeholder(i + 1)}
 	}
-	affected, keys, err := tx.Insert(t.Context(), engine.Insertion{Table: resolve(t, tx, "t"), Columns: []string{"x"}, Source: engine.Values(rows), Args: args})
+	affected, keys, err := tx.Insert(t.Context(), engine.Insertion{
+		Table: resolve(t, tx, "t"), Columns: []string{"x"}, Source: engine.Values(rows), Args: args,
+	})
 	equal(t, "insert", fmt.Sprint(affected, len(keys), err), "32766 32766 <nil>")
 }
 
 func TestMasksAndFence(t *testing.T) {
-	f := newFixture(t, `CREATE TABLE t (c, shown); CREATE INDEX by_c ON t (c); INSERT INTO t VALUES (NULL, 1), ('abcd', 1), ('zoë1234', 1), (123456, 1), ('hidden', 0)`)
+	f := newFixture(t,
+		`CREATE TABLE t (c, shown); CREATE INDEX by_c ON t (c);
+			INSERT INTO t VALUES (NULL, 1), ('abcd', 1), ('zoë1234', 1), (123456, 1), ('hidden', 0)`)
 	mask := func(style policy.Style) string { return dialect{}.Mask(style, engine.Column{Name: "c"}, "?1") }
-	sql := "SELECT " + mask(policy.Redact) + ", " + mask(policy.Last4) + ", length(" + mask(policy.Hash) + ") FROM t WHERE shown"
+	sql := "SELECT " + mask(policy.Redact) + ", " + mask(policy.Last4) + ", length(" + mask(policy.Hash) +
+		") FROM t WHERE shown"
 	equal(t, "masks", must(f.query(t, sql, "key")), "[[  ] [*** *** 16] [*** ***1234 16] [*** ***3456 16]]")
-	equal(t, "SHA-256 of abc", must(f.query(t, "SELECT "+mask(policy.Hash)+" FROM (SELECT 'bc' AS c)", "a")), "[[ba7816bf8f01cfea]]")
+	equal(t, "SHA-256 of abc", must(f.query(t, "SELECT "+mask(policy.Hash)+" FROM (SELECT 'bc' AS c)", "a")),
+		"[[ba7816bf8f01cfea]]")
 	// Without the fence, the index would answer the outer predicate first, and the error would quote the row.
 	fenced := dialect{}.Rename(dialect{}.Fence("SELECT c FROM t WHERE shown"), []string{"x"})
-	equal(t, "fence", must(f.query(t, "SELECT x FROM ("+fenced+") WHERE x > 'h' AND x < 'i' AND json_extract('{}', x)")), "[]")
+	equal(t, "fence", must(f.query(t,
+		"SELECT x FROM ("+fenced+") WHERE x > 'h' AND x < 'i' AND json_extract('{}', x)")), "[]")
 }

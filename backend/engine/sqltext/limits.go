@@ -20,7 +20,8 @@ var (
 // Scan splits SQL into tokens, and refuses a text past the limits.
 func (s *Syntax) Scan(sql string, limits Limits) (Tokens, error) {
 	if len(sql) > limits.Bytes {
-		return nil, fault.New(fault.Refused, "the SQL is longer than %d bytes", limits.Bytes).WithHint("Split it into smaller statements.")
+		return nil, fault.New(fault.Refused, "the SQL is longer than %d bytes", limits.Bytes).
+			WithHint("Split it into smaller statements.")
 	}
 	if at := strings.IndexByte(sql, 0); at >= 0 {
 		return nil, SyntaxError(sql, at, "SQL cannot hold a NUL character")
@@ -30,7 +31,8 @@ func (s *Syntax) Scan(sql string, limits Limits) (Tokens, error) {
 	}
 	tokens, err := s.scan(sql, limits.Tokens)
 	if err == nil && depth(tokens) > limits.Depth {
-		return nil, fault.New(fault.Refused, "the SQL is nested more than %d deep", limits.Depth).WithHint("Flatten it, with CTEs for example.")
+		return nil, fault.New(fault.Refused, "the SQL is nested more than %d deep", limits.Depth).
+			WithHint("Flatten it, with CTEs for example.")
 	}
 	return tokens, err
 }
@@ -65,12 +67,17 @@ func depth(tokens Tokens) (deepest int) {
 	return deepest
 }
 
+// Position returns the line and column of a byte offset, both counted from 1.
+func Position(sql string, offset int) (line, column int) {
+	before := sql[:offset]
+	lastLine := before[strings.LastIndexByte(before, '\n')+1:]
+	return 1 + strings.Count(before, "\n"), 1 + utf8.RuneCountInString(lastLine)
+}
+
 // SyntaxError reports a problem at a byte offset by line, column and the text there.
 func SyntaxError(sql string, offset int, problem string) *fault.Error {
 	offset = min(max(offset, 0), len(sql))
-	before := sql[:offset]
-	line := 1 + strings.Count(before, "\n")
-	column := 1 + utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
+	line, column := Position(sql, offset)
 	near, _, _ := strings.Cut(sql[offset:], "\n")
 	if near == "" {
 		return fault.New(fault.Invalid, "%s (line %d, column %d)", problem, line, column)
@@ -120,7 +127,8 @@ func (s *Syntax) OpenClause(argument, fragment string) (string, error) {
 		case token.Is(")"):
 			open--
 		case open == 0 && i > 0 && !tokens[i-1].IsAny(".", ",") &&
-			token.IsAny("limit", "offset", "fetch", "for", "into", "union", "intersect", "except", "option", "lock", "procedure"):
+			token.IsAny("limit", "offset", "fetch", "for", "into", "union", "intersect", "except", "option", "lock",
+				"procedure"):
 			return "", SyntaxError(clause, token.Start, argument+" must stay one clause")
 		}
 	}

@@ -20,7 +20,7 @@ type Syntax struct {
 	LineEnds       string // the characters that end a line comment
 	// Variables are the characters that start the engine's own placeholders and variables.
 	Variables string
-	// Placeholder spells the nth bound value, from 1.
+	// Placeholder renders the nth bound value, from 1.
 	Placeholder func(n int) string
 	// Standin is a placeholder of at most two bytes that the parser accepts.
 	Standin string
@@ -45,7 +45,7 @@ const (
 	Symbol   Class = iota // one byte of punctuation
 	Word                  // a keyword or bare name
 	Quoted                // a quoted name
-	Escaped               // a quoted name with Unicode escapes, which could spell anything
+	Escaped               // a quoted name with Unicode escapes, which could stand for any name
 	String                // with its quotes
 	Number                // without a sign
 	Marker                // :name
@@ -74,7 +74,7 @@ func (t Token) IsAny(texts ...string) bool {
 	return false
 }
 
-// Name returns what a word, marker, quoted name or string spells; for any other token, nothing.
+// Name returns the text of a word, marker, quoted name or string, without quotes. For any other token it is empty.
 func (t Token) Name() string {
 	switch t.Class {
 	case Word:
@@ -114,7 +114,8 @@ func (s *Syntax) scan(sql string, maxTokens int) (Tokens, error) {
 			return nil, unclosed(sql, at)
 		}
 		if len(tokens) == maxTokens {
-			return nil, fault.New(fault.Refused, "the SQL has more than %d tokens", maxTokens).WithHint("Split it into smaller statements.")
+			return nil, fault.New(fault.Refused, "the SQL has more than %d tokens", maxTokens).
+				WithHint("Split it into smaller statements.")
 		}
 		tokens = append(tokens, Token{class, Span{at, end}, sql[at:end]})
 		at = end
@@ -257,7 +258,7 @@ func numberEnd(sql string, at int) int {
 	return at
 }
 
-// Means reports whether the token is surely this name, as the catalogue spells it.
+// Means reports whether the token is surely this name, as the catalogue has it.
 func (s *Syntax) Means(token Token, name string) bool {
 	switch {
 	case token.Class == Quoted:

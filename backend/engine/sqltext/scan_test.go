@@ -11,9 +11,11 @@ import (
 )
 
 var (
-	dollars = &sqltext.Syntax{NameQuotes: `"`, StringQuotes: "'", DollarQuotes: true, NestedComments: true, LineEnds: "\r\n",
+	dollars = &sqltext.Syntax{NameQuotes: `"`, StringQuotes: "'", DollarQuotes: true, NestedComments: true,
+		LineEnds:  "\r\n",
 		Variables: "$", Standin: "$1", Placeholder: func(n int) string { return "$" + strconv.Itoa(n) }}
-	backslashes = &sqltext.Syntax{NameQuotes: "`", StringQuotes: `'"`, Backslashes: true, HashComments: true, LineEnds: "\n",
+	backslashes = &sqltext.Syntax{NameQuotes: "`", StringQuotes: `'"`, Backslashes: true, HashComments: true,
+		LineEnds:  "\n",
 		Variables: "?@", Standin: "?", Placeholder: func(int) string { return "?" }}
 )
 
@@ -72,7 +74,10 @@ func TestAClauseStaysOne(t *testing.T) {
 			t.Errorf("%q: got %v", fragment, err)
 		}
 	}
-	for fragment, valid := range map[string]bool{"a DESC, (SELECT 1 LIMIT 1)": true, "t.offset": true, "a LIMIT 1": false, "1 UNION SELECT 2": false, "a FOR UPDATE": false} {
+	for fragment, valid := range map[string]bool{
+		"a DESC, (SELECT 1 LIMIT 1)": true, "t.offset": true,
+		"a LIMIT 1": false, "1 UNION SELECT 2": false, "a FOR UPDATE": false,
+	} {
 		if _, err := dollars.OpenClause("order_by", fragment); (err == nil) != valid {
 			t.Errorf("%q: got %v", fragment, err)
 		}

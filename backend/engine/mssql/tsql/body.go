@@ -190,7 +190,8 @@ func (p *parser) set() {
 		p.expectAny("ON", "OFF")
 	case p.Accept("TRANSACTION", "ISOLATION", "LEVEL"):
 		p.isolationLevel()
-	case p.AcceptAny("DATEFIRST", "DATEFORMAT", "LANGUAGE", "LOCK_TIMEOUT", "DEADLOCK_PRIORITY", "ROWCOUNT", "TEXTSIZE"):
+	case p.AcceptAny("DATEFIRST", "DATEFORMAT", "LANGUAGE", "LOCK_TIMEOUT", "DEADLOCK_PRIORITY", "ROWCOUNT",
+		"TEXTSIZE"):
 		if !p.acceptClass(word) && !p.acceptClass(quoted) {
 			p.constantOrVariable()
 		}
@@ -235,7 +236,8 @@ func (p *parser) cursorName() {
 
 func (p *parser) cursorStatement() bool {
 	switch {
-	case p.token().IsAny("OPEN", "CLOSE") && (p.Peek(1).IsAny("SYMMETRIC", "MASTER", "ALL") && p.Peek(2).IsAny("KEY", "SYMMETRIC")):
+	case p.token().IsAny("OPEN", "CLOSE") &&
+		(p.Peek(1).IsAny("SYMMETRIC", "MASTER", "ALL") && p.Peek(2).IsAny("KEY", "SYMMETRIC")):
 		return false
 	case p.AcceptAny("OPEN", "CLOSE", "DEALLOCATE"):
 		p.cursorName()

@@ -43,10 +43,12 @@ func (p *parser) operator() bool {
 	if p.Accept("<", "<") || p.Accept(">", ">") || p.Accept("|", "|") {
 		return true
 	}
-	if p.Accept("<", ">") || p.Accept("<", "=") || p.Accept(">", "=") || p.Accept("!", "=") || p.Accept("!", "<") || p.Accept("!", ">") {
+	if p.Accept("<", ">") || p.Accept("<", "=") || p.Accept(">", "=") ||
+		p.Accept("!", "=") || p.Accept("!", "<") || p.Accept("!", ">") {
 		return true
 	}
-	return p.AcceptAny("=", "<", ">", "+", "-", "*", "/", "%", "&", "|", "^", "AND", "OR", "LIKE", "ESCAPE", "BETWEEN") ||
+	return p.AcceptAny("=", "<", ">", "+", "-", "*", "/", "%", "&", "|", "^") ||
+		p.AcceptAny("AND", "OR", "LIKE", "ESCAPE", "BETWEEN") ||
 		p.Accept("NOT", "LIKE") || p.Accept("NOT", "BETWEEN") || p.Accept("AT", "TIME", "ZONE") ||
 		p.Accept("IS", "DISTINCT", "FROM") || p.Accept("IS", "NOT", "DISTINCT", "FROM")
 }
@@ -98,14 +100,16 @@ func (p *parser) pseudoColumn() {
 		p.refuseOutside()
 	}
 	p.columnReads++
-	if !p.AcceptAny("$ACTION", "$IDENTITY", "$ROWGUID", "$NODE_ID", "$EDGE_ID", "$FROM_ID", "$TO_ID", "IDENTITYCOL", "ROWGUIDCOL") {
+	if !p.AcceptAny("$ACTION", "$IDENTITY", "$ROWGUID", "$NODE_ID", "$EDGE_ID", "$FROM_ID", "$TO_ID", "IDENTITYCOL",
+		"ROWGUIDCOL") {
 		p.expected("a column")
 	}
 }
 
 func (p *parser) keywordPrimary() {
 	switch t := p.token(); {
-	case p.AcceptAny("NULL", "CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_USER", "SESSION_USER", "SYSTEM_USER", "USER"):
+	case p.AcceptAny("NULL", "CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_USER", "SESSION_USER", "SYSTEM_USER",
+		"USER"):
 	case t.IsAny("IDENTITYCOL", "ROWGUIDCOL"):
 		p.pseudoColumn()
 	case p.Accept("CASE"):
@@ -283,7 +287,9 @@ func (p *parser) plainXQuery() {
 		ahead++
 	}
 	t := p.Peek(ahead)
-	if xquery := t.In(p.sql); t.class == text && (ahead > 0 || strings.Contains(xquery, "\\\n") || strings.Contains(xquery, "\\\r")) {
+	xquery := t.In(p.sql)
+	continued := strings.Contains(xquery, "\\\n") || strings.Contains(xquery, "\\\r")
+	if t.class == text && (ahead > 0 || continued) {
 		p.refuse(fault.New(fault.Refused, "an XQuery must be a plain string, with no backslash at the end of a line"))
 	}
 }
@@ -307,7 +313,7 @@ func (p *parser) bareCall(name *token) {
 	case name.Is("MATCH"):
 		p.graphPattern()
 		return
-	case p.stored && p.asksAboutItself(name):
+	case p.stored && p.isHarmlessIdiom(name):
 	default:
 		p.builtin(name.In(p.sql))
 		if p.Sees(")") {
@@ -320,7 +326,8 @@ func (p *parser) bareCall(name *token) {
 	if !p.Sees(")") && !p.Accept("*") && !p.seesNullClause() {
 		p.AcceptAny("DISTINCT", "ALL")
 		p.expression()
-		for p.Accept(",") || name.Is("TRIM") && p.Accept("FROM") || name.IsAny("JSON_OBJECT", "JSON_OBJECTAGG") && p.Accept(":") {
+		for p.Accept(",") || name.Is("TRIM") && p.Accept("FROM") ||
+			name.IsAny("JSON_OBJECT", "JSON_OBJECTAGG") && p.Accept(":") {
 			p.expression()
 		}
 	}
@@ -338,8 +345,8 @@ func (p *parser) bareCall(name *token) {
 	p.over()
 }
 
-// asksAboutItself knows two idioms of bodies that use the catalogue's functions and learn nothing from it.
-func (p *parser) asksAboutItself(name *token) bool {
+// isHarmlessIdiom knows two idioms of bodies that use the catalogue's functions and learn nothing from it.
+func (p *parser) isHarmlessIdiom(name *token) bool {
 	if name.IsAny("OBJECT_NAME", "OBJECT_SCHEMA_NAME") {
 		return p.Sees("@@PROCID", ")")
 	}

@@ -100,9 +100,11 @@ func (p *parser) tablePrimary(sources *[]source) {
 		p.members()
 	case t.class == variable:
 		p.tableVariable()
-	case t.IsAny("CONTAINSTABLE", "FREETEXTTABLE", "SEMANTICKEYPHRASETABLE", "SEMANTICSIMILARITYTABLE", "SEMANTICSIMILARITYDETAILSTABLE"):
+	case t.IsAny("CONTAINSTABLE", "FREETEXTTABLE", "SEMANTICKEYPHRASETABLE", "SEMANTICSIMILARITYTABLE",
+		"SEMANTICSIMILARITYDETAILSTABLE"):
 		p.searchTable()
-	case t.IsAny("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML", "::"), t.IsAny("CHANGETABLE", "PREDICT") && p.Peek(1).Is("("):
+	case t.IsAny("OPENQUERY", "OPENROWSET", "OPENDATASOURCE", "OPENXML", "::"),
+		t.IsAny("CHANGETABLE", "PREDICT") && p.Peek(1).Is("("):
 		p.refuseOutside()
 	default:
 		parts := p.dottedName()
@@ -209,7 +211,8 @@ func (p *parser) temporary(parts []string) bool {
 		return false
 	}
 	if !p.stored || len(name) == 1 || name[1] == '#' || name[1] >= 0x80 || len(parts) > 3 {
-		p.refuse(fault.New(fault.Refused, "a temporary table lives in another database, and is never allowed").WithHint("Use a CTE."))
+		p.refuse(fault.New(fault.Refused, "a temporary table lives in another database, and is never allowed").
+			WithHint("Use a CTE."))
 	}
 	return true
 }
@@ -290,7 +293,9 @@ func (p *parser) searchTable() {
 func (p *parser) searchedTable() {
 	first := p.token()
 	name := p.objectName(p.dottedName())
-	p.names.Relations = append(p.names.Relations, engine.RelationRef{Name: name, Actions: policy.Select, Span: p.since(first)})
+	p.names.Relations = append(p.names.Relations, engine.RelationRef{
+		Name: name, Actions: policy.Select, Span: p.since(first),
+	})
 }
 
 func (p *parser) vectorSearch() {

@@ -163,14 +163,9 @@ func scan(sql string, at int) (token, error) {
 // strayCharacter refuses what the server may take for white space, a currency or nothing at all.
 func strayCharacter(sql string, at int) error {
 	stray, _ := utf8.DecodeRuneInString(sql[at:])
-	line, column := position(sql, at)
+	line, column := sqltext.Position(sql, at)
 	return fault.New(fault.Refused, "the character %U is not accepted here (line %d, column %d)", stray, line, column).
 		WithHint("Use plain spaces and line ends, and put unusual names in [brackets].")
-}
-
-func position(sql string, at int) (line, column int) {
-	before := sql[:at]
-	return 1 + strings.Count(before, "\n"), 1 + utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
 }
 
 func quotedLength(rest string) int {

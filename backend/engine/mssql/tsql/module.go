@@ -1,6 +1,8 @@
 package tsql
 
 import (
+	"strings"
+
 	"drawbridge/backend/engine"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
@@ -212,7 +214,7 @@ func (p *parser) trigger(module *Module) {
 	}
 	p.list(func() {
 		p.expectAny("INSERT", "UPDATE", "DELETE")
-		module.Events |= map[string]policy.Action{"INSERT": policy.Insert, "UPDATE": policy.Update, "DELETE": policy.Delete}[p.Peek(-1).key]
+		module.Events |= policy.ActionNamed(strings.ToLower(p.Peek(-1).key))
 	})
 	p.Accept("WITH", "APPEND")
 	p.Accept("NOT", "FOR", "REPLICATION")

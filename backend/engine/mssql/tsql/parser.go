@@ -92,7 +92,8 @@ func (p *parser) expectClass(c class, what string) {
 func (p *parser) expected(what string) {
 	err := sqltext.SyntaxError(p.sql, p.token().Start, "expected "+what)
 	if p.Sees("LIMIT") || p.Peek(-1).Is("LIMIT") {
-		err = err.WithHint("SQL Server has no LIMIT. Write SELECT TOP (n), or ORDER BY ... OFFSET 0 ROWS FETCH NEXT n ROWS ONLY.")
+		err = err.WithHint("SQL Server has no LIMIT. " +
+			"Write SELECT TOP (n), or ORDER BY ... OFFSET 0 ROWS FETCH NEXT n ROWS ONLY.")
 	}
 	panic(stop{err})
 }
@@ -200,7 +201,8 @@ func (p *parser) finish() {
 	switch t := p.token(); {
 	case t.class == endOfText:
 	case ended || t.query || t.class == keyword && statementStarts()[t.key] && !t.IsAny("WITH", "FETCH"):
-		p.refuse(fault.New(fault.Refused, "only one statement is allowed").WithHint("Send each statement in a call of its own."))
+		p.refuse(fault.New(fault.Refused, "only one statement is allowed").
+			WithHint("Send each statement in a call of its own."))
 	default:
 		p.expected("the end of the statement")
 	}

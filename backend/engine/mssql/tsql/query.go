@@ -88,7 +88,8 @@ func (p *parser) paging() {
 		p.expectAny("ROW", "ROWS")
 	}
 	// In a body, FETCH NEXT FROM starts a statement.
-	if p.Accept("FETCH", "APPROXIMATE") || p.Accept("FETCH", "APPROX") || offset && !p.Peek(2).Is("FROM") && p.Accept("FETCH") {
+	if p.Accept("FETCH", "APPROXIMATE") || p.Accept("FETCH", "APPROX") ||
+		offset && !p.Peek(2).Is("FROM") && p.Accept("FETCH") {
 		p.expectAny("FIRST", "NEXT")
 		p.expression()
 		p.expectAny("ROW", "ROWS")
@@ -121,7 +122,8 @@ func (p *parser) queryTerm() {
 	p.list(p.selectItem)
 	if p.Accept("INTO") {
 		if !p.stored || !p.temporary(p.dottedName()) {
-			p.refuse(fault.New(fault.Refused, "SELECT INTO creates a table, and is never allowed").WithHint("Use create-table, then insert-rows with a query."))
+			p.refuse(fault.New(fault.Refused, "SELECT INTO creates a table, and is never allowed").
+				WithHint("Use create-table, then insert-rows with a query."))
 		}
 	}
 	if p.Accept("FROM") {

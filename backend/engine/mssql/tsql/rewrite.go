@@ -18,7 +18,8 @@ func Cap(sql string, rows int) (capped string, ok bool) {
 		switch t := tokens.At(i); {
 		case t.Is("SELECT") && at < 0:
 			at = i + 1
-		case t.IsAny("SELECT", "UNION", "EXCEPT", "INTERSECT", "OFFSET", "FETCH", "PERCENT", "TIES", "INSERT", "UPDATE", "DELETE", "MERGE"),
+		case t.IsAny("SELECT", "UNION", "EXCEPT", "INTERSECT", "OFFSET", "FETCH", "PERCENT", "TIES", "INSERT", "UPDATE",
+			"DELETE", "MERGE"),
 			t.Is("FOR") && tokens.At(i+1).IsAny("XML", "JSON"):
 			return sql, false
 		}

@@ -62,7 +62,8 @@ func (p *parser) clientStatement() engine.StatementKind {
 		p.finish()
 		return kind
 	case t.Is("EXPLAIN"):
-		p.refuse(fault.New(fault.Refused, "SQL Server has no EXPLAIN statement").WithHint("Send the query alone, with explain set to true."))
+		p.refuse(fault.New(fault.Refused, "SQL Server has no EXPLAIN statement").
+			WithHint("Send the query alone, with explain set to true."))
 	case t.IsAny("SHOW", "DESCRIBE", "DESC", "PRAGMA") || p.asksForHelp():
 		return engine.ShowStatement
 	case t.class == word && !statementStarts()[t.key] && p.mentions("FROM"):
@@ -82,7 +83,8 @@ func (p *parser) asksForHelp() bool {
 	p.Accept("SYS", ".")
 	t := p.token()
 	p.Index = 0
-	return strings.HasPrefix(t.key, "SP_HELP") || t.IsAny("SP_TABLES", "SP_COLUMNS", "SP_DATABASES", "SP_PKEYS", "SP_FKEYS", "SP_STORED_PROCEDURES")
+	return strings.HasPrefix(t.key, "SP_HELP") ||
+		t.IsAny("SP_TABLES", "SP_COLUMNS", "SP_DATABASES", "SP_PKEYS", "SP_FKEYS", "SP_STORED_PROCEDURES")
 }
 
 // dataStatement reads a query or a write, with its WITH and OPTION clauses.

@@ -91,7 +91,7 @@ func (p *parser) bind(to target, does change, sources []source) {
 		return
 	}
 	if len(to.parts) == 1 {
-		p.applyToNamesakes(to.parts[0], does)
+		p.applyToSameNamedCTEs(to.parts[0], does)
 		if item := p.exposedAs(to.parts[0], sources); item != nil {
 			p.apply(item.reach, does)
 			if item.reach.nested {
@@ -109,8 +109,8 @@ func (p *parser) bind(to target, does change, sources []source) {
 	p.apply(p.relation(to.parts, engine.RelationRef{Span: to.span, Alias: to.alias}), does)
 }
 
-// applyToNamesakes marks what is behind each CTE that the server may take a write's target for.
-func (p *parser) applyToNamesakes(name string, does change) {
+// applyToSameNamedCTEs marks what is behind each CTE that the server may take a write's target for.
+func (p *parser) applyToSameNamedCTEs(name string, does change) {
 	for folded, ctes := range p.ctes {
 		if folded == strings.ToLower(name) || mayFold(name) || mayFold(folded) {
 			for _, cte := range ctes {

@@ -72,7 +72,8 @@ func (c *collector) visit(node ast.Node) (descend bool) {
 		c.truthTest(n)
 	case *ast.BindParam:
 		if n.Kind != ast.ParamAnon && n.Kind != ast.ParamNumber && c.err == nil {
-			c.err = sqltext.SyntaxError(c.sql, n.Pos(), "this is not a parameter").WithHint("Write parameters as :name, after a space.")
+			c.err = sqltext.SyntaxError(c.sql, n.Pos(), "this is not a parameter").
+				WithHint("Write parameters as :name, after a space.")
 		}
 	}
 	return true
@@ -149,8 +150,11 @@ func (c *collector) query(n *ast.SelectStmt) {
 	tail := &ast.SelectQuery{GroupBy: last.GroupBy, Having: last.Having, OrderBy: last.OrderBy, Limit: last.Limit}
 	ast.Walk(tail, func(node ast.Node) bool {
 		name, isName := node.(*ast.QualifiedName)
-		if isName && name.Schema == nil && slices.ContainsFunc(n.With.CTEs, func(cte *ast.CTE) bool { return fold(cte.Name.Name) == fold(name.Name.Name) }) {
-			c.err = fault.New(fault.Refused, "SQLite loses sight of the CTE %s at the end of a compound SELECT whose ORDER BY has COLLATE", name.Name.Name).
+		isNamed := func(cte *ast.CTE) bool { return fold(cte.Name.Name) == fold(name.Name.Name) }
+		if isName && name.Schema == nil && slices.ContainsFunc(n.With.CTEs, isNamed) {
+			c.err = fault.New(fault.Refused,
+				"SQLite loses sight of the CTE %s at the end of a compound SELECT whose ORDER BY has COLLATE",
+				name.Name.Name).
 				WithHint("Put the compound SELECT in a CTE of its own, and order that.")
 		}
 		return c.err == nil
@@ -167,9 +171,12 @@ func hasCollate(term *ast.OrderingTerm) (found bool) {
 }
 
 func (c *collector) placeOf(n *ast.TableRef) engine.RelationRef {
-	ref, end := engine.RelationRef{Place: engine.Bare}, n.Name.End()
+	ref := engine.RelationRef{Place: engine.Bare}
+	end := n.Name.End()
 	if n.Alias != nil {
-		ref.Place, ref.Alias, end = engine.Aliased, n.Alias.Name, n.Alias.End()
+		ref.Place = engine.Aliased
+		ref.Alias = n.Alias.Name
+		end = n.Alias.End()
 	}
 	if n.IndexedBy != nil {
 		ref.Hints = []sqltext.Span{{Start: end, End: n.IndexedBy.End()}}
@@ -194,10 +201,12 @@ func (c *collector) source(name *ast.QualifiedName, hasArgs bool, ref engine.Rel
 }
 
 func (c *collector) relation(name *ast.QualifiedName, ref engine.RelationRef) {
-	ref.Name, ref.Span = engine.Name{Object: name.Name.Name}, sqltext.Span{Start: name.Pos(), End: name.End()}
+	ref.Name = engine.Name{Object: name.Name.Name}
+	ref.Span = sqltext.Span{Start: name.Pos(), End: name.End()}
 	if name.Schema != nil {
 		// An empty schema would read as none.
-		if ref.Name.Schema = name.Schema.Name; ref.Name.Schema == "" {
+		ref.Name.Schema = name.Schema.Name
+		if ref.Name.Schema == "" {
 			ref.Name.Schema = `""`
 		}
 	}
@@ -213,7 +222,9 @@ func IdentNames(idents []*ast.Ident) (names []string) {
 }
 
 func (c *collector) call(name string, arity int, detail any) {
-	c.names.Calls = append(c.names.Calls, engine.CallRef{Kind: engine.FunctionCall, Name: engine.Name{Object: fold(name)}, Arity: arity, Detail: detail})
+	c.names.Calls = append(c.names.Calls, engine.CallRef{
+		Kind: engine.FunctionCall, Name: engine.Name{Object: fold(name)}, Arity: arity, Detail: detail,
+	})
 }
 
 // IsTableFunction reports whether the name is one of the table-valued functions that a client may use.

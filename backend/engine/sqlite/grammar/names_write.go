@@ -26,7 +26,8 @@ func (c *collector) insert(n *ast.InsertStmt) {
 	var set []string
 	for _, upsert := range n.Upserts {
 		if !upsert.DoNothing {
-			actions, set = actions|policy.Update|policy.Select, append(set, SetColumns(upsert.Set)...)
+			actions = actions | policy.Update | policy.Select
+			set = append(set, SetColumns(upsert.Set)...)
 		}
 	}
 	c.target(n.Table, n.Alias, actions, set)

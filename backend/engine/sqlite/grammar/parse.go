@@ -112,7 +112,8 @@ func NoStatement() error { return fault.New(fault.Invalid, "the SQL holds no sta
 
 // SeveralStatements refuses a text that goes on after its first statement.
 func SeveralStatements() error {
-	return fault.New(fault.Refused, "the SQL holds more than one statement").WithHint("Send one statement in each call.")
+	return fault.New(fault.Refused, "the SQL holds more than one statement").
+		WithHint("Send one statement in each call.")
 }
 
 // IsBlank reports whether a text has nothing but semicolons, comments and white space.
@@ -134,7 +135,8 @@ func InBackticks(sql string) string {
 	requote := strings.NewReplacer(`""`, `"`, "`", "``")
 	for _, t := range lexer.Lex(sql) {
 		if t.Kind == token.ID && sql[t.Pos] == '"' {
-			edits = append(edits, sqltext.Edit{Span: sqltext.Span{Start: t.Pos, End: t.End}, With: " `" + requote.Replace(sql[t.Pos+1:t.End-1]) + "` "})
+			name := " `" + requote.Replace(sql[t.Pos+1:t.End-1]) + "` "
+			edits = append(edits, sqltext.Edit{Span: sqltext.Span{Start: t.Pos, End: t.End}, With: name})
 		}
 	}
 	return sqltext.Splice(sql, sqltext.Whole(sql), edits)

@@ -31,7 +31,8 @@ func ReadView(sql string) (*engine.Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	definition.Digest, definition.Inlinable = engine.Digest(sql), true
+	definition.Digest = engine.Digest(sql)
+	definition.Inlinable = true
 	for _, column := range view.Columns {
 		definition.Columns = append(definition.Columns, column.Name.Name)
 	}
