@@ -118,6 +118,7 @@ func (a *Admin) UpdateConnection(ctx context.Context, connection storage.Connect
 	if err := a.keepPasswords(ctx, c, old, passwords); err != nil {
 		return nil, err
 	}
+	a.rememberBeforeEdit(ctx, old, c)
 	err = a.change(ctx, "connection edit", func(edit *change) error {
 		if described := describeEdit(old, c); described != "" {
 			edit.note(c.Name, "%s", described)

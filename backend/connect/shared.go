@@ -164,3 +164,7 @@ type countedTransaction struct {
 }
 
 func (c *countedTransaction) Close() { c.counted.Close() }
+
+func (c *countedSession) Unwrap() engine.Session { return c.Session }
+
+func (c *countedTransaction) Unwrap() engine.Session { return c.Transaction }

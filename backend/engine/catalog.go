@@ -14,13 +14,8 @@ import (
 type Catalog interface {
 	// Resolve binds all the names of one text.
 	Resolve(ctx context.Context, names *Names, scope Scope) (Resolved, error)
-	// Effects returns what else happens when rows of the table or view change.
-	Effects(ctx context.Context, relation *Relation) (*Effects, error)
-	// TracksInsert reports whether Transaction.Insert can return the keys of rows that give these columns.
-	TracksInsert(table *Relation, columns []string, fromQuery bool) bool
-	// NewObject spells an object that is about to be created as the catalogue will, with its case rule and
-	// reserve. An empty schema means the default one.
-	NewObject(ctx context.Context, kind policy.Kind, name Name) (policy.Object, error)
+	WriteCatalog
+	Namer
 }
 
 // Scope says, in the engine's own terms, where unqualified names are sought. Nil is the session's own.

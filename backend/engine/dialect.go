@@ -2,6 +2,7 @@ package engine
 
 import (
 	"drawbridge/backend/engine/sqltext"
+	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
 
@@ -26,28 +27,8 @@ type Dialect interface {
 	// Rename returns a SELECT, usable as a derived table, that gives the query's columns these names.
 	Rename(query string, columns []string) string
 
-	// Literal spells an expression that yields, as text, the SQL literal of value (an expression meant for
-	// the column). Inserting the literal gives back that very value; comparing it with the column finds the
-	// row; equal values give equal text, and NULL gives the text NULL. Values of one class but of different
-	// widths (int and bigint) are spelled alike.
-	Literal(column Column, value string) string
-	// DigestOf spells an expression that yields, as hex digits and dashes, part of a SHA-256 over the values of a
-	// few dozen expressions, each of which is a Literal or another digest.
-	DigestOf(texts []string) string
-	// KeyIn spells a predicate that holds when the quoted columns equal one of the rows of literals. It uses
-	// their index, and copes with 50,000 rows.
-	KeyIn(columns []string, rows [][]string) string
-	// Lock makes a SELECT from one table lock its rows until the transaction ends. It returns the text to put
-	// after the table's name and the text to put at the end.
-	Lock() (hint, clause string)
-	// UpdateVerb starts an UPDATE that replaces and ignores no row, whatever the table declares.
-	UpdateVerb() string
-	// MaxArgs is the most values that one statement can bind.
-	MaxArgs() int
-
-	// Create composes a CREATE statement that replaces nothing and runs nothing with its definer's rights,
-	// and reads it back: each of the client's fragments must have stayed in its own place.
-	Create(spec CreateSpec) (*Creation, error)
+	RowSyntax
+	Creator
 }
 
 // StatementKind is what a statement does.
@@ -98,7 +79,17 @@ type LooseName struct {
 }
 
 // Name is as the text spells it, with quotes removed and the engine's folding of bare names applied.
-type Name struct{ Schema, Object string }
+type Name struct {
+	// Database is set by the few names that have one. Resolve refuses any but the connection's own.
+	Database       string
+	Schema, Object string
+}
+
+// OtherDatabase is that refusal.
+func OtherDatabase() *fault.Error {
+	return fault.New(fault.Refused, "a name in another database is never allowed").
+		WithHint("Write schema.name, or ask the operator to add that database as a connection.")
+}
 
 func (n Name) String() string {
 	return policy.Object{Schema: n.Schema, Name: n.Object}.String()
@@ -117,6 +108,8 @@ type RelationRef struct {
 	Span  sqltext.Span   // the name, with ONLY or a trailing *
 	Hints []sqltext.Span // index and table hints, which a derived table cannot take
 	Only  bool           // inheritance children are left out
+	// NeedsFence says that the server may give wrong rows if it merges the derived table into the text.
+	NeedsFence bool
 }
 
 // Place is where a relation's name stands.
@@ -150,29 +143,6 @@ type CallRef struct {
 	Arity int // negative when not known
 	// Detail is for the dialect's own Catalog.
 	Detail any
-}
-
-// CreateSpec is a client's new table, view, function or procedure. Its texts are untrusted.
-type CreateSpec struct {
-	Object     policy.Object // with its schema
-	Columns    []ColumnSpec
-	PrimaryKey []string
-	// Body is a view's SELECT; or the text after a routine's name, or a whole CREATE for that same name.
-	Body     string
-	Language string
-}
-
-// ColumnSpec is a column of a new table.
-type ColumnSpec struct {
-	Name, Type, Default string
-	Nullable, Identity  bool
-}
-
-// Creation is a checked CREATE statement.
-type Creation struct {
-	SQL string
-	// Definition is what its types, defaults or body reach.
-	Definition *Definition
 }
 
 // Qualified spells an object's full name.

@@ -6,7 +6,7 @@ import "slices"
 const digestWidth = 40
 
 // RowDigest spells the digest of any number of literals.
-func RowDigest(d Dialect, literals []string) string {
+func RowDigest(d WriteDialect, literals []string) string {
 	if len(literals) <= digestWidth {
 		return d.DigestOf(append([]string{"'row'"}, literals...)) // a table may have no columns
 	}

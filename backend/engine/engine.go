@@ -67,20 +67,6 @@ type Session interface {
 	Close()
 }
 
-// Transaction is a session that can write. Its Catalog's answers are verified before the first statement.
-// Affected counts are rows matched, whether or not their values changed, and leave out cascades and triggers.
-type Transaction interface {
-	Session
-	Exec(ctx context.Context, query Query) (affected int64, err error)
-	// Insert never replaces a row. Where the Catalog's TracksInsert holds, it returns each new row's key,
-	// as Dialect.Literal spells it.
-	Insert(ctx context.Context, insertion Insertion) (affected int64, keys [][]string, err error)
-	// Restore inserts rows of literals exactly, with the values of identity columns too.
-	Restore(ctx context.Context, table *Relation, columns []string, rows [][]string) error
-	// Commit fails with fault.Unknown when the link broke and the outcome cannot be known.
-	Commit(ctx context.Context) error
-}
-
 // Query is one statement with the engine's own placeholders.
 type Query struct {
 	SQL  string
@@ -109,16 +95,6 @@ const (
 	DiscreetPlan
 )
 
-// Insertion is one INSERT.
-type Insertion struct {
-	Table   *Relation
-	Columns []string // empty, with an empty Source, for one row of defaults
-	// Source is "VALUES (...), (...)" with one placeholder for each column of each row, or else a SELECT.
-	Source    string
-	FromQuery bool
-	Args      []Value
-}
-
 // Inspector lists what a database holds, without a cache and without regard to rules.
 type Inspector interface {
 	Server(ctx context.Context) (Server, error)
@@ -131,12 +107,8 @@ type Inspector interface {
 	// Sources returns the definition of a view, or of each routine or trigger with that exact name. It is
 	// empty when there is no such object.
 	Sources(ctx context.Context, object policy.Object) ([]Source, error)
-	// MissingGrants returns the GRANT statements that the account needs to see definitions, triggers and keys.
-	MissingGrants(ctx context.Context) ([]string, error)
-	// Security composes the one statement that makes a change. It refuses, saying why, what the engine does
-	// not have, a name that exists already, and a change to the memberships of the connection's own account
-	// or of a role that the account belongs to.
-	Security(ctx context.Context, change SecurityChange) (sql string, err error)
+	GrantChecker
+	AccountManager
 }
 
 // Surveyor is a Session that lists all tables and views in few round trips, so that outside DDL can be noticed.
@@ -146,19 +118,6 @@ type Surveyor interface {
 	// and the Name, ID and Type of its columns in their order, without pseudo-columns such as rowid. All but Key
 	// are exactly as Resolve gives them. A view whose columns cannot be told has none.
 	Survey(ctx context.Context, wanted func(schema string) bool) ([]*Relation, error)
-}
-
-// LateCommenter is an Inspector for which comments are costly. Its Objects leaves them out until they are asked for.
-type LateCommenter interface {
-	AddComments(ctx context.Context, entries []Entry) error
-}
-
-// AddComments completes entries that the inspector has listed.
-func AddComments(ctx context.Context, inspector Inspector, entries []Entry) error {
-	if late, ok := inspector.(LateCommenter); ok {
-		return late.AddComments(ctx, entries)
-	}
-	return nil
 }
 
 // Server is what a connection leads to.
@@ -215,24 +174,4 @@ type Index struct {
 type Source struct {
 	Text   string // empty when the account cannot read it
 	Digest string // equal to that of the object's Definition
-}
-
-// SecurityOperation is one of the security tools.
-type SecurityOperation uint8
-
-// The operations.
-const (
-	CreatePrincipal SecurityOperation = iota + 1
-	AddMember
-	RemoveMember
-)
-
-// SecurityChange creates a role, user or group, or changes who belongs to a role or group. A new user has no
-// password and cannot log in.
-type SecurityChange struct {
-	Operation     SecurityOperation
-	Subject       policy.Object
-	Member        policy.Object // as Objects listed it
-	DefaultSchema string
-	Login         string
 }

@@ -31,7 +31,7 @@ func InsertInto(d Dialect, table *Relation, columns []string) string {
 }
 
 // KeyLiterals is a select list, as for RETURNING, that gives the literals of a row's key.
-func KeyLiterals(d Dialect, table *Relation) string {
+func KeyLiterals(d WriteDialect, table *Relation) string {
 	literals := make([]string, len(table.Key))
 	for i, name := range table.Key {
 		literals[i] = d.Literal(*table.Column(name), d.Quote(name))

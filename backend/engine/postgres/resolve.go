@@ -53,6 +53,11 @@ func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine
 	return resolved, r.err
 }
 
+func (s *session) Conversions(ctx context.Context, values engine.Insertion, scope engine.Scope) ([]*engine.Routine, error) {
+	resolved, err := s.Resolve(ctx, &engine.Names{Written: &values}, scope)
+	return resolved.Implied, err
+}
+
 func (r *resolver) resolve(names *engine.Names) engine.Resolved {
 	if r.hides, r.masking = names.Hides, names.Masking; r.err == nil {
 		r.err = r.load(r.ctx, r.questions(names)...)
