@@ -35,13 +35,15 @@ type Options struct {
 
 // Admin is the whole product over one set of stores. It is safe for concurrent use.
 type Admin struct {
-	paths   storage.Paths
-	store   settingsStore
-	audit   auditLog
-	journal journal
-	secrets *secret.Keeper
-	pool    *connect.Pool
-	gate    *gate.Gate
+	paths     storage.Paths
+	store     settingsStore
+	audit     auditLog
+	journal   journal
+	approvals approvalStore
+	broker    *approval.Broker
+	secrets   *secret.Keeper
+	pool      *connect.Pool
+	gate      *gate.Gate
 
 	client, identity string // of the actor
 }
@@ -80,8 +82,10 @@ func Open(paths storage.Paths, options Options) (*Admin, error) {
 	if a.audit, err = sqlite.OpenLog(paths.Audit); err != nil {
 		return nil, errors.Join(err, a.store.Close())
 	}
+	a.approvals = sqlite.NewApprovals(paths.Approvals())
+	a.broker = approval.NewBroker(a.approvals)
 	if options.Approver == nil {
-		options.Approver = approval.NewDesk(paths.Dir())
+		options.Approver = a.broker
 	}
 	a.secrets = secret.New(paths.Dir(), options.Prompt)
 	a.pool = connect.NewPool(a.secrets, paths)
@@ -107,7 +111,7 @@ func (a *Admin) Gate() *gate.Gate { return a.gate }
 // Close closes the databases and the stores.
 func (a *Admin) Close() error {
 	a.pool.Close()
-	return errors.Join(a.journal.Close(), a.audit.Close(), a.store.Close())
+	return errors.Join(a.approvals.Close(), a.journal.Close(), a.audit.Close(), a.store.Close())
 }
 
 // operatorRecord starts the audit record of something that the operator did.

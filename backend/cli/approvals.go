@@ -4,9 +4,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-
-	"drawbridge/backend/gate/approval"
-	"drawbridge/backend/storage"
 )
 
 func newApprovalsCommand() *cobra.Command {
@@ -14,15 +11,18 @@ func newApprovalsCommand() *cobra.Command {
 		Use:   "approvals",
 		Short: "Approve or decline destructive writes at this terminal",
 		Long: `Shows each write that needs approval, from every server that uses the same stores as the same OS user.
-Only y or yes, typed after the prompt, approves. While neither this nor the window is open, such writes fail at once.`,
+Only y or yes, typed after the prompt, approves. While neither this nor the window is open, such writes fail
+at once.`,
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			paths, err := storage.Locate()
+			var a app
+			adm, err := a.open()
 			if err != nil {
 				return err
 			}
-			return approval.RunTerminal(cmd.Context(), paths.Dir(), os.Stdin, os.Stdout)
+			defer a.close()
+			return adm.ApproveAtTerminal(cmd.Context(), os.Stdin, os.Stdout)
 		},
 	}
 }

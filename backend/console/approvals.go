@@ -50,5 +50,5 @@ func (a *API) Decide(id string, approved bool) error {
 	if _, err := a.own(); err != nil {
 		return err
 	}
-	return a.console.inbox.Decide(id, approved)
+	return a.console.inbox.Answer(a.user.Context(), id, approved)
 }

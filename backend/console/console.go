@@ -87,7 +87,7 @@ func (c *Console) open() (*admin.Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	inbox, err := approval.Attach(c.paths.Dir(), "window")
+	inbox, err := stores.AttachApprover(c.ctx, "window")
 	if err != nil {
 		_ = stores.Close()
 		return nil, err

@@ -29,7 +29,8 @@ func (a *API) ServerStatus() ServerStatus {
 	if err != nil {
 		return status // nothing is served, and Overview says why
 	}
-	for _, c := range stores.Clients() {
+	clients, _ := stores.AttachedClients(a.user.Context()) // the inbox logs a failure of their store
+	for _, c := range clients {
 		client := AttachedClient{Name: c.Name, Identity: c.Identity, Role: c.Role, Since: c.Since, Calls: c.Calls}
 		status.Clients = append(status.Clients, client)
 	}

@@ -21,7 +21,7 @@ const (
 	gutter = "  │ "
 )
 
-// Describe words the request as plain text, in lines of at most width columns. What matters most comes last, so
+// Describe renders the request as plain text, in lines of at most width columns. What matters most comes last, so
 // that a long statement cannot push it out of sight.
 func (r *Request) Describe(width int) string {
 	p := &page{width: max(width, minWidth)}
@@ -68,7 +68,8 @@ func (r *Request) summarise(p *page) {
 	if len(r.NoUndo) == 0 {
 		p.field("Undo", "can be undone, with drawbridge undo")
 	}
-	p.field("Time left", fmt.Sprintf("%s, until %s", max(0, time.Until(r.Expires).Round(time.Second)), r.Expires.Local().Format(time.TimeOnly)))
+	left := max(0, time.Until(r.Expires).Round(time.Second))
+	p.field("Time left", fmt.Sprintf("%s, until %s", left, r.Expires.Local().Format(time.TimeOnly)))
 }
 
 func countRows(n int64) string {

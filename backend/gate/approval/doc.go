@@ -1,6 +1,6 @@
 // Package approval carries requests from any number of server processes to the window or a terminal.
 //
-// Each approver listens on a channel that only the same OS user can reach, and leaves its address in the
-// stores' folder. A server opens one connection to every approver for each request, and that connection is
-// the request's life: when either process dies, the other sees it end at once.
+// A request is a row in a store that they all share. The server that asks renews the row while it waits, and removes
+// it once it has the verdict. Each approver keeps a heartbeat there, polls for rows, and decides one by
+// compare-and-set. When either process dies, the other notices within storage.HeartbeatTimeout.
 package approval

@@ -2,164 +2,134 @@ package approval
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"net"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"drawbridge/backend/fault"
+	"drawbridge/backend/storage"
 )
 
-// MaxPending is how many requests can wait for one approver. Further ones fail at once.
-const MaxPending = 32
-
-// TooMany is the failure of a request that is past MaxPending.
-func TooMany() *fault.Error {
-	return fault.New(fault.Unavailable, "%d requests are already waiting for approval", MaxPending).
-		WithHint("Nothing was written. Call again once some of them have been answered.")
-}
-
-// receiptTimeout bounds the wait for a server that is alive but stopped.
-const receiptTimeout = 5 * time.Second
+const (
+	// inboxPoll is the longest that a request takes to appear.
+	inboxPoll = 100 * time.Millisecond
+	// collectTimeout bounds the wait for a server that has died or is stopped. It is less than HeartbeatTimeout,
+	// after which an uncollected request disappears too.
+	collectTimeout = storage.HeartbeatTimeout * 2 / 3
+)
 
 // Inbox is an approver: the requests that wait for the person at one window or terminal.
 type Inbox struct {
-	by       string
-	listener net.Listener
-	detach   context.CancelFunc
-	changed  chan struct{}
+	store     Store
+	by        string
+	heartbeat *heartbeat
+	changed   chan struct{}
 
 	mu      sync.Mutex
-	waiting []*waiting
+	pending []*Request
 	closed  bool
 }
 
-type waiting struct {
-	request  *Request
-	conn     net.Conn
-	answered bool
-	receipt  receipt
-	err      error         // why no receipt came
-	ended    chan struct{} // closed once receipt and err are final
-}
-
-// Attach makes this process an approver for the stores in dir. by is "window" or "terminal".
-func Attach(dir, by string) (*Inbox, error) {
-	listener, err := approvers(dir).post()
-	if err != nil {
-		return nil, fault.New(fault.Unavailable, "cannot listen for approval requests: %v", err).
-			WithHint("Check that this user can write to %s.", dir)
+// Attach makes this process an approver until the inbox is closed. by is "window" or "terminal".
+func (b *Broker) Attach(ctx context.Context, by string) (*Inbox, error) {
+	h := b.newHeartbeat(approverKind, heartbeatInterval, storage.HeartbeatTimeout)
+	if err := h.beat(ctx, nil); err != nil {
+		return nil, err
 	}
-	ctx, detach := context.WithCancel(context.Background())
-	inbox := &Inbox{by: by, listener: listener, detach: detach, changed: make(chan struct{}, 1)}
-	go accept(listener, func(conn net.Conn) { inbox.hold(ctx, conn) })
+	inbox := &Inbox{store: b.store, by: by, heartbeat: h, changed: make(chan struct{}, 1)}
+	h.start(inboxPoll, func(ctx context.Context) error {
+		if err := inbox.refresh(ctx); err != nil {
+			return err // without a beat: an approver that cannot see requests is not attached
+		}
+		return h.beat(ctx, nil)
+	})
 	return inbox, nil
 }
 
 // Changed signals, to one reader, that Pending has changed. It is closed by Close.
 func (in *Inbox) Changed() <-chan struct{} { return in.changed }
 
-// Pending lists the requests that wait, oldest first.
+// Pending lists the requests that wait, oldest first. A request keeps its pointer for as long as it waits.
 func (in *Inbox) Pending() []*Request {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	requests := []*Request{}
-	for _, w := range in.waiting {
-		if !w.answered {
-			requests = append(requests, w.request)
-		}
-	}
-	return requests
+	return append([]*Request{}, in.pending...)
 }
 
-// Decide answers a request, once. It fails with fault.Declined when the answer came too late to count.
-func (in *Inbox) Decide(id string, approved bool) error {
-	if w := in.claim(id); w != nil {
-		_ = w.conn.SetDeadline(time.Now().Add(receiptTimeout))
-		_ = json.NewEncoder(w.conn).Encode(answer{Approved: approved, By: in.by})
-		<-w.ended
-		if w.receipt.Taken {
-			return nil
-		}
-		if errors.Is(w.err, os.ErrDeadlineExceeded) {
-			return fault.New(fault.Unknown, "the answer was sent, but the server has not confirmed it").
-				WithHint("The audit log will say what became of the write.")
-		}
-	}
-	return fault.New(fault.Declined, "this request no longer waits: it lapsed, was withdrawn, or was answered elsewhere")
-}
-
-// Close detaches. Requests that no other approver holds fail as if nobody had been attached.
-func (in *Inbox) Close() error {
+// refresh reads the waiting requests. After an error none are pending, as none could be answered.
+func (in *Inbox) refresh(ctx context.Context) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.closed {
 		return nil
 	}
-	in.closed = true
-	close(in.changed)
-	defer in.detach()
-	return in.listener.Close()
-}
-
-func (in *Inbox) claim(id string) *waiting {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	for _, w := range in.waiting {
-		if w.request.ID == id && !w.answered {
-			w.answered = true
-			return w
+	pending, err := in.load(ctx)
+	if !slices.Equal(pending, in.pending) {
+		in.pending = pending
+		select {
+		case in.changed <- struct{}{}:
+		default:
 		}
 	}
-	return nil
+	return err
 }
 
-// hold keeps a request pending for as long as its connection lives.
-func (in *Inbox) hold(ctx context.Context, conn net.Conn) {
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	lines := json.NewDecoder(conn)
-	var asked question
-	if lines.Decode(&asked) != nil || asked.Request == nil {
-		return
+func (in *Inbox) load(ctx context.Context) (requests []*Request, err error) {
+	ids, err := in.store.WaitingRequests(ctx)
+	if err != nil {
+		return nil, err
 	}
-	w := &waiting{request: asked.unpack(), conn: conn, ended: make(chan struct{})}
-	_ = conn.SetDeadline(w.request.Expires.Add(time.Second)) // a stopped server cannot withdraw it
-	if !in.add(w) {
-		_ = json.NewEncoder(conn).Encode(answer{Full: true})
-		return
+	for _, id := range ids {
+		if i := slices.IndexFunc(in.pending, func(r *Request) bool { return r.ID == id }); i >= 0 {
+			requests = append(requests, in.pending[i])
+			continue
+		}
+		body, err := in.store.RequestBody(ctx, id)
+		if err != nil {
+			return nil, err
+		} else if body == nil { // withdrawn just now
+			continue
+		}
+		request, err := decodeRequest(body)
+		if err != nil {
+			return nil, err
+		}
+		requests = append(requests, request)
 	}
-	w.err = lines.Decode(&w.receipt)
-	in.remove(w)
-	close(w.ended)
+	return requests, nil
 }
 
-func (in *Inbox) add(w *waiting) bool {
+// Answer decides a request, and waits for its server to collect the verdict. It fails with fault.Declined when the
+// answer came too late to count.
+func (in *Inbox) Answer(ctx context.Context, id string, approved bool) error {
+	decided, err := in.store.DecideRequest(ctx, id, Verdict{Approved: approved, By: in.by})
+	_ = in.refresh(context.WithoutCancel(ctx)) // the next poll reports a failure
+	if err != nil {
+		return err
+	}
+	if !decided {
+		return fault.New(fault.Declined,
+			"this request no longer waits: it lapsed, was withdrawn, or was answered elsewhere")
+	}
+	for start := time.Now(); err == nil && time.Since(start) < collectTimeout; time.Sleep(verdictPoll) {
+		var found bool
+		if _, found, err = in.store.RequestVerdict(ctx, id); err == nil && !found {
+			return nil
+		}
+	}
+	return fault.New(fault.Unknown, "the answer was sent, but the server has not confirmed it").
+		WithHint("The audit log will say what became of the write.").WithCause(err)
+}
+
+// Close detaches. When no other approver is attached, the waiting requests fail as if nobody had been.
+func (in *Inbox) Close() error {
+	err := in.heartbeat.Close()
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if len(in.waiting) >= MaxPending {
-		return false
+	if !in.closed {
+		in.closed = true
+		in.pending = nil
+		close(in.changed)
 	}
-	in.waiting = append(in.waiting, w)
-	in.signal()
-	return true
-}
-
-func (in *Inbox) remove(w *waiting) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.waiting = slices.DeleteFunc(in.waiting, func(other *waiting) bool { return other == w })
-	in.signal()
-}
-
-func (in *Inbox) signal() {
-	if in.closed {
-		return
-	}
-	select {
-	case in.changed <- struct{}{}:
-	default:
-	}
+	return err
 }

@@ -1,56 +1,53 @@
 package approval
 
 import (
+	"context"
 	"encoding/json"
 	"io"
-	"net"
-	"path/filepath"
 	"slices"
 	"time"
+
+	"drawbridge/backend/storage"
 )
 
 // Client is an MCP client that is attached to some server process.
-type Client struct {
-	Name      string    `json:"name"` // as it calls itself
-	Version   string    `json:"version,omitempty"`
-	Identity  string    `json:"identity"`
-	Role      string    `json:"role,omitempty"`
-	Transport string    `json:"transport"`
-	Since     time.Time `json:"since"`
-	LastSeen  time.Time `json:"last_seen"`
-	Calls     int64     `json:"calls"`
+type Client = storage.Client
+
+// Servers can be many and mostly idle, so they beat less often than approvers. Only a list depends on it.
+const (
+	clientsPoll    = 500 * time.Millisecond
+	serverInterval = 3 * time.Second
+	serverLifetime = 8 * time.Second
+)
+
+// Announce lets Clients, in any process, see a server's clients until the result is closed. It first touches the
+// store after clientsPoll, so that a server's start does not pay for it.
+func (b *Broker) Announce(clients func() []Client) io.Closer {
+	h := b.newHeartbeat(serverKind, serverInterval, serverLifetime)
+	h.start(clientsPoll, func(ctx context.Context) error {
+		detail, err := json.Marshal(clients())
+		if err != nil {
+			return err
+		}
+		return h.beat(ctx, detail)
+	})
+	return h
 }
 
-func servers(dir string) board { return board(filepath.Join(dir, "servers")) }
-
-// Announce lets Clients, in any process of this user, see a server's clients until the result is closed.
-func Announce(dir string, clients func() []Client) (io.Closer, error) {
-	listener, err := servers(dir).post()
+// Clients lists the clients of every live server, oldest first.
+func (b *Broker) Clients(ctx context.Context) ([]Client, error) {
+	servers, err := b.store.Heartbeats(ctx, serverKind)
 	if err != nil {
 		return nil, err
 	}
-	go accept(listener, func(conn net.Conn) {
-		_ = conn.SetDeadline(time.Now().Add(dialTimeout))
-		_ = json.NewEncoder(conn).Encode(clients())
-	})
-	return listener, nil
-}
-
-// Clients lists the clients of every live server of the stores in dir, oldest first.
-func Clients(dir string) []Client {
 	all := []Client{}
-	for _, address := range servers(dir).notices() {
-		conn, err := dial(address)
-		if err != nil {
-			continue
-		}
+	for _, detail := range servers {
 		var clients []Client
-		_ = conn.SetDeadline(time.Now().Add(dialTimeout))
-		if json.NewDecoder(conn).Decode(&clients) == nil {
-			all = append(all, clients...)
+		if err := json.Unmarshal(detail, &clients); err != nil {
+			return nil, err
 		}
-		_ = conn.Close()
+		all = append(all, clients...)
 	}
 	slices.SortFunc(all, func(a, b Client) int { return a.Since.Compare(b.Since) })
-	return all
+	return all, nil
 }

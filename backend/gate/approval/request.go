@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"drawbridge/backend/fault"
+	"drawbridge/backend/storage"
 )
 
 // Lapse is how long a request waits for a person.
@@ -49,10 +50,7 @@ type Cascade struct {
 }
 
 // Verdict is a person's answer.
-type Verdict struct {
-	Approved bool
-	By       string // "window", "terminal" or "client"
-}
+type Verdict = storage.Verdict
 
 // Asker puts a request to a person and waits. It fails with fault.NeedsApproval at once when nobody is
 // attached, and with fault.Declined when the request lapses or the context ends.

@@ -33,9 +33,10 @@ const (
 var errGone = errors.New("the request no longer waits")
 
 // RunTerminal puts each request to the person at a terminal, until they leave or the context ends.
-func RunTerminal(ctx context.Context, dir string, in, out *os.File) error {
+func (b *Broker) RunTerminal(ctx context.Context, in, out *os.File) error {
 	if !term.IsTerminal(int(in.Fd())) || !term.IsTerminal(int(out.Fd())) {
-		return fault.New(fault.Invalid, "approvals need a person at a terminal, and the input or output here is not one").
+		return fault.New(fault.Invalid,
+			"approvals need a person at a terminal, and the input or output here is not one").
 			WithHint("Run it in a terminal with no pipe or redirection; over SSH, use ssh -t.")
 	}
 	// In raw mode each key arrives as it is pressed, so no half-typed line can wait in the terminal for a prompt.
@@ -44,7 +45,7 @@ func RunTerminal(ctx context.Context, dir string, in, out *os.File) error {
 		return fault.New(fault.Unavailable, "cannot read keys from this terminal: %v", err)
 	}
 	defer func() { _ = term.Restore(int(in.Fd()), before) }()
-	inbox, err := Attach(dir, "terminal")
+	inbox, err := b.Attach(ctx, "terminal")
 	if err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func RunTerminal(ctx context.Context, dir string, in, out *os.File) error {
 	go t.readKeys(in, leave)
 	for ctx.Err() == nil {
 		if request := t.next(ctx); request != nil {
-			t.put(ctx, request)
+			t.review(ctx, request)
 		}
 	}
 	t.print("\n")
@@ -108,7 +109,7 @@ func (t *terminal) next(ctx context.Context) *Request {
 	}
 }
 
-func (t *terminal) put(ctx context.Context, request *Request) {
+func (t *terminal) review(ctx context.Context, request *Request) {
 	width, _, err := term.GetSize(int(t.out.Fd()))
 	if err != nil || width == 0 {
 		width = 80
@@ -117,7 +118,7 @@ func (t *terminal) put(ctx context.Context, request *Request) {
 	t.print("\a\n" + strings.Repeat("─", width) + "\n" + request.Describe(width) + "\n")
 	approved, err := t.ask(ctx, request)
 	if err == nil {
-		err = t.inbox.Decide(request.ID, approved)
+		err = t.inbox.Answer(ctx, request.ID, approved)
 	}
 	switch {
 	case ctx.Err() != nil:

@@ -20,9 +20,10 @@ const prompt = "[y/N] "
 func startTerminal(t *testing.T, person *testterm.Terminal) (dir string, ended <-chan asked) {
 	t.Helper()
 	dir, result := t.TempDir(), make(chan asked, 1)
+	broker := brokerIn(t, dir)
 	go func() {
 		defer close(result)
-		result <- asked{err: RunTerminal(t.Context(), dir, person.Device, person.Device)}
+		result <- asked{err: broker.RunTerminal(t.Context(), person.Device, person.Device)}
 	}()
 	t.Cleanup(func() { <-result })
 	person.Await("Waiting")
@@ -33,9 +34,13 @@ func TestOnlyYesApproves(t *testing.T) {
 	t.Parallel()
 	person := testterm.Open(t)
 	dir, _ := startTerminal(t, person)
-	for keys, want := range map[string]bool{"y\r": true, " YES\n": true, "n\x7fy\r": true, "\r": false, "yn\r": false, "y\x7f\r": false, "\x1by\r": false} {
-		result := ask(t.Context(), dir, priceRise())
-		if shown := person.Await(prompt); !strings.Contains(shown, "SET price = :price\r\n") || !strings.Contains(shown, "Time left") {
+	for keys, want := range map[string]bool{
+		"y\r": true, " YES\n": true, "n\x7fy\r": true,
+		"\r": false, "yn\r": false, "y\x7f\r": false, "\x1by\r": false,
+	} {
+		result := ask(t, dir, priceRise())
+		shown := person.Await(prompt)
+		if !strings.Contains(shown, "SET price = :price\r\n") || !strings.Contains(shown, "Time left") {
 			t.Errorf("shown:\n%s", shown)
 		}
 		person.Type(keys)
@@ -53,7 +58,7 @@ func TestTypedAheadKeysDoNotAnswer(t *testing.T) {
 	dir, _ := startTerminal(t, person)
 	for _, ahead := range []string{"", "y\r", "y", strings.Repeat("y\r", 3000)} {
 		person.Type(ahead)
-		result := ask(t.Context(), dir, priceRise())
+		result := ask(t, dir, priceRise())
 		person.Await(prompt)
 		person.Type("\ry\r") // and this yes is for no request yet
 		if got := await(t, result); got != (asked{verdict: Verdict{By: "terminal"}}) {
@@ -67,9 +72,9 @@ func TestYesToAWithdrawnRequestDoesNotReachTheNext(t *testing.T) {
 	person := testterm.Open(t)
 	dir, _ := startTerminal(t, person)
 	ctx, withdraw := context.WithCancel(t.Context())
-	ask(ctx, dir, priceRise())
+	askUntil(ctx, brokerIn(t, dir), priceRise())
 	person.Await(prompt)
-	next := ask(t.Context(), dir, priceRise())
+	next := ask(t, dir, priceRise())
 	person.Type("y")
 	person.Await("y")
 	withdraw()
@@ -86,7 +91,7 @@ func TestInterruptDetachesAndRestoresTheTerminal(t *testing.T) {
 	person := testterm.Open(t)
 	before, _ := term.GetState(int(person.Device.Fd()))
 	dir, ended := startTerminal(t, person)
-	result := ask(t.Context(), dir, priceRise())
+	result := ask(t, dir, priceRise())
 	person.Await(prompt)
 	person.Type("y\x03")
 	if err := await(t, ended).err; err != nil {
@@ -106,6 +111,7 @@ func TestPipesAreNoTerminal(t *testing.T) {
 	}
 	defer reader.Close()
 	defer writer.Close()
-	wantCode(t, RunTerminal(t.Context(), t.TempDir(), reader, person.Device), fault.Invalid)
-	wantCode(t, RunTerminal(t.Context(), t.TempDir(), person.Device, writer), fault.Invalid)
+	broker := brokerIn(t, t.TempDir())
+	wantCode(t, broker.RunTerminal(t.Context(), reader, person.Device), fault.Invalid)
+	wantCode(t, broker.RunTerminal(t.Context(), person.Device, writer), fault.Invalid)
 }
