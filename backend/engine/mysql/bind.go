@@ -13,59 +13,62 @@ import (
 	"drawbridge/backend/fault"
 )
 
-// A value behind secretMark goes to the server in a variable, so that no plan, message or list of running
-// statements shows it.
-const (
-	secretMark     = "/*secret*/"
-	secretVariable = "@drawbridge_secret"
-)
-
-func (c *conn) holdSecret(literal string) {
-	if literal != "" {
-		c.hasSecret = true
-		c.post("SET " + secretVariable + " = " + literal)
-	}
-}
-
 // statementLimits are wide, as the guard has bounded the client's part already.
 var statementLimits = sqltext.Limits{Bytes: 1 << 30, Tokens: 1 << 26, Depth: 1 << 20}
 
-// bind spells the values into the statement. That saves the round trip of preparing it, and a literal keeps
-// its type and every digit, where a server would convert a parameter to the type that it guessed.
-func (s *session) bind(query engine.Query) (sql, secret string, err error) {
+// bind writes the values into the statement, and caps its rows. That saves the round trip of preparing it, and a
+// literal keeps its type and every digit, where a server would convert a parameter to the type that it guessed.
+func (s *session) bind(query engine.Query) (st statement, err error) {
+	st.sql = query.SQL
+	if len(query.Args) > 0 || query.MaxRows > 0 || strings.Contains(query.SQL, ";") {
+		if st, err = s.substitute(query); err != nil {
+			return st, err
+		}
+	}
+	if len(st.sql) >= s.server.maxPacket {
+		return st, errTooLarge(s.server.maxPacket)
+	}
+	if query.Explain != engine.NoPlan {
+		st.sql = "EXPLAIN FORMAT=TRADITIONAL " + st.sql
+	} else if query.MaxRows > 0 {
+		mayBeFloat := func(e *entry) bool { return e.mayBeFloat }
+		st.exactFloats = s.usesAny(mayBeFloat) || containsFold(query.SQL, "float")
+	}
+	return st, nil
+}
+
+func (s *session) substitute(query engine.Query) (st statement, err error) {
+	tokens, err := s.engine.syntax.Scan(query.SQL, statementLimits)
+	if err != nil {
+		return st, err
+	}
+	tokens = withoutSemicolon(tokens)
 	var edits []sqltext.Edit
-	size := len(query.SQL)
-	if len(query.Args) > 0 || query.MaxRows > 0 {
-		tokens, err := s.engine.syntax.Scan(query.SQL, statementLimits)
+	args, size := query.Args, len(query.SQL)
+	for _, t := range tokens {
+		if t.Text != "?" {
+			continue
+		} else if len(args) == 0 {
+			return st, fault.New(fault.Invalid, "the statement has more placeholders than values")
+		}
+		literal, err := formatValue(args[0])
 		if err != nil {
-			return "", "", err
+			return st, err
 		}
-		args := query.Args
-		for _, t := range tokens {
-			if t.Text != "?" || size >= s.server.maxPacket {
-				continue
-			}
-			if len(args) == 0 {
-				return "", "", fault.New(fault.Invalid, "the statement has more placeholders than values")
-			}
-			literal, err := spellValue(args[0])
-			if err != nil {
-				return "", "", err
-			}
-			if strings.HasSuffix(query.SQL[:t.Start], secretMark) && (secret == "" || secret == literal) {
-				secret, literal = literal, secretVariable
-			}
-			args, size = args[1:], size+len(literal)+1
-			edits = append(edits, sqltext.Edit{Span: t.Span, With: " " + literal + " "})
+		if secret, _ := args[0].(string); secret != "" && strings.HasSuffix(query.SQL[:t.Start], secretMark) {
+			literal = st.standIn(secret)
 		}
-		if query.MaxRows > 0 && query.Explain == engine.NoPlan {
-			edits = capRows(withoutSemicolon(tokens), edits, query.MaxRows)
+		if size += len(literal) + 1; size >= s.server.maxPacket {
+			return st, errTooLarge(s.server.maxPacket)
 		}
+		args = args[1:]
+		edits = append(edits, sqltext.Edit{Span: t.Span, With: " " + literal + " "})
 	}
-	if size >= s.server.maxPacket {
-		return "", "", errTooLarge(s.server.maxPacket)
+	if query.MaxRows > 0 && query.Explain == engine.NoPlan {
+		edits = capRows(tokens, edits, query.MaxRows)
 	}
-	return sqltext.Splice(query.SQL, sqltext.Whole(query.SQL), edits), secret, nil
+	st.sql = sqltext.Splice(query.SQL, sqltext.Span{End: tokens.At(len(tokens) - 1).End}, edits)
+	return st, nil
 }
 
 func withoutSemicolon(tokens sqltext.Tokens) sqltext.Tokens {
@@ -101,7 +104,7 @@ func capRows(tokens sqltext.Tokens, edits []sqltext.Edit, maxRows int) []sqltext
 			isBare = true
 		}
 	}
-	if !isBare {
+	if !isBare && slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.IsAny("limit", "fetch", "offset") }) {
 		return edits
 	}
 	end := tokens[len(tokens)-1].End
@@ -127,7 +130,7 @@ func lowerLimit(clause sqltext.Tokens, edits []sqltext.Edit, maxRows int) []sqlt
 	return edits
 }
 
-func spellValue(value engine.Value) (string, error) {
+func formatValue(value engine.Value) (string, error) {
 	switch v := value.(type) {
 	case nil:
 		return "NULL", nil
@@ -136,7 +139,7 @@ func spellValue(value engine.Value) (string, error) {
 	case int64:
 		return strconv.FormatInt(v, 10), nil
 	case engine.Decimal:
-		return spellDecimal(string(v))
+		return formatDecimal(string(v))
 	case string:
 		return quoteString(v), nil
 	case engine.JSON:
@@ -147,8 +150,8 @@ func spellValue(value engine.Value) (string, error) {
 	return "", fault.From(fmt.Errorf("cannot bind a %T", value))
 }
 
-// spellDecimal writes an exponent out where DECIMAL has room, as a literal with one is only a DOUBLE.
-func spellDecimal(number string) (string, error) {
+// formatDecimal writes an exponent out where DECIMAL has room, as a literal with one is only a DOUBLE.
+func formatDecimal(number string) (string, error) {
 	mantissa, exponent, hasExponent := strings.Cut(strings.ToLower(number), "e")
 	whole, fraction, _ := strings.Cut(strings.TrimPrefix(mantissa, "-"), ".")
 	shift, err := strconv.Atoi(exponent)

@@ -3,7 +3,6 @@ package mysql
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -12,26 +11,15 @@ import (
 	"drawbridge/backend/policy"
 )
 
-func systemSchemas() []string {
-	return []string{"information_schema", "mysql", "performance_schema", "sys"}
-}
-
-func (s *server) isSystemSchema(schema string) bool {
-	return strings.EqualFold(schema, "information_schema") || slices.Contains(systemSchemas(), s.tableCase.Fold(schema))
-}
-
 // object spells a catalogue's name with its case rule and reserve.
 func (s *server) object(kind policy.Kind, schema, name string) policy.Object {
-	o := policy.Object{Kind: kind, Schema: schema, Name: name, Case: s.tableCase}
+	o := policy.Object{Kind: kind, Schema: schema, Name: name, Case: s.tableCase, Reserve: s.reserve(kind, schema, name)}
 	switch {
 	case kind == policy.Function, kind == policy.Procedure, strings.EqualFold(schema, "information_schema"):
 		o.Case = policy.CaseUnicode
 	case kind == policy.Role, kind == policy.User:
 		o.Case = policy.CaseExact
 		o.AnyHost = !strings.Contains(name, "@") && (kind == policy.User || !s.mariaDB) // MariaDB's roles have no host
-	}
-	if s.isSystemSchema(schema) {
-		o.Reserve = policy.SystemSchema
 	}
 	return o
 }
@@ -59,7 +47,7 @@ func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine
 	}
 	resolved := engine.Resolved{Relations: make([]*engine.Relation, len(names.Relations)), Calls: make([]engine.Callees, len(names.Calls))}
 	for i := range names.Relations {
-		resolved.Relations[i] = s.used[keys[i]].relation
+		resolved.Relations[i] = s.entry(keys[i]).relation
 	}
 
 	var stored []cacheKey
@@ -79,7 +67,7 @@ func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine
 		return engine.Resolved{}, err
 	}
 	for n, i := range callers {
-		if routine := s.used[stored[n]].routine; routine != nil {
+		if routine := s.entry(stored[n]).routine; routine != nil {
 			resolved.Calls[i].Routines = []*engine.Routine{routine}
 		}
 	}
@@ -134,11 +122,11 @@ func (s *session) judge(call engine.CallRef) (builtin engine.Builtin, mayBeStore
 		return allowlist(name), true
 	case !asked:
 		return engine.NotBuiltin, true
-	case s.used[key].origin == native, s.used[key].origin == loadable && isHash(name):
+	case s.entry(key).origin == native, s.entry(key).origin == loadable && isHash(name):
 		return allowlist(name), false
 	case isConstructor(name): // those that take a list accept the question's argument too
 		return engine.AllowedBuiltin, true
-	case s.used[key].origin == loadable:
+	case s.entry(key).origin == loadable:
 		return engine.ForbiddenBuiltin, false
 	}
 	return engine.NotBuiltin, true

@@ -129,8 +129,12 @@ func TestRelations(t *testing.T) {
 	same(t, summary(merge.Definition.Names), f.db.Schema+".m1 "+f.db.Schema+".m2")
 	same(t, []any{merge.NonTransactional, len(merge.Descendants)}, []any{true, 2})
 	same(t, f.relation(s, "T") == nil && f.relation(s, "nowhere.t") == nil && f.relation(s, "`😀`") == nil, true)
-	for _, name := range []string{"mysql.user", "INFORMATION_SCHEMA.tables", "sys.version"} {
-		same(t, f.relation(s, name).Object.Reserve, policy.SystemSchema)
+	for name, want := range map[string]policy.Reserve{
+		"INFORMATION_SCHEMA.tables": policy.SystemSchema, "sys.version": policy.SystemSchema,
+		"mysql.user": policy.SystemData, "mysql.general_log": policy.SystemData, "sys.processlist": policy.SystemData,
+		"information_schema.Processlist": policy.SystemData, "information_schema.innodb_ft_index_cache": policy.SystemData,
+	} {
+		same(t, []any{name, f.relation(s, name).Object.Reserve}, []any{name, want})
 	}
 
 	// From another database, a view's text must still give its rows.
@@ -229,9 +233,8 @@ func TestTheChecksBeforeAReadLockEveryRelation(t *testing.T) {
 	redefine := func(i int) error {
 		return f.db.Try(fmt.Sprintf("SET lock_wait_timeout = 1; CREATE OR REPLACE VIEW v%d AS SELECT 2 AS n", i))
 	}
-	before, after := s.checks()
-	same(t, len(after), 0)
-	must(t, s.verify(t.Context(), before))
+	same(t, len(s.unlockedFacts()), 0)
+	must(t, s.lockAndVerify())
 	for _, i := range []int{0, maxLocked - 1, count - 1} {
 		same(t, redefine(i) != nil, true)
 	}
@@ -246,10 +249,9 @@ func TestAViewThatCannotBeLockedIsCheckedBehindTheRead(t *testing.T) {
 	s := f.read().(*session)
 	_, err := s.Resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "v"}}}}, nil)
 	must(t, err)
-	before, after := s.checks()
-	must(t, s.verify(t.Context(), before))
+	must(t, s.lockAndVerify())
 	f.db.Exec(t, "SET lock_wait_timeout = 5; CREATE OR REPLACE VIEW v AS SELECT 2 AS n")
-	same(t, errors.Is(s.verify(t.Context(), after), engine.ErrStale), true)
+	same(t, errors.Is(s.checkFacts(s.conn.ask, s.unlockedFacts()), engine.ErrStale), true)
 }
 
 func TestAWriteCanFollowAReadOnItsConnection(t *testing.T) {

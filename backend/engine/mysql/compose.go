@@ -110,7 +110,11 @@ func tuplesIn(columns []string, rows [][]string) string {
 	return tuple(columns) + " IN (" + strings.Join(list, ", ") + ")"
 }
 
-func (*dialect) Lock() (hint, clause string) { return "", " FOR UPDATE" }
+const lockClause = " FOR UPDATE"
+
+func (*dialect) Lock() (hint, clause string) { return "", lockClause }
+
+func isLocking(sql string) bool { return strings.HasSuffix(sql, lockClause) }
 
 func (*dialect) UpdateVerb() string { return "UPDATE" }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 )
 
@@ -13,6 +14,7 @@ import (
 const (
 	erNoDatabaseSelected = 1046
 	erUnknownDatabase    = 1049
+	erDuplicateColumn    = 1060
 	erSyntax             = 1064
 	erUnknownSystemTable = 1109
 	erTableDenied        = 1142
@@ -32,7 +34,16 @@ const (
 	erReadOnly           = 1792
 	erMariaDBTimeout     = 1969
 	erMySQLTimeout       = 3024
+	erLockNoWait         = 3572
 )
+
+// serverError is the server's refusal of a statement.
+type serverError struct {
+	number  uint16
+	message string
+}
+
+func (e *serverError) Error() string { return e.message }
 
 func asServerError(err error) *serverError {
 	failure, _ := errors.AsType[*serverError](err)
@@ -48,17 +59,18 @@ func (e *serverError) endsConnection() bool {
 	return e.is(1053, 1153, 1927) || e.is(4031) && strings.Contains(e.message, "inactivity")
 }
 
-// isPassing holds for errors that say nothing of the catalogue: limits of time, memory and locks.
-func (e *serverError) isPassing() bool {
-	return e.is(erLockWaitTimeout, erInterrupted, erMariaDBTimeout, erMySQLTimeout, 1037, 1038, 1041, 1114, erDeadlock, 1226)
+// isTransient holds for errors that say nothing of the catalogue: limits of time, memory and locks.
+func (e *serverError) isTransient() bool {
+	return e.is(erLockWaitTimeout, erDeadlock, erInterrupted, erMariaDBTimeout, erMySQLTimeout, erTooManyPrepared,
+		1037, 1038, 1041, 1114, 1226)
 }
 
-func (e *serverError) fault() *fault.Error {
+func (e *serverError) fault() error {
 	switch e.number {
 	case erMariaDBTimeout, erMySQLTimeout:
 		return fault.From(context.DeadlineExceeded)
-	case erLockWaitTimeout:
-		return fault.New(fault.Timeout, "another session holds a lock that this statement needs").WithHint("Try again later.")
+	case erLockWaitTimeout, erLockNoWait, erDeadlock:
+		return engine.LockConflict(e)
 	case erSyntax:
 		return fault.New(fault.Invalid, "%s", e.message)
 	case erReadOnly:
@@ -66,15 +78,18 @@ func (e *serverError) fault() *fault.Error {
 	case erOutOfRange: // the rest prints the expression, with values that the planner has put in it
 		problem, _, _ := strings.Cut(e.message, " in '")
 		return fault.New(fault.Database, "%s", problem)
+	case erDuplicateColumn:
+		return fault.New(fault.Database, "%s", e.message).WithCause(e)
 	}
 	return fault.New(fault.Database, "%s", e.message)
 }
 
-// failure classifies an error of the wire.
-func failure(ctx context.Context, err error) error {
-	server := asServerError(err)
-	switch _, known := errors.AsType[*fault.Error](err); {
-	case err == nil || known:
+// classify turns an error of the connection into one that an engine may return.
+func classify(ctx context.Context, err error) error {
+	_, isFault := errors.AsType[*fault.Error](err)
+	isOwn := errors.Is(err, engine.ErrStale) || errors.Is(err, errRowTooLarge)
+	switch server := asServerError(err); {
+	case err == nil, isFault, isOwn:
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -82,4 +97,9 @@ func failure(ctx context.Context, err error) error {
 		return server.fault()
 	}
 	return fault.New(fault.Unavailable, "the connection to the database broke").WithHint("Try again.").WithCause(err)
+}
+
+func errTooLarge(limit int) error {
+	return fault.New(fault.Refused, "the statement with its values is larger than the server's limit of %d bytes", limit).
+		WithHint("Send fewer or smaller values at a time.")
 }

@@ -23,17 +23,6 @@ func (s *session) Server(ctx context.Context) (engine.Server, error) {
 	return info, nil
 }
 
-// outsideSystem is a condition that leaves out the system's schemas, but for the wanted ones.
-func outsideSystem(column string, wanted []string) string {
-	hidden := []string{"''"}
-	for _, schema := range systemSchemas() {
-		if !slices.ContainsFunc(wanted, func(w string) bool { return strings.EqualFold(w, schema) }) {
-			hidden = append(hidden, quoteString(schema))
-		}
-	}
-	return " WHERE " + column + " NOT IN (" + strings.Join(hidden, ", ") + ")"
-}
-
 // Objects implements engine.Inspector.
 func (s *session) Objects(ctx context.Context, kind policy.Kind, system []string) ([]engine.Entry, error) {
 	var sql string // schema, name, comment, signature

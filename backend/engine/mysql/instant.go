@@ -56,15 +56,16 @@ func instantsIn(columns []string, rows [][]string) string {
 	return strings.Join(append(conditions, tuplesIn(exactColumns, exactRows)), " AND ")
 }
 
-// storeInstants respells the instants that a statement stores. MySQL takes a time with an offset. MariaDB has no such
-// literal, but copies a TIMESTAMP variable exactly, so the statement goes into a block that fills some under UTC.
-func (t *transaction) storeInstants(sql string) (string, error) {
+// storeInstants rewrites the instants that a statement stores. MySQL takes a time with an offset. MariaDB has no such
+// literal, but copies a TIMESTAMP variable exactly. There the statement must go in a block, after a prelude that
+// fills the variables under UTC.
+func storeInstants(syntax *sqltext.Syntax, s *server, sql string) (rewritten, prelude string, err error) {
 	if !strings.Contains(sql, instantMark) || isDDL(sql) {
-		return sql, nil
+		return sql, "", nil
 	}
-	tokens, err := t.engine.syntax.Scan(sql, statementLimits)
+	tokens, err := syntax.Scan(sql, statementLimits)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	var edits []sqltext.Edit
 	var variables, times []string
@@ -78,16 +79,16 @@ func (t *transaction) storeInstants(sql string) (string, error) {
 		}
 		utc := time.Unix(seconds, micros*1000).UTC().Format("2006-01-02 15:04:05.000000")
 		with := quoteString(utc + "+00:00")
-		if t.server.mariaDB {
+		if s.mariaDB {
 			with = fmt.Sprint("drawbridge_instant_", len(edits))
 			variables, times = append(variables, with), append(times, quoteString(utc))
 		}
 		// A client can write the mark too, so only whole tokens are replaced.
 		edits = append(edits, sqltext.Edit{Span: sqltext.Span{Start: tokens[i-2].Start, End: tokens[i+1].End}, With: with + " "})
 	}
-	if sql = sqltext.Splice(sql, sqltext.Whole(sql), edits); variables == nil {
-		return sql, nil
+	if variables != nil {
+		prelude = fmt.Sprintf("DECLARE %[1]s TIMESTAMP(6); SET STATEMENT time_zone = '+00:00' FOR SELECT %[2]s INTO %[1]s; ",
+			strings.Join(variables, ", "), strings.Join(times, ", "))
 	}
-	return fmt.Sprintf("BEGIN NOT ATOMIC DECLARE %[1]s TIMESTAMP(6); SET STATEMENT time_zone = '+00:00' FOR SELECT %[2]s INTO %[1]s; %[3]s\n; END",
-		strings.Join(variables, ", "), strings.Join(times, ", "), sql), nil
+	return sqltext.Splice(sql, sqltext.Whole(sql), edits), prelude, nil
 }

@@ -3,7 +3,6 @@ package mysql
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"drawbridge/backend/engine"
@@ -20,6 +19,7 @@ func inTable(schema, table string) string {
 const (
 	savepoint = iota
 	lock
+	lockOutcome
 	shownBefore
 	tableRow
 	columnRows
@@ -28,21 +28,6 @@ const (
 	shownAfter
 	unlock
 )
-
-// The errors that a locking statement ends in. They come once all of its tables are open.
-const (
-	erUnknownColumn = 1054
-	erTooManyTables = 1116
-)
-
-// lockQuestion is a statement that fails before it evaluates anything, and keeps its locks on the definitions.
-func lockQuestion(tables ...string) string {
-	sql := []byte("SELECT absent.absent FROM ")
-	for i, table := range tables {
-		sql = append(strconv.AppendInt(append(append(sql, table...), " t"...), int64(i), 10), ',')
-	}
-	return string(sql[:len(sql)-1])
-}
 
 // relationQuestions holds the definition locked while it asks, or two changes in a row could pair one's
 // fingerprint with the other's text. An account that may not read the table gets no lock, hence the second SHOW CREATE.
@@ -54,7 +39,8 @@ func relationQuestions(name engine.Name) []string {
 	show, where := "SHOW CREATE TABLE "+table, inTable(name.Schema, name.Object)
 	return []string{
 		savepoint:   "SAVEPOINT catalogue",
-		lock:        lockQuestion(table),
+		lock:        lockStatement(table),
+		lockOutcome: "SELECT 1",
 		shownBefore: show,
 		tableRow: `SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE,
 			(SELECT e.TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE) FROM information_schema.TABLES t` + where,
@@ -70,7 +56,7 @@ func relationQuestions(name engine.Name) []string {
 
 func (s *session) loadRelation(name engine.Name, questions []string, answers []answer) (*entry, error) {
 	shown, table := answers[shownBefore], answers[tableRow]
-	if shown.digest() != answers[shownAfter].digest() || answers[lock].failure.is(erNoSuchTable) && shown.failure == nil {
+	if shown.digest() != answers[shownAfter].digest() || answers[lockOutcome].failure.is(erNoSuchTable) && shown.failure == nil {
 		return nil, engine.ErrStale
 	}
 	e := &entry{}
@@ -97,15 +83,15 @@ func (s *session) loadRelation(name engine.Name, questions []string, answers []a
 		e.mayBeFloat = e.mayBeFloat || row[2] == "float"
 	}
 	e.relation, r.Key = r, key(r, answers[uniqueRows].rows)
-	if answers[lock].failure.is(erTableDenied) { // an account that only inserts cannot read keys back
-		r.Key = nil
-		relyOn(lock)
-	} else {
-		e.locks = []fact{newFact(questions[lock], answers[lock])}
-	}
-	if answers[lock].digest() == lockedDigest {
+	if refusal := answers[lockOutcome].failure; refusal == nil {
 		e.table = quote(name.Schema) + "." + quote(name.Object)
+	} else {
+		e.lockAttempt = []fact{{question: questions[lock]}, newFact(questions[lockOutcome], answers[lockOutcome])}
+		if refusal.is(erTableDenied) { // an account that only inserts cannot read keys back
+			r.Key = nil
+		}
 	}
+	e.mayBeJSON = containsFold(created, "json_")
 	switch storage := strings.ToUpper(table.cell(0, 3)); {
 	case r.Object.Kind == policy.View:
 		r.Definition = s.engine.readView(r, answers[viewRow].cell(0, 0), created)

@@ -45,6 +45,7 @@ func (s *session) loadRoutine(key cacheKey, questions []string, answers []answer
 	e.routine = &engine.Routine{Object: object, Definition: definition}
 	e.source = engine.Source{Text: shown.cell(0, 2), Digest: definition.Digest}
 	e.mayBeFloat = listed.cell(row, 2) == "float"
+	e.returnsBit = listed.cell(row, 2) == "bit"
 	return e
 }
 

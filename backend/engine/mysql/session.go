@@ -2,32 +2,29 @@ package mysql
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"drawbridge/backend/engine"
-	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
 
 // session holds one connection, in a transaction that starts with its first statement.
 type session struct {
 	engine *Engine
-	conn   *conn // nil once it is lost
+	conn   *conn // it has its slot in the pool even when it is broken
 	server *server
 	// unproven says that the connection is from the pool and has not answered yet, so another can take its place.
 	unproven bool
-	begun    bool
+	begun    bool // a transaction is open
 	writing  bool
+	lost     bool // the connection is closed
 	closed   bool
 
-	facts        []fact // what the catalogue's answers rest on
-	effects      []fact // the same for Effects, which are slow to check and matter only to a write
-	locks        []fact // statements that lock the definitions of the relations among those answers
-	used         map[cacheKey]*entry
-	inOrder      []*entry // the same, as they were first used
+	cache    *engine.CacheView[cacheKey, *entry]
+	verified int // how many of the entries in use the open transaction has locked and checked
+
+	effects      []fact // what Effects rest on; they are slow to check, and matter only to a write
 	knownEffects map[policy.Object]*engine.Effects
-	mayBeFloat   bool
 
 	listing struct { // the last one of tables and views
 		where string
@@ -35,55 +32,71 @@ type session struct {
 	}
 }
 
-// exchange runs use, which talks to the server, and classifies its error.
-func (s *session) exchange(ctx context.Context, use func(*conn) error) (err error) {
+// exchange runs work, which talks to the server, and classifies its error.
+func (s *session) exchange(ctx context.Context, work func(*conn) error) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if s.conn == nil {
-		if s.writing || s.closed {
-			return failure(ctx, errors.New("the transaction has ended"))
-		}
-		if s.conn, s.unproven, err = s.engine.acquire(ctx); err != nil {
+	if s.closed || s.lost && s.writing {
+		return engine.TransactionEnded()
+	}
+	if s.lost {
+		replacement, err := s.engine.pool.Replace(ctx, s.conn)
+		if err != nil {
 			return err
 		}
+		s.conn, s.lost = replacement, false
 	}
 	c := s.conn
-	if !s.begun && !s.writing && !c.renewed {
-		// Only in an explicit transaction does MariaDB keep its locks on functions, and on views of no InnoDB table.
-		c.post("START TRANSACTION READ ONLY")
+	err = c.use(ctx, work)
+	if err != nil || c.broken || c.busy || !s.begun { // some errors end the transaction
+		s.begun, s.verified = s.writing, 0
 	}
-	stop := c.watch(ctx)
-	err = use(c)
-	stop()
-	s.begun = err == nil && !c.broken && !c.isBusy() // some errors end the transaction
 	retry := s.unproven && c.broken && ctx.Err() == nil
 	s.unproven = false
 	switch {
 	case retry:
-		c.close()
-		s.engine.idle.Drop()
-		if s.conn, err = s.engine.connect(ctx); err != nil {
+		replacement, err := s.engine.pool.Replace(ctx, c)
+		if err != nil {
 			return err
 		}
-		return s.exchange(ctx, use)
-	case c.broken && ctx.Err() == nil:
-		s.conn = nil
+		s.conn = replacement
+		return s.exchange(ctx, work)
+	case c.busy, c.broken && ctx.Err() != nil:
+		s.lost = true
+		s.engine.kill(c)
+	case c.broken:
+		s.lost = true
 		c.close()
-	case c.broken, c.isBusy():
-		s.conn = nil
-		s.engine.abandon(c)
 	}
-	if errors.Is(err, engine.ErrStale) {
-		return err
+	if asServerError(err).is(erDeadlock) && !s.writing { // a read can deadlock only with DDL
+		return engine.ErrStale
 	}
-	return failure(ctx, err)
+	return classify(ctx, err)
 }
 
-// ask runs statements in one round trip. The server's refusals are in the answers.
+// askInTransaction is conn.ask for the session's connection, with a transaction opened first. Only in an explicit one
+// does MariaDB keep its locks on functions, and on views of no InnoDB table.
+func (s *session) askInTransaction(statements ...string) ([]answer, error) {
+	count := len(statements)
+	if !s.begun {
+		statements = slices.Concat([]string{"START TRANSACTION READ ONLY"}, statements)
+	}
+	answers, err := s.conn.ask(statements...)
+	if err != nil {
+		return nil, err
+	}
+	s.begun, s.unproven = true, false
+	return answers[len(answers)-count:], nil
+}
+
+// ask runs the engine's own statements, as conn.ask does. The server's refusals are in the answers.
 func (s *session) ask(ctx context.Context, statements ...string) (answers []answer, err error) {
-	err = s.exchange(ctx, func(c *conn) (err error) {
-		answers, err = c.ask(statements...)
+	if len(statements) == 0 {
+		return nil, nil
+	}
+	err = s.exchange(ctx, func(*conn) (err error) {
+		answers, err = s.askInTransaction(statements...)
 		return err
 	})
 	return answers, err
@@ -98,38 +111,22 @@ func (s *session) must(ctx context.Context, statements ...string) ([]answer, err
 	return answers, firstFailure(answers...)
 }
 
-// Verify implements engine.Session.
-func (s *session) Verify(ctx context.Context) error {
-	return s.verify(ctx, slices.Concat(s.facts, s.effects))
-}
-
-func (s *session) verify(ctx context.Context, facts []fact) error {
-	if len(facts) == 0 {
-		return nil
-	}
-	return s.exchange(ctx, func(c *conn) error {
-		queueFacts(c, facts)
-		return s.checkFacts(c, facts)
-	})
-}
-
 // Close implements engine.Session.
 func (s *session) Close() {
 	if s.closed {
 		return
 	}
 	s.closed = true
-	if c := s.conn; c != nil {
-		if s.conn = nil; c.isBusy() { // after a panic
-			s.engine.abandon(c)
-		} else {
-			s.engine.release(c)
-		}
+	c := s.conn
+	if c.awaitRollback(); c.busy && !s.lost { // after a panic
+		s.engine.kill(c)
 	}
-	<-s.engine.sessions
-}
-
-func errTooLarge(limit int) error {
-	return fault.New(fault.Refused, "the statement with its values is larger than the server's limit of %d bytes", limit).
-		WithHint("Send fewer or smaller values at a time.")
+	if c.broken {
+		s.engine.pool.Discard(c)
+		return
+	}
+	if c.inTransaction {
+		c.rollBackLater()
+	}
+	s.engine.pool.Release(c)
 }

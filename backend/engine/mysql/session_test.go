@@ -60,9 +60,13 @@ func TestValuesAreExact(t *testing.T) {
 		return "[[" + strings.Join(replies[:n], ",") + "],[null" + strings.Repeat(",null", n-1) + "]]"
 	}
 	last := len(columns) - 1
-	same(t, f.rows("SELECT "+strings.Join(columns[:last], ", ")+" FROM t ORDER BY id"), want(last))
-
+	f.db.Exec(t, "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'; CREATE TABLE u LIKE t; INSERT INTO u SELECT * FROM t;"+
+		"ALTER TABLE u DROP "+columns[last])
 	s := f.read()
+	f.relation(s, "u")
+	text, err := pageOf(t, s, engine.Query{SQL: "SELECT " + strings.Join(columns[:last], ", ") + " FROM u ORDER BY id"})
+	same(t, []any{text, err}, []any{want(last), nil})
+
 	f.relation(s, "t") // which shows the FLOAT, so the rows come in binary
 	for range 2 {
 		rows, err := pageOf(t, s, engine.Query{SQL: "SELECT " + strings.Join(columns, ", ") + " FROM t ORDER BY id"})
@@ -180,19 +184,19 @@ func TestTimeoutsAndCancelsStopTheServer(t *testing.T) {
 	same(t, fault.Is(err, fault.Timeout), true)
 }
 
-// countingLink counts the times that the client waits for the server after sending to it.
-type countingLink struct {
+// countingConn counts the times that the client waits for the server after sending to it.
+type countingConn struct {
 	net.Conn
 	sent  bool
 	trips *atomic.Int64
 }
 
-func (l *countingLink) Write(data []byte) (int, error) {
+func (l *countingConn) Write(data []byte) (int, error) {
 	l.sent = true
 	return l.Conn.Write(data)
 }
 
-func (l *countingLink) Read(data []byte) (int, error) {
+func (l *countingConn) Read(data []byte) (int, error) {
 	if l.sent {
 		l.sent = false
 		l.trips.Add(1)
@@ -200,28 +204,36 @@ func (l *countingLink) Read(data []byte) (int, error) {
 	return l.Conn.Read(data)
 }
 
-func TestAWarmReadIsOneRoundTrip(t *testing.T) {
+func TestRoundTripsOfAWarmRead(t *testing.T) {
 	db := testdb.MySQL(t)
-	db.Exec(t, threeTables+"CREATE VIEW v AS SELECT id FROM b; CREATE FUNCTION f() RETURNS int RETURN 1")
+	db.Exec(t, threeTables+`CREATE VIEW v AS SELECT id FROM b; CREATE FUNCTION f() RETURNS int RETURN 1;
+		CREATE TABLE measures (size float)`)
 	var trips atomic.Int64
 	db.Config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-		link, err := new(net.Dialer).DialContext(ctx, network, address)
-		return &countingLink{Conn: link, trips: &trips}, err
+		dialed, err := new(net.Dialer).DialContext(ctx, network, address)
+		return &countingConn{Conn: dialed, trips: &trips}, err
 	}
-	for pipeline, want := range map[string]int{"": 1, "off": 8} {
-		db.Config.Options = map[string]string{"pipeline": pipeline}
-		f := fixtureOn(t, db)
+	f := fixtureOn(t, db)
+	for sql, want := range map[string]int{
+		"SELECT count(*) FROM a WHERE id > ?":             2,
+		"SELECT count(*) FROM a, v WHERE a.id > ?;":       2,
+		"SELECT count(*) * f() FROM a WHERE id > ?":       3,
+		"SELECT count(*) FROM measures WHERE size > ?":    3,
+		"SELECT count(*) FROM a WHERE s = ';' AND id > ?": 3,
+	} {
 		for limit := range 3 {
-			const sql = "SELECT count(*), f() FROM a, v WHERE a.id > ?"
+			s := f.read().(*session)
+			s.conn.awaitRollback()
 			trips.Store(0)
-			s := f.read()
 			f.resolve(s, sql)
 			rows, err := pageOf(t, s, engine.Query{SQL: sql, Args: []engine.Value{int64(limit)}, MaxRows: 5 + limit})
 			must(t, err)
-			same(t, rows, "[[0,1]]")
+			same(t, rows, "[[0]]")
+			if limit > 0 {
+				same(t, []any{sql, trips.Load(), s.conn.inTransaction}, []any{sql, want, want > 2})
+			}
 			s.Close()
 		}
-		same(t, trips.Load(), want)
 	}
 }
 
@@ -245,7 +257,7 @@ func TestMasksAndFence(t *testing.T) {
 	masks := "SELECT " + f.Mask(policy.Redact, column, "") + ", " + f.Mask(policy.Last4, column, "") + ", " + f.Mask(policy.Hash, column, "?")
 	same(t, f.rows(masks+" FROM t WHERE open ORDER BY id", "key"), `[["***","***bcdé","73fa634917d84a87"],["***","***","c09ca63950d09de3"],[null,null,null]]`)
 	plan := f.rows("EXPLAIN FORMAT=JSON SELECT 1 FROM t WHERE "+f.Mask(policy.Hash, column, "?")+" = 'x'", "the key")
-	same(t, []any{strings.Contains(plan, "sha2"), strings.Contains(plan, "the key"), f.rows("SELECT " + secretVariable)}, []any{true, false, "[[null]]"})
+	same(t, []any{strings.Contains(plan, "sha2"), strings.Contains(plan, "the key")}, []any{true, false})
 
 	// Without the fence, this predicate raises an error on the filtered row.
 	const probe = " x WHERE exp(IF(x.s = 'closed', 1000, 0)) > 0"

@@ -1,11 +1,13 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
@@ -14,21 +16,27 @@ import (
 // transaction is a session whose connection may write until it ends.
 type transaction struct {
 	*session
-	mode sqlMode // the session's just now
-	// How many of the locks, facts and effects were taken or checked already.
-	locksTaken, factsChecked, effectsChecked int
+	mode           sqlMode // the session's just now
+	effectsChecked int     // how many of the facts behind Effects were checked already
 }
 
 // Write implements engine.Engine.
 func (e *Engine) Write(ctx context.Context) (engine.Transaction, error) {
-	s, err := e.open(ctx)
+	s, err := e.startSession(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s.writing = true
+	s.writing, s.begun = true, true
 	t := &transaction{session: s, mode: s.server.mode}
 	// DDL commits, and then runs under the session's setting, so that is the one to change.
-	if _, err := s.must(ctx, "ROLLBACK", "SET SESSION TRANSACTION READ WRITE", "START TRANSACTION"); err != nil {
+	definitionWait := wholeSeconds(engine.LockTimeout)
+	rowWait := definitionWait
+	if s.server.mariaDB && !s.server.rollsBackOnTimeout { // see retryWhileLocked
+		rowWait = 0
+	}
+	limits := waitLimits(definitionWait, rowWait, engine.SilenceTimeout)
+	_, err = s.ask(ctx, "SET SESSION TRANSACTION READ WRITE", "SET "+limits, "START TRANSACTION")
+	if err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -37,68 +45,86 @@ func (e *Engine) Write(ctx context.Context) (engine.Transaction, error) {
 
 // Close implements engine.Session. It pins the settings again, as a trusted trigger may have changed any.
 func (t *transaction) Close() {
-	if c := t.conn; c != nil && !c.isBusy() {
-		ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
+	if c := t.conn; !t.closed && !t.lost && !c.busy {
+		ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 		defer cancel()
 		// Waiting for these shows that the locks are gone, and that no read can follow on a writable session.
-		if _, err := t.must(ctx, "ROLLBACK", t.engine.settings(t.server), "SET SESSION TRANSACTION READ ONLY"); err != nil {
-			c.broken = true
-		}
+		reset := append(c.rollback(), t.engine.settings(t.server), "SET SESSION TRANSACTION READ ONLY")
+		_, err := t.ask(ctx, reset...)
+		c.broken = c.broken || err != nil
+		c.noteRollback()
 	}
 	t.session.Close()
 }
 
-// Query implements engine.Session. Here a function could write, so the catalogue is checked before it too.
-func (t *transaction) Query(ctx context.Context, query engine.Query, sink engine.Sink) error {
-	if err := t.verify(ctx, t.unchecked()); err != nil {
-		return err
+// retryWhileLocked repeats a statement that gives up at once on a locked row, for engine.LockTimeout. A transaction
+// that never waits in a lock's queue cannot be part of a deadlock, in which the server might roll back the
+// application's transaction and not ours.
+func retryWhileLocked(attempt func() (mayRetry bool, err error)) error {
+	deadline := time.Now().Add(engine.LockTimeout)
+	for pause := time.Millisecond; ; pause = min(2*pause, 16*time.Millisecond) {
+		mayRetry, err := attempt()
+		if !mayRetry || !asServerError(err).is(erLockWaitTimeout, erLockNoWait) || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(pause)
 	}
-	t.locksTaken, t.factsChecked = len(t.locks), len(t.facts)
-	return t.session.Query(ctx, query, sink)
 }
 
-func (t *transaction) unchecked() []fact {
-	return slices.Concat(t.locks[t.locksTaken:], t.facts[t.factsChecked:])
-}
-
-// write runs statements under an sql_mode, and returns their answers.
+// write runs a statement under an sql_mode. Send is conn.exec, or conn.fetch for a statement with rows.
 //
-// The catalogue is checked before, so that nothing runs on a stale one, and again behind them, when their locks
-// keep it from changing.
-func (t *transaction) write(ctx context.Context, mode sqlMode, secret string, statements ...string) (answers []answer, err error) {
-	before := t.unchecked()
-	var after []fact
-	if !isDDL(statements[0]) { // which makes its own "no such object" untrue, and cannot be rolled back
-		after = slices.Concat(t.facts, t.effects[t.effectsChecked:])
+// The catalogue is locked and checked first. What no lock holds still is checked again behind the statement.
+func (t *transaction) write(ctx context.Context, mode sqlMode, st statement, send sender) (a answer, err error) {
+	var behind []fact
+	if !isDDL(st.sql) { // which makes its own "no such object" untrue, and cannot be rolled back
+		behind = append(t.unlockedFacts(), t.effects[t.effectsChecked:]...)
 	}
-	err = t.exchange(ctx, func(c *conn) (err error) {
+	err = t.exchange(ctx, func(c *conn) error {
+		var settings []string
 		if mode != t.mode {
-			t.mode = mode
-			c.post("SET sql_mode = '" + string(mode) + "'")
+			settings = []string{"SET sql_mode = '" + string(mode) + "'"}
 		}
-		c.holdSecret(secret)
-		queueFacts(c, before)
-		if err := t.checkFacts(c, before); err != nil {
+		if err := t.lockAndVerify(settings...); err != nil {
 			return err
 		}
-		for _, sql := range statements {
-			c.queue(comQuery, sql)
-		}
-		queueFacts(c, after)
-		if answers, err = c.answers(len(statements)); err != nil {
+		t.mode = mode
+		wrapped, err := t.complete(st)
+		if err != nil {
 			return err
 		}
-		if err := t.checkFacts(c, after); errors.Is(err, engine.ErrStale) && t.touchesNonTransactional() {
-			return fault.New(fault.Changed, "a table's definition changed during the write, and part of the write cannot be rolled back")
-		} else if err != nil {
-			return err
+		failed := retryWhileLocked(func() (mayRetry bool, err error) {
+			a, err = send(c, wrapped)
+			return !t.server.rollsBackOnTimeout && !t.touchesNonTransactional(), err
+		})
+		if c.broken {
+			return failed
 		}
-		return firstFailure(answers...)
+		err = t.checkFacts(c.ask, behind)
+		if errors.Is(err, engine.ErrStale) && t.touchesNonTransactional() {
+			return fault.New(fault.Changed,
+				"a table's definition changed during the write, and part of the write cannot be rolled back")
+		}
+		return cmp.Or(err, failed)
 	})
 	if err == nil {
-		t.locksTaken, t.factsChecked, t.effectsChecked = len(t.locks), len(t.facts), len(t.effects)
+		t.effectsChecked = len(t.effects)
 	}
-	return answers, err
+	return a, err
+}
+
+type sender func(*conn, statement) (answer, error)
+
+// complete writes a statement's secrets and instants.
+func (t *transaction) complete(st statement) (statement, error) {
+	st, err := t.writeSecrets(st)
+	if err != nil {
+		return st, err
+	}
+	sql, prelude, err := storeInstants(t.engine.syntax, t.server, st.sql)
+	if err != nil || prelude == "" {
+		return statement{sql: sql}, err
+	}
+	return statement{sql: "BEGIN NOT ATOMIC " + prelude + sql + "\n; END"}, t.conn.checkSingle(st.sql)
 }
 
 func isDDL(sql string) bool {
@@ -107,12 +133,7 @@ func isDDL(sql string) bool {
 }
 
 func (t *transaction) touchesNonTransactional() bool {
-	for _, e := range t.used {
-		if e.relation != nil && e.relation.NonTransactional {
-			return true
-		}
-	}
-	return false
+	return t.usesAny(func(e *entry) bool { return e.relation != nil && e.relation.NonTransactional })
 }
 
 // restoring lets an undo write back what was stored under a laxer sql_mode.
@@ -120,7 +141,7 @@ const restoring sqlMode = ",NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
 
 // Exec implements engine.Transaction.
 func (t *transaction) Exec(ctx context.Context, query engine.Query) (int64, error) {
-	sql, secret, err := t.bind(query)
+	st, err := t.bind(query)
 	if err != nil {
 		return 0, err
 	}
@@ -130,23 +151,14 @@ func (t *transaction) Exec(ctx context.Context, query engine.Query) (int64, erro
 	} else if !strings.Contains(query.SQL, "-00") { // a row's key may hold a zero date that the server now refuses
 		mode += t.server.zeroDates
 	}
-	if t.server.mariaDB && !isDDL(sql) { // SET a = b, b = a swaps, as in standard SQL
+	if t.server.mariaDB && !isDDL(st.sql) { // SET a = b, b = a swaps, as in standard SQL
 		mode += ",SIMULTANEOUS_ASSIGNMENT"
 	}
-	if sql, err = t.storeInstants(sql); err != nil {
-		return 0, err
-	}
-	answers, err := t.write(ctx, mode, secret, sql)
-	if fault.Is(err, fault.Unavailable) && isDDL(sql) {
+	written, err := t.write(ctx, mode, st, (*conn).exec)
+	if fault.Is(err, fault.Unavailable) && isDDL(st.sql) {
 		return 0, engine.BrokenCommit(err)
-	} else if err != nil {
-		return 0, err
 	}
-	return answers[0].affected, nil
-}
-
-func (t *transaction) insertInto(table *engine.Relation, columns []string) string {
-	return "INSERT INTO " + engine.Qualified(t.engine, table.Object) + " (" + strings.Join(engine.QuoteAll(t.engine, columns), ", ") + ") "
+	return written.affected, err
 }
 
 // TracksInsert implements engine.Catalog. MySQL has no RETURNING, so there each part of the key must be given,
@@ -171,73 +183,62 @@ func (t *transaction) Insert(ctx context.Context, insertion engine.Insertion) (i
 	table, source := insertion.Table, insertion.Source
 	if source == "" {
 		source = "VALUES ()"
-	} else if insertion.FromQuery {
-		tokens, err := t.engine.syntax.Scan(source, statementLimits)
-		if err != nil {
-			return 0, nil, err
-		}
-		tokens = withoutSemicolon(tokens)
-		source = source[:tokens.At(len(tokens)-1).End]
 	}
-	sql, secret, err := t.bind(engine.Query{SQL: t.insertInto(table, insertion.Columns) + source, Args: insertion.Args})
+	st, err := t.bind(engine.Query{SQL: engine.InsertInto(t.engine, table, insertion.Columns) + source, Args: insertion.Args})
 	if err != nil {
 		return 0, nil, err
 	}
-	tracked := t.TracksInsert(table, insertion.Columns, insertion.FromQuery)
-	if tracked && !t.server.mariaDB {
-		return t.insertAndFind(ctx, insertion, sql)
-	} else if tracked {
-		sql += " RETURNING " + t.keyLiterals(table)
+	mode := t.server.mode + t.server.zeroDates
+	switch {
+	case !t.TracksInsert(table, insertion.Columns, insertion.FromQuery):
+		written, err := t.write(ctx, mode, st, (*conn).exec)
+		return written.affected, nil, err
+	case !t.server.mariaDB:
+		return t.insertAndFind(ctx, insertion, mode, st)
 	}
-	answers, err := t.write(ctx, t.server.mode+t.server.zeroDates, secret, sql)
-	if err != nil {
-		return 0, nil, err
-	}
-	return max(answers[0].affected, int64(len(answers[0].rows))), answers[0].rows, nil
-}
-
-func (t *transaction) keyLiterals(table *engine.Relation) string {
-	literals := make([]string, len(table.Key))
-	for i, part := range table.Key {
-		literals[i] = t.engine.Literal(*table.Column(part), quote(part))
-	}
-	return strings.Join(literals, ", ")
+	st.sql += "\nRETURNING " + engine.KeyLiterals(t.engine, table)
+	written, err := t.write(ctx, mode, st, (*conn).fetch)
+	return int64(len(written.rows)), written.rows, err
 }
 
 // insertAndFind works out the new keys from the given values and the identity, and reads them back.
-func (t *transaction) insertAndFind(ctx context.Context, insertion engine.Insertion, sql string) (int64, [][]string, error) {
+func (t *transaction) insertAndFind(
+	ctx context.Context, insertion engine.Insertion, mode sqlMode, whole statement,
+) (int64, [][]string, error) {
 	table := insertion.Table
 	rows := [][]string{{}}
 	if width := len(insertion.Columns); width > 0 {
 		literals := make([]string, len(insertion.Args))
 		for i, value := range insertion.Args {
-			literals[i], _ = spellValue(value) // bind has accepted it
+			literals[i], _ = formatValue(value) // bind has accepted it
 		}
 		rows = slices.Collect(slices.Chunk(literals, width))
 	}
 	keys, generated := givenKeys(table, insertion.Columns, rows)
 	find := func(keys [][]string) string {
-		return "SELECT " + t.keyLiterals(table) + " FROM " + engine.Qualified(t.engine, table.Object) +
+		return "SELECT " + engine.KeyLiterals(t.engine, table) + " FROM " + engine.Qualified(t.engine, table.Object) +
 			" WHERE " + t.engine.KeyIn(engine.QuoteAll(t.engine, table.Key), keys)
 	}
 	given := slices.DeleteFunc(slices.Clone(keys), func(key []string) bool { return slices.Contains(key, "") })
-	statements := []string{find(given), "SELECT @@auto_increment_increment LIMIT 1", sql}
-	// One statement's identities are consecutive only when the server makes them all.
-	if generated > 0 && generated < len(rows) {
-		statements = statements[:2]
-		for _, row := range rows {
-			statements = append(statements, t.insertInto(table, insertion.Columns)+"VALUES ("+strings.Join(row, ", ")+")")
-		}
-	}
-	answers, err := t.write(ctx, t.server.mode+t.server.zeroDates, "", statements...)
+	before, err := t.must(ctx, find(given), "SELECT @@auto_increment_increment LIMIT 1")
 	if err != nil {
 		return 0, nil, err
 	}
-	step, _ := strconv.ParseUint(answers[1].cell(0, 0), 10, 64)
+	step, _ := strconv.ParseUint(before[1].cell(0, 0), 10, 64)
+	// One statement's identities are consecutive only when the server makes them all.
+	rowByRow := generated > 0 && generated < len(rows)
+	var id uint64
 	for i, key := range keys {
-		id := answers[2].insertID + uint64(i)*step
-		if len(answers) > 3 {
-			id = answers[2+i].insertID
+		id += step
+		if st := whole; rowByRow || i == 0 {
+			if rowByRow {
+				st = statement{sql: engine.InsertInto(t.engine, table, insertion.Columns) + engine.Values(rows[i:i+1])}
+			}
+			written, err := t.write(ctx, mode, st, (*conn).exec)
+			if err != nil {
+				return 0, nil, err
+			}
+			id = written.insertID
 		}
 		if part := slices.Index(key, ""); part >= 0 {
 			key[part] = strconv.FormatUint(id, 10)
@@ -247,7 +248,7 @@ func (t *transaction) insertAndFind(ctx context.Context, insertion engine.Insert
 	if err != nil {
 		return 0, nil, err
 	}
-	if len(answers[0].rows) > 0 || len(found[0].rows) != len(rows) {
+	if len(before[0].rows) > 0 || len(found[0].rows) != len(rows) {
 		return 0, nil, fault.New(fault.Refused, "the database changed the keys of the new rows, so the insert could not be undone").
 			WithHint("Give each key exactly as it will be stored, or leave out one that a trigger sets.")
 	}
@@ -278,23 +279,12 @@ func givenKeys(table *engine.Relation, columns []string, rows [][]string) (keys 
 
 // Restore implements engine.Transaction.
 func (t *transaction) Restore(ctx context.Context, table *engine.Relation, columns []string, rows [][]string) error {
-	for len(rows) > 0 {
-		var sql strings.Builder
-		sql.WriteString(t.insertInto(table, columns) + "VALUES ")
-		for separator := ""; len(rows) > 0; separator, rows = ", ", rows[1:] {
-			row := "(" + strings.Join(rows[0], ", ") + ")"
-			if separator != "" && sql.Len()+len(row) > min(t.server.maxPacket/2, 1<<20) {
-				break
-			}
-			sql.WriteString(separator + row)
-		}
-		insert, err := t.storeInstants(sql.String())
-		if err != nil {
-			return err
-		} else if len(insert) >= t.server.maxPacket {
+	for values := range engine.ValuesInBatches(rows, len(rows), min(t.server.maxPacket/2, 1<<20)) {
+		sql := engine.InsertInto(t.engine, table, columns) + values
+		if len(sql) >= t.server.maxPacket {
 			return errTooLarge(t.server.maxPacket)
 		}
-		if _, err := t.write(ctx, t.server.mode+restoring, "", insert); err != nil {
+		if _, err := t.write(ctx, t.server.mode+restoring, statement{sql: sql}, (*conn).exec); err != nil {
 			return err
 		}
 	}
@@ -303,12 +293,8 @@ func (t *transaction) Restore(ctx context.Context, table *engine.Relation, colum
 
 // Commit implements engine.Transaction.
 func (t *transaction) Commit(ctx context.Context) error {
-	sent := t.conn != nil && ctx.Err() == nil
-	answers, err := t.ask(ctx, "COMMIT")
-	if err != nil && sent {
-		return engine.BrokenCommit(err)
-	} else if err != nil {
+	return engine.Commit(ctx, t.lost || t.closed, func() error {
+		_, err := t.ask(ctx, "COMMIT")
 		return err
-	}
-	return firstFailure(answers...)
+	})
 }

@@ -64,7 +64,7 @@ func startMySQL(options ...string) (*process, error) {
 		return nil, err
 	}
 	shared := append([]string{"--no-defaults", "--datadir=" + filepath.Join(server.dir, "data"), "--tmpdir=" + server.dir,
-		"--innodb-flush-log-at-trx-commit=2", "--innodb-buffer-pool-size=64M"}, options...)
+		"--innodb-flush-log-at-trx-commit=2", "--innodb-buffer-pool-size=64M", "--performance-schema=OFF"}, options...)
 	install := append(append([]string{program}, shared...), "--initialize-insecure")
 	if strings.Contains(string(version), "MariaDB") {
 		shared = append(shared, "--innodb-log-file-size=16M", "--debug-no-sync")
@@ -78,7 +78,7 @@ func startMySQL(options ...string) (*process, error) {
 	}
 	admin := mysqlAdmin{server: server}
 	argv := append(append([]string{program}, shared...), "--socket="+admin.socket(), "--port="+strconv.Itoa(server.port),
-		"--bind-address=127.0.0.1", "--loose-mysqlx=OFF", "--skip-log-bin", "--skip-name-resolve", "--performance-schema=OFF",
+		"--bind-address=127.0.0.1", "--loose-mysqlx=OFF", "--skip-log-bin", "--skip-name-resolve",
 		"--character-set-server=utf8mb4", "--default-time-zone=+00:00", "--max-connections=300")
 	if err := server.start(func() error { return admin.exec("DO 1") }, argv...); err != nil {
 		return server, err
