@@ -12,7 +12,7 @@ import (
 	"drawbridge/backend/fault"
 	"drawbridge/backend/mcp"
 	"drawbridge/backend/policy"
-	"drawbridge/backend/solo"
+	"drawbridge/backend/server"
 	"drawbridge/backend/storage"
 )
 
@@ -25,19 +25,23 @@ const (
 type serveFlags struct {
 	wanted, demo     bool
 	transport, tools string
-	http             mcp.HTTPOptions
+	http             server.Options
 }
 
 func (f *serveFlags) add(root *cobra.Command) {
 	flags := root.Flags()
 	flags.BoolVar(&f.wanted, "cli", false, "be an MCP server")
-	flags.StringVar(&f.transport, "transport", stdio, "with --cli, the `KIND` of transport: stdio, streamable-http or sse")
+	flags.StringVar(&f.transport, "transport", stdio,
+		"with --cli, the `KIND` of transport: stdio, streamable-http or sse")
 	flags.StringVar(&f.tools, "tools", "all", "with --cli, the `SET` of tools to list: all, or lean for few tokens")
 	flags.BoolVar(&f.demo, "demo", false, "with --cli, serve a made-up shop and leave your own stores alone")
-	flags.StringVar(&f.http.Listen, "listen", "", "for HTTP, the `ADDRESS` to listen on (default 127.0.0.1, on the first free port from 8089 to 8098)")
-	flags.StringVar(&f.http.CertFile, "tls-cert", "", "for HTTP, the PEM `FILE` of a certificate; needed on any address but loopback")
+	flags.StringVar(&f.http.Listen, "listen", "",
+		"for HTTP, the `ADDRESS` to listen on (default 127.0.0.1, on the first free port from 8089 to 8098)")
+	flags.StringVar(&f.http.CertFile, "tls-cert", "",
+		"for HTTP, the PEM `FILE` of a certificate; needed on any address but loopback")
 	flags.StringVar(&f.http.KeyFile, "tls-key", "", "for HTTP, the PEM `FILE` of the certificate's key")
-	flags.StringSliceVar(&f.http.AllowHosts, "allow-host", nil, "for HTTP, another host `NAME` to answer to, such as a reverse proxy's")
+	flags.StringSliceVar(&f.http.AllowHosts, "allow-host", nil,
+		"for HTTP, another host `NAME` to answer to, such as a reverse proxy's")
 	_ = root.RegisterFlagCompletionFunc("transport", oneOf(stdio, streamable, sse))
 	_ = root.RegisterFlagCompletionFunc("tools", oneOf("all", "lean"))
 }
@@ -45,7 +49,8 @@ func (f *serveFlags) add(root *cobra.Command) {
 // check refuses a flag that would have no effect, since its user believes that it has one.
 func (f *serveFlags) check(cmd *cobra.Command, roles policy.Roles) error {
 	changed := cmd.Flags().Changed
-	for _, name := range []string{"transport", "tools", "demo", "listen", "tls-cert", "tls-key", "allow-host"} {
+	httpFlags := []string{"listen", "tls-cert", "tls-key", "allow-host"}
+	for _, name := range append([]string{"transport", "tools", "demo"}, httpFlags...) {
 		if changed(name) && !f.wanted {
 			return usageError(cmd, "--"+name+" needs --cli")
 		}
@@ -55,8 +60,9 @@ func (f *serveFlags) check(cmd *cobra.Command, roles policy.Roles) error {
 		return usageError(cmd, "--transport is stdio, streamable-http or sse")
 	case f.tools != "all" && f.tools != "lean":
 		return usageError(cmd, "--tools is all or lean")
-	case f.transport == stdio && slices.ContainsFunc([]string{"listen", "tls-cert", "tls-key", "allow-host"}, changed):
-		return usageError(cmd, "--listen, --tls-cert, --tls-key and --allow-host need --transport streamable-http or sse")
+	case f.transport == stdio && slices.ContainsFunc(httpFlags, changed):
+		return usageError(cmd,
+			"--listen, --tls-cert, --tls-key and --allow-host need --transport streamable-http or sse")
 	case f.transport != stdio && changed("role"):
 		return usageError(cmd, "over HTTP each token has its own role: use `drawbridge token add NAME --role ROLE`")
 	}
@@ -73,32 +79,33 @@ func (a *app) serve(cmd *cobra.Command, flags serveFlags) error {
 			return err
 		}
 		defer remove()
-		remark(cmd, "Serving the demo shop. To approve its writes, run `drawbridge approvals` with DMCP_DB_DIR=%s", a.opened.Paths().Dir())
+		remark(cmd, "Serving the demo shop. To approve its writes, run `drawbridge approvals` with DMCP_DB_DIR=%s",
+			a.opened.Paths().Dir())
 	}
 	adm, err := a.open()
 	if err != nil {
 		return err
 	}
-	server := adm.Server(a.version, flags.tools == "lean")
+	service := &mcp.Service{Gate: adm.Gate(), Presence: adm, Version: a.version, Lean: flags.tools == "lean"}
 	if flags.transport != stdio {
-		return a.serveHTTP(cmd, server, flags)
+		return a.serveHTTP(cmd, service, flags)
 	}
 	a.warnOfUnknownRoles(cmd, a.roles)
 	if isTerminal(os.Stdin) {
-		remark(cmd, "This is an MCP server, which reads JSON-RPC from its input. `drawbridge config CLIENT` shows how a client starts it.")
+		remark(cmd, "This is an MCP server, which reads JSON-RPC from its input. "+
+			"`drawbridge config CLIENT` shows how a client starts it.")
 	}
-	in, out, restore := solo.Start(os.Stdin, os.Stdout)
-	defer restore()
+	in, out := os.Stdin, os.Stdout
 	os.Stdout = os.Stderr // for whatever a library prints
-	return server.ServeStdio(cmd.Context(), in, out, a.roles)
+	return service.ServeStdio(cmd.Context(), in, out, a.roles)
 }
 
-func (a *app) serveHTTP(cmd *cobra.Command, server *mcp.Service, flags serveFlags) error {
+func (a *app) serveHTTP(cmd *cobra.Command, service *mcp.Service, flags serveFlags) error {
 	tokens, err := a.opened.Tokens(cmd.Context())
 	if err != nil {
 		return err
 	}
-	listener, err := server.ListenHTTP(cmd.Context(), flags.http)
+	listener, err := server.Listen(service, flags.http)
 	if err != nil {
 		return err
 	}
@@ -110,7 +117,8 @@ func (a *app) serveHTTP(cmd *cobra.Command, server *mcp.Service, flags serveFlag
 		}
 		say(cmd, "%s", token)
 	} else if len(tokens) == 0 {
-		remark(cmd, "There is no token yet, so every request will be refused. Make one with `drawbridge token add NAME`.")
+		remark(cmd, "There is no token yet, so every request will be refused. "+
+			"Make one with `drawbridge token add NAME`.")
 	}
 	url := listener.URL()
 	if flags.transport == sse {

@@ -5,100 +5,105 @@ import (
 	"sync"
 	"time"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"drawbridge/backend/engine"
 	"drawbridge/backend/mcp/tools"
-	"drawbridge/backend/solo"
+	"drawbridge/backend/storage"
 )
 
 const (
-	// firstProgress spares a notification to the call that fails at once because nobody is attached.
+	// firstProgress is late enough that a call which fails at once, because nobody is attached, sends none.
 	firstProgress = 200 * time.Millisecond
 	// progressEvery is well inside the 30 s after which the least patient clients give up on a call.
 	progressEvery = 5 * time.Second
 )
 
-func (r *request) callTool(client peer) {
-	var wait *approvalWait
-	caller := r.session.caller
-	caller.Client = client.Name
-	caller.Answered = r.stateless() && r.Params.RequestState != ""
-	caller.Waiting = func() {
-		if wait == nil {
-			wait = r.startWaiting()
-		}
+// callTool is the handler of every tool.
+func (s *Server) callTool(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	caller := s.caller
+	if caller.Identity != storage.StdioIdentity { // which has nobody to share the database's slots with
+		ctx = engine.WithIdentity(ctx, caller.Identity)
 	}
-	var inClient *elicitation
-	if client.showsForms {
-		inClient = &elicitation{request: r}
+	info := request.ClientInfo()
+	s.noteRequest(ctx, request.Session, info, 1)
+	if info != nil {
+		caller.Client = clipName(info.Name)
+	}
+
+	var waiting sync.WaitGroup
+	defer waiting.Wait() // no progress may follow the response
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	caller.Waiting = sync.OnceFunc(func() {
+		waiting.Go(func() { s.reportProgress(ctx, request, cancel) })
+	})
+
+	inClient := &elicitation{tickets: &s.tickets, request: request}
+	if showsForms(request.ClientCapabilities()) {
 		caller.InClient = inClient
 	}
-	arguments := r.Params.Arguments
-	if arguments == nil || string(arguments) == "null" {
-		arguments = []byte("{}")
-	}
+	caller.Answered = isStateless(request) && request.Params.RequestState != ""
 
-	solo.Enter(len(arguments))
-	reply := tools.Call(r.ctx, r.session.server.Gate, caller, r.Params.Name, arguments)
-	solo.Leave()
-
-	if wait != nil {
-		wait.finish()
+	reply := tools.Call(ctx, s.service.Gate, caller, request.Params.Name, request.Params.Arguments)
+	if reply.JSON == nil && inClient.question != nil {
+		return inClient.question, nil
 	}
-	if reply.JSON == nil {
-		succeed(r, r.ID, inClient.inputRequired)
-		return
-	}
-	more := ""
-	if reply.Failed {
-		more = `,"isError":true`
-	}
-	if r.stateless() {
-		more += r.session.server.statelessMembers()
-	}
-	succeedWithText(r, r.ID, reply.JSON, more)
+	text := &sdk.TextContent{Text: string(reply.JSON)}
+	return &sdk.CallToolResult{Content: []sdk.Content{text}, IsError: reply.Failed}, nil
 }
 
-// statelessMembers ends a call's result in the stateless revision.
-func (s *Service) statelessMembers() string {
-	s.membersOnce.Do(func() {
-		meta := encode(s.resultMeta())
-		s.members = `,"resultType":"complete","_meta":` + string(meta[:len(meta)-1])
-	})
-	return s.members
+func isStateless(request *sdk.CallToolRequest) bool {
+	return request.ProtocolVersion() >= StatelessRevision
 }
 
-// approvalWait keeps a client from timing out while a person decides.
-type approvalWait struct {
-	cancel context.CancelFunc
-	done   sync.WaitGroup
-}
-
-func (r *request) startWaiting() *approvalWait {
-	ctx, cancel := context.WithCancel(r.ctx)
-	wait := &approvalWait{cancel: cancel}
-	wait.done.Go(func() {
-		for step, pause := 1, firstProgress; ; step, pause = step+1, progressEvery {
-			select {
-			case <-time.After(pause):
-			case <-r.session.leaving:
-				r.stop(nil)
-				return
-			case <-ctx.Done():
-				return
-			}
-			if token := r.Params.Meta.ProgressToken; token != nil && isID(token) {
-				_ = r.send(outgoing{Method: "notifications/progress", Params: object{
-					"progressToken": token, "progress": step, "message": "Waiting for a person to approve this write",
-				}}.line())
-			} else if stream, overHTTP := r.out.(*response); overHTTP {
-				_ = stream.write() // an open stream is kept alive through proxies
-			}
+// reportProgress keeps a client from timing out while a person decides. It withdraws the call if the client leaves.
+func (s *Server) reportProgress(ctx context.Context, request *sdk.CallToolRequest, withdraw func()) {
+	pause := firstProgress
+	for step := 1.0; ; step++ {
+		select {
+		case <-time.After(pause):
+		case <-s.input.Done():
+			withdraw()
+			return
+		case <-ctx.Done():
+			return
 		}
-	})
-	return wait
+		pause = progressEvery
+		if token := request.Params.GetProgressToken(); token != nil {
+			// If the client has gone, the call's context ends too.
+			_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{
+				ProgressToken: token,
+				Progress:      step,
+				Message:       "Waiting for a person to approve this write",
+			})
+		}
+	}
 }
 
-// finish returns once no more progress can follow the response.
-func (w *approvalWait) finish() {
-	w.cancel()
-	w.done.Wait()
+// textResult is a tool's result as plain structs. The SDK's own types have MarshalJSON methods, and encoding/json
+// scans the output of each again, which for a large reply takes longer than the query.
+type textResult struct {
+	sdk.ResultBase
+	Content    []textBlock `json:"content"`
+	IsError    bool        `json:"isError,omitempty"`
+	ResultType string      `json:"resultType,omitempty"`
+}
+
+type textBlock struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// flatten converts a result of callTool to a textResult, unless it is a question for the client.
+func flatten(result *sdk.CallToolResult, request *sdk.CallToolRequest) sdk.Result {
+	if result.InputRequests != nil {
+		return result
+	}
+	text := result.Content[0].(*sdk.TextContent).Text
+	flat := &textResult{Content: []textBlock{{Type: "text", Text: text}}, IsError: result.IsError}
+	if isStateless(request) {
+		flat.ResultType = "complete"
+	}
+	return flat
 }

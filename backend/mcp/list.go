@@ -2,62 +2,66 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
+	"reflect"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"drawbridge/backend/fault"
 	"drawbridge/backend/mcp/tools"
+	"drawbridge/backend/storage"
 )
 
-// cacheScope keeps a shared cache from showing one caller's tools or connections to another.
-const cacheScope = "private"
-
-type listedTool struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description,omitempty"`
-	InputSchema json.RawMessage `json:"inputSchema"`
-	Annotations annotations     `json:"annotations"`
+// toolList is the SDK's result with our own tools. The SDK's would add hints that are false, which cost tokens.
+type toolList struct {
+	sdk.ListToolsResult
+	Tools []tools.Tool `json:"tools"`
 }
 
-// annotations spend no token on what cannot matter: a read-only tool has no destructiveHint.
-type annotations struct {
-	ReadOnly    bool  `json:"readOnlyHint,omitempty"`
-	Destructive *bool `json:"destructiveHint,omitempty"`
-}
-
-func (s *session) tools(ctx context.Context) (json.RawMessage, error) {
-	all, err := tools.List(ctx, s.server.Gate, s.caller, s.server.Lean)
+func (s *Server) listTools(ctx context.Context) (sdk.Result, error) {
+	snapshot, err := s.service.Gate.Snapshot(ctx)
 	if err != nil {
-		return nil, err
+		return nil, errorf(jsonrpc.CodeInternalError, "%v", fault.From(err))
 	}
-	listed := make([]listedTool, len(all))
-	for i, tool := range all {
-		listed[i] = listedTool{tool.Name, tool.Description, tool.InputSchema, annotations{ReadOnly: tool.ReadOnly}}
-		if !tool.ReadOnly {
-			listed[i].Annotations.Destructive = &tool.Destructive
+	result := &toolList{Tools: s.toolsIn(snapshot)}
+	result.CacheScope = cacheScope
+	return result, nil
+}
+
+func (s *Server) toolsIn(snapshot *storage.Snapshot) []tools.Tool {
+	return tools.ListFor(snapshot, s.caller.Roles, s.service.Lean)
+}
+
+// watchSubscriptions starts to watch the tools for each subscription to them that the SDK accepts. That is how a
+// client of the stateless revision asks for list_changed.
+func (s *Server) watchSubscriptions(next sdk.MethodHandler) sdk.MethodHandler {
+	s.send = next
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		accepted, _ := request.GetParams().(*sdk.SubscriptionsAcknowledgedParams)
+		if accepted != nil && accepted.Notifications.ToolsListChanged {
+			s.watchTools(ctx, request.GetSession().(*sdk.ServerSession), accepted.Meta)
 		}
+		return next(ctx, method, request)
 	}
-	return encode(listed), nil
 }
 
-func (r *request) listTools(ctx context.Context) {
-	listed, err := r.session.tools(ctx)
-	if err != nil {
-		fail(r, r.ID, problemf(jsonrpc.CodeInternalError, "%v", fault.From(err)))
-		return
+// watchTools sends list_changed whenever any process changes the caller's tools, from now until ctx ends. It keeps
+// trying while the client has no stream open. meta names the subscription, if there is one.
+func (s *Server) watchTools(ctx context.Context, session *sdk.ServerSession, meta sdk.Meta) {
+	notification := &sdk.ServerRequest[*sdk.ToolListChangedParams]{
+		Session: session,
+		Params:  &sdk.ToolListChangedParams{Meta: meta},
 	}
-	r.session.listed.Store(&listed)
-	result := object{"tools": listed}
-	if r.stateless() {
-		result["resultType"], result["_meta"] = "complete", r.session.server.resultMeta()
-		result["ttlMs"], result["cacheScope"] = 0, cacheScope
-	}
-	succeed(r, r.ID, result)
-}
-
-// resultMeta names the server, as each result of the stateless revision should.
-func (s *Service) resultMeta() object {
-	return object{sdk.MetaKeyServerInfo: clientInfo{Name: serverName, Version: s.Version}}
+	last, _ := s.service.Gate.Snapshot(ctx) // nil while the stores are broken, which each call will report
+	changed := false
+	go Poll(ctx, func() {
+		if snapshot, err := s.service.Gate.Snapshot(ctx); err == nil && snapshot != last {
+			changed = changed || last == nil || !reflect.DeepEqual(s.toolsIn(last), s.toolsIn(snapshot))
+			last = snapshot
+		}
+		if changed {
+			_, err := s.send(ctx, "notifications/tools/list_changed", notification)
+			changed = err != nil
+		}
+	})
 }

@@ -2,183 +2,168 @@ package mcp
 
 import (
 	"bufio"
-	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"drawbridge/backend/gate"
-	"drawbridge/backend/gate/approval"
 	"drawbridge/backend/policy"
+	"drawbridge/backend/storage"
 )
 
-// StdioIdentity is who the audit names for a client that needs no token.
-const StdioIdentity = "stdio"
-
-const (
-	// lastWords is how long calls may run on after the input ends, so that `cat calls | drawbridge --cli` is
-	// answered. A call that waits for approval gets none of it.
-	lastWords = time.Second
-	// windDown bounds the wait for stopped calls to roll back and be recorded.
-	windDown = 5 * time.Second
-	// announceAfter keeps the announcement to the window out of the start-up.
-	announceAfter = 300 * time.Millisecond
-	// spareWorkers is how many idle workers are kept for their grown stacks.
-	spareWorkers = 2
-)
+// gracePeriod is how long calls may run on after the input ends, so that `cat calls | drawbridge --cli` is answered.
+// A call that waits for approval gets none of it.
+const gracePeriod = time.Second
 
 // ServeStdio serves one client, a message a line, until its input or the context ends.
 func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, roles policy.Roles) error {
-	caller := gate.Caller{Identity: StdioIdentity, Roles: roles}
-	session := s.newSession(ctx, caller, caller.Identity, newSighting(caller, "stdio"))
-	defer session.end()
-	p := &pipe{
-		session: session, in: bufio.NewReaderSize(in, 64<<10), out: out,
-		turn: make(chan struct{}), spare: make(chan struct{}, spareWorkers), left: make(chan struct{}),
-	}
-	session.standing, session.leaving = p, p.left
-	go p.work()
-	defer s.announce(announceAfter, func() []approval.Client { return session.seen.appendTo(nil) })()
+	calls, stopCalls := context.WithCancel(WithTransport(ctx, "stdio"))
+	defer stopCalls()
+	input, endInput := context.WithCancel(calls)
+	defer endInput()
 
-	var err error
-	select {
-	case <-p.left:
-		err = p.readErr
-		p.calls.wait(lastWords)
-	case <-session.ctx.Done():
-	}
-	session.end()
-	p.calls.wait(windDown)
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
-}
+	server := s.NewServer(gate.Caller{Identity: storage.StdioIdentity, Roles: roles})
+	server.input = input
+	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			lifetime := calls
+			if method == "subscriptions/listen" { // which would only sit out the grace period
+				lifetime = input
+			}
+			ctx, cancel := StopWith(ctx, lifetime)
+			defer cancel()
+			return next(ctx, method, request)
+		}
+	})
 
-// announce shows the window this server's clients. A server works as well without that, so failures are dropped.
-func (s *Service) announce(after time.Duration, clients func() []approval.Client) (withdraw func()) {
-	start := sync.OnceValues(func() (io.Closer, error) { return s.Presence.Announce(clients), nil })
-	timer := time.AfterFunc(after, func() { _, _ = start() })
-	return func() {
-		if timer.Stop() {
-			return
-		}
-		if announced, err := start(); err == nil {
-			_ = announced.Close()
-		}
-	}
-}
-
-// pipe is the stdio transport. Its workers take turns to read: the one that has read a request passes the turn on
-// and runs the request itself, so that a call never waits for another thread to wake.
-type pipe struct {
-	session *session
-	in      *bufio.Reader
-	turn    chan struct{}
-	spare   chan struct{}
-	calls   callCount
-	left    chan struct{} // closed when the input has ended
-	readErr error
-
-	mu  sync.Mutex
-	out io.Writer
-}
-
-func (p *pipe) work() {
-	for {
-		work := p.next()
-		if work == nil {
-			close(p.left)
-			return
-		}
-		p.calls.add(1)
-		select {
-		case p.turn <- struct{}{}:
-		default:
-			go p.work()
-		}
-		work()
-		p.calls.add(-1)
-		if !p.awaitTurn() {
-			return
-		}
-	}
-}
-
-func (p *pipe) awaitTurn() bool {
-	select {
-	case p.spare <- struct{}{}:
-		defer func() { <-p.spare }()
-	default:
-		return false
-	}
-	select {
-	case <-p.turn:
-		return true
-	case <-p.session.ctx.Done():
-		return false
-	}
-}
-
-// next reads until there is work to do, or no more input.
-func (p *pipe) next() (work func()) {
-	for work == nil && p.readErr == nil {
-		if m := p.read(); m != nil {
-			work = p.session.receive(p.session.ctx, m, p)
-		}
-	}
-	return work
-}
-
-// read gives nil for a blank line. Of a line that is too long it keeps only the two ends.
-func (p *pipe) read() *message {
-	var line, head []byte
-	for {
-		part, err := p.in.ReadSlice('\n')
-		line = append(line, part...)
-		if head == nil && len(line) > MaxMessageBytes+len("\r\n") {
-			head = bytes.Clone(line[:idReach])
-		}
-		if head != nil {
-			line = bytes.Clone(line[len(line)-idReach:])
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			p.readErr = err
-			break
-		}
-	}
-	if head != nil {
-		return oversized(head, line)
-	}
-	if len(bytes.TrimSpace(line)) == 0 {
-		return nil
-	}
-	return parse(line)
-}
-
-// send ends the session when the client no longer reads.
-func (p *pipe) send(line []byte) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	_, err := p.out.Write(line)
+	writer := &lineWriter{out: out, onFailure: stopCalls}
+	reader := &lineFilter{in: bufio.NewReaderSize(in, 64<<10), out: writer}
+	connection := &stdioConnection{in: reader, out: writer, endInput: endInput, cancelled: map[jsonrpc.ID]bool{}}
+	session, err := server.Connect(calls, connection, nil)
 	if err != nil {
-		p.session.end()
+		return err
 	}
+	defer s.Presence.Announce(server.Clients).Close()
+
+	<-input.Done()
+	answered := func() bool { return connection.unanswered.Load() == 0 }
+	if calls.Err() == nil {
+		err = reader.failure()
+		WaitUntil(gracePeriod, answered)
+	}
+	stopCalls()
+	WaitUntil(StopTimeout, answered)
+	go session.Close() // in the background, as it waits for any call that would not stop
 	return err
 }
 
-func (p *pipe) answer(line []byte, _ int64) { _ = p.send(line) }
+// stdioConnection wraps the SDK's newline-delimited transport. It limits the requests in flight, answers those that
+// the SDK cannot decode, and lets running calls answer after the input has ended.
+type stdioConnection struct {
+	sdk.Connection
+	in       *lineFilter
+	out      *lineWriter
+	endInput func()
 
-// callCount counts running calls. Unlike a WaitGroup, it may be added to while it is waited on.
-type callCount struct{ running atomic.Int64 }
+	unanswered atomic.Int64 // requests whose response has not been written yet
+	mutex      sync.Mutex
+	cancelled  map[jsonrpc.ID]bool // has an entry for each running request
+}
 
-func (c *callCount) add(n int64) { c.running.Add(n) }
+// Connect implements sdk.Transport.
+func (c *stdioConnection) Connect(ctx context.Context) (_ sdk.Connection, err error) {
+	transport := &sdk.IOTransport{Reader: io.NopCloser(c.in), Writer: c.out, MaxLineLength: -1} // c.in has the limit
+	c.Connection, err = transport.Connect(ctx)
+	return c, err
+}
 
-func (c *callCount) wait(limit time.Duration) {
-	for end := time.Now().Add(limit); c.running.Load() > 0 && time.Now().Before(end); {
-		time.Sleep(time.Millisecond)
+func (c *stdioConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
+	for {
+		message, err := c.Connection.Read(ctx)
+		switch {
+		case errors.Is(err, io.EOF):
+			// Once the SDK learns of this, it drops every response. So read again, which waits for Close.
+			c.endInput()
+			return c.Connection.Read(ctx)
+		case err != nil:
+			c.out.reject(Reject(nil, "%v", err))
+		case c.admit(ctx, message):
+			return message, nil
+		}
 	}
+}
+
+// admit keeps track of the running requests, and itself answers one that must not run.
+func (c *stdioConnection) admit(ctx context.Context, message jsonrpc.Message) bool {
+	request, _ := message.(*jsonrpc.Request)
+	if request == nil {
+		return true
+	}
+	if !request.IsCall() {
+		c.noteCancellation(request)
+		return true
+	}
+	refusal := c.register(request.ID)
+	if refusal != nil {
+		_ = c.Connection.Write(ctx, &jsonrpc.Response{ID: request.ID, Error: refusal}) // c.out handles a failure
+	}
+	return refusal == nil
+}
+
+func (c *stdioConnection) register(id jsonrpc.ID) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if _, running := c.cancelled[id]; running {
+		return errorf(jsonrpc.CodeInvalidRequest, "a request with this id is still running")
+	}
+	if len(c.cancelled) >= MaxInFlight {
+		return errorf(jsonrpc.CodeInvalidRequest, "%d requests are still running: wait for some of them", MaxInFlight)
+	}
+	c.cancelled[id] = false
+	c.unanswered.Add(1)
+	return nil
+}
+
+func (c *stdioConnection) noteCancellation(notification *jsonrpc.Request) {
+	var params sdk.CancelledParams
+	if notification.Method != "notifications/cancelled" || json.Unmarshal(notification.Params, &params) != nil {
+		return
+	}
+	id, _ := jsonrpc.MakeID(params.RequestID) // an invalid id matches no request
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if _, running := c.cancelled[id]; running {
+		c.cancelled[id] = true
+	}
+}
+
+func (c *stdioConnection) Write(ctx context.Context, message jsonrpc.Message) error {
+	response, _ := message.(*jsonrpc.Response)
+	if response == nil {
+		return c.Connection.Write(ctx, message)
+	}
+	defer c.unanswered.Add(-1)
+	c.mutex.Lock()
+	cancelled := c.cancelled[response.ID]
+	delete(c.cancelled, response.ID)
+	c.mutex.Unlock()
+
+	if _, hasCode := errors.AsType[*jsonrpc.Error](response.Error); response.Error != nil && !hasCode {
+		// The SDK would send code 0 for a request that comes out of the handshake's order.
+		response.Error = errorf(jsonrpc.CodeInvalidRequest, "%v", response.Error)
+	}
+	switch {
+	case c.in.sawBatch.Load(): // the SDK may be collecting this response for a batch
+		return c.Connection.Write(ctx, response)
+	case cancelled:
+		return nil
+	}
+	return c.Connection.Write(ctx, response)
 }

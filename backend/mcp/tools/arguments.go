@@ -61,13 +61,13 @@ type argument struct {
 	schema   string // without the outer braces
 	about    string
 	required bool
-	silent   bool // taken, but left out of the schema
+	hidden   bool // taken, but left out of the schema
 	read     func(*arguments, json.RawMessage) error
 }
 
 func (a argument) needed() argument { a.required = true; return a }
 
-func (a argument) unlisted() argument { a.silent = true; return a }
+func (a argument) unlisted() argument { a.hidden = true; return a }
 
 func (a argument) described(about string) argument { a.about = about; return a }
 

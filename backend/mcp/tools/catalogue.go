@@ -14,10 +14,10 @@ import (
 
 type work = func(context.Context, *gate.Request, *arguments) ([]byte, error)
 
-type nature uint8
+type effect uint8
 
 const (
-	reads nature = iota
+	reads effect = iota
 	adds
 	destroys
 	refused // always, before any validation
@@ -26,7 +26,7 @@ const (
 // tool is one line of the catalogue.
 type tool struct {
 	name, about string
-	nature      nature
+	effect      effect
 	arguments   []argument
 	// inLean tells whether the lean list has the tool, given one connection's rules. Nil is never.
 	inLean func(*policy.Set) bool
@@ -138,14 +138,14 @@ func (s shared) rowWrites() []tool {
 			Parameters: a.parameters, Preview: a.preview, ExpectRows: a.expectRows}
 	}
 	return []tool{
-		{name: "insert-rows", about: "Insert rows, or a SELECT's result, all or none.", nature: adds, inLean: whenAllowed(policy.Table, policy.Insert),
+		{name: "insert-rows", about: "Insert rows, or a SELECT's result, all or none.", effect: adds, inLean: whenAllowed(policy.Table, policy.Insert),
 			arguments: []argument{object("table"), s.schema,
 				field("rows", `"type":"array","items":{"type":"object"}`, func(a *arguments) *[]map[string]json.RawMessage { return &a.rows }),
 				text("query", func(a *arguments) *string { return &a.sql }), s.preview},
 			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
 				return r.Insert(ctx, gate.Insertion{Name: a.object, Rows: a.rows, Query: a.sql, Preview: a.preview})
 			}},
-		{name: "update-rows", about: "Update rows. A person approves a wide update. preview writes nothing.", nature: destroys,
+		{name: "update-rows", about: "Update rows. A person approves a wide update. preview writes nothing.", effect: destroys,
 			inLean: whenAllowed(policy.Table, policy.Update),
 			arguments: append([]argument{object("table"), s.schema,
 				field("values", objectSchema, func(a *arguments) *map[string]json.RawMessage { return &a.values }, keysAreNames).described("column: value"),
@@ -154,7 +154,7 @@ func (s shared) rowWrites() []tool {
 			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
 				return r.Update(ctx, modification(a))
 			}},
-		{name: "delete-rows", about: "Delete rows once a person approves. preview writes nothing.", nature: destroys,
+		{name: "delete-rows", about: "Delete rows once a person approves. preview writes nothing.", effect: destroys,
 			inLean: whenAllowed(policy.Table, policy.Delete), arguments: append([]argument{object("table"), s.schema}, choice...),
 			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
 				return r.Delete(ctx, modification(a))
@@ -175,7 +175,7 @@ func (s shared) creations() (tools []tool) {
 		policy.Function: routine, policy.Procedure: routine,
 	}
 	for _, kind := range schemaKinds {
-		tools = append(tools, tool{name: "create-" + string(kind), about: "Create a new " + string(kind) + ".", nature: adds,
+		tools = append(tools, tool{name: "create-" + string(kind), about: "Create a new " + string(kind) + ".", effect: adds,
 			inLean: whenAllowed(kind, policy.Create), arguments: append([]argument{object(string(kind)), s.schema}, own[kind]...),
 			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
 				spec, err := a.spec(kind)
@@ -212,11 +212,11 @@ func (a *arguments) spec(kind policy.Kind) (engine.CreateSpec, error) {
 
 func (s shared) security() []tool {
 	change := func(name, about string, operation engine.SecurityOperation, kind, memberKind policy.Kind, own ...argument) tool {
-		t := tool{name: name, about: about, nature: adds, arguments: own, inLean: whenAllowed(kind, policy.Assign)}
+		t := tool{name: name, about: about, effect: adds, arguments: own, inLean: whenAllowed(kind, policy.Assign)}
 		if operation == engine.CreatePrincipal {
 			t.inLean = whenAllowed(kind, policy.Create)
 		} else if operation == engine.RemoveMember {
-			t.nature = destroys
+			t.effect = destroys
 		}
 		t.work = func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
 			return r.Security(ctx, engine.SecurityChange{Operation: operation, Subject: policy.Object{Kind: kind, Name: a.object.Object},
@@ -240,7 +240,7 @@ func (s shared) security() []tool {
 
 func (s shared) refusals() (tools []tool) {
 	refusal := func(verb string, kind policy.Kind, more ...argument) tool {
-		return tool{name: verb + "-" + string(kind), about: "Always refused.", nature: refused,
+		return tool{name: verb + "-" + string(kind), about: "Always refused.", effect: refused,
 			arguments: append([]argument{object(string(kind)), s.schema}, more...),
 			work: func(ctx context.Context, r *gate.Request, a *arguments) ([]byte, error) {
 				return nil, r.Refuse(ctx, string(kind)+" "+a.object.String())

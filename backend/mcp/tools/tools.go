@@ -4,44 +4,71 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/gate"
+	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 )
 
-// Tool is a tool as one caller sees it.
+// Tool is a tool as one caller sees it in tools/list.
 type Tool struct {
-	Name        string
-	Description string
-	InputSchema json.RawMessage
-	ReadOnly    bool
-	Destructive bool
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	InputSchema json.RawMessage `json:"inputSchema"`
+	Annotations Annotations     `json:"annotations"`
+}
+
+// Annotations leave out what cannot matter, to save tokens: a read-only tool has no destructiveHint.
+type Annotations struct {
+	ReadOnly    bool  `json:"readOnlyHint,omitempty"`
+	Destructive *bool `json:"destructiveHint,omitempty"`
+}
+
+// Names lists every tool.
+func Names() []string {
+	var names []string
+	for _, t := range catalogue() {
+		names = append(names, t.name)
+	}
+	return names
+}
+
+// Exists reports whether a tool has this name.
+func Exists(name string) bool { return find(name) != nil }
+
+func find(name string) *tool {
+	all := catalogue()
+	for i := range all {
+		if all[i].name == name {
+			return &all[i]
+		}
+	}
+	return nil
 }
 
 // Call answers one use of a tool, whether or not the caller's list has it.
 func Call(ctx context.Context, g *gate.Gate, caller gate.Caller, name string, raw json.RawMessage) gate.Reply {
 	call := gate.Call{Caller: caller, Tool: name}
-	i := slices.IndexFunc(catalogue(), func(t tool) bool { return t.name == name })
-	if i < 0 {
+	t := find(name)
+	if t == nil {
 		call.Tool = "unknown-tool" // or a client could pass its call off as an approval or an undo
 		return g.Do(ctx, call, func(context.Context, *gate.Request) ([]byte, error) {
 			return nil, fault.New(fault.Invalid, "there is no tool named %.100q", name)
 		})
 	}
-	t := &catalogue()[i]
 	a, invalid := readArguments(t, raw)
 	call.Connection = a.connection
-	return g.Do(ctx, call, func(ctx context.Context, r *gate.Request) ([]byte, error) {
-		if t.nature == refused {
+	return g.Do(ctx, call, func(ctx context.Context, r *gate.Request) (answer []byte, err error) {
+		if t.effect == refused {
 			return t.work(ctx, r, a)
 		}
-		answer, err := []byte(nil), invalid
-		if err == nil {
+		if err = invalid; err == nil {
 			answer, err = t.work(ctx, r, a)
 		}
 		if err != nil {
@@ -51,30 +78,41 @@ func Call(ctx context.Context, g *gate.Gate, caller gate.Caller, name string, ra
 	})
 }
 
-// List returns the tools for a caller: all of them, or the lean three and the writes that some rule could allow.
+// List returns the caller's tools under the rules as they are now.
 func List(ctx context.Context, g *gate.Gate, caller gate.Caller, lean bool) ([]Tool, error) {
 	snapshot, err := g.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	names, rules := []string{}, []*policy.Set{policy.Compile(nil, nil, nil)}
-	for _, connection := range snapshot.Connections {
-		names = append(names, connection.Name)
-		if lean {
-			rules = append(rules, snapshot.Policy(connection.Name, caller.Roles))
+	return ListFor(snapshot, caller.Roles, lean), nil
+}
+
+// ListFor returns the tools for a caller's roles: all of them, or the three lean ones and the writes that some rule
+// could allow. A caller with an unknown role is shown no connection.
+func ListFor(snapshot *storage.Snapshot, roles policy.Roles, lean bool) []Tool {
+	names := []string{}
+	rules := []*policy.Set{policy.Compile(nil, nil, nil)} // so that the lean reads are listed with no connection too
+	if len(snapshot.UnknownRoles(roles)) == 0 {
+		for _, connection := range snapshot.Connections {
+			names = append(names, connection.Name)
+			if lean {
+				rules = append(rules, snapshot.Policy(connection.Name, roles))
+			}
 		}
 	}
-	enum, err := engine.Marshal(names)
-	if err != nil {
-		return nil, err
-	}
+	enum, _ := engine.Marshal(names) // strings always encode
 	var listed []Tool
 	for _, t := range catalogue() {
-		if !lean || t.inLean != nil && slices.ContainsFunc(rules, t.inLean) {
-			listed = append(listed, Tool{t.name, t.about, t.schema(string(enum)), t.nature == reads, t.nature >= destroys})
+		if lean && (t.inLean == nil || !slices.ContainsFunc(rules, t.inLean)) {
+			continue
 		}
+		annotations := Annotations{ReadOnly: t.effect == reads}
+		if !annotations.ReadOnly {
+			annotations.Destructive = new(t.effect >= destroys)
+		}
+		listed = append(listed, Tool{t.name, t.about, t.schema(string(enum)), annotations})
 	}
-	return listed, nil
+	return listed
 }
 
 func (t *tool) schema(connections string) json.RawMessage {
@@ -87,7 +125,7 @@ func (t *tool) schema(connections string) json.RawMessage {
 		if a.about != "" {
 			schema += `,"description":"` + a.about + `"`
 		}
-		if !a.silent {
+		if !a.hidden {
 			properties = append(properties, `"`+a.name+`":{`+schema+`}`)
 		}
 		if a.required {
@@ -101,30 +139,31 @@ func (t *tool) schema(connections string) json.RawMessage {
 	return json.RawMessage(schema + "}")
 }
 
+const introduction = "Drawbridge gives rule-gated access to databases. Start with read-catalogue, and write SQL in " +
+	"the connection's dialect. Pass values as :name parameters. A truncated reply has next_offset. An error's hint " +
+	"says what to try; do not work round a denial."
+
 // Instructions tell a model what it is connected to, and how to start.
-func Instructions(ctx context.Context, g *gate.Gate, _ gate.Caller) string {
-	var text strings.Builder
-	text.WriteString("Drawbridge gives rule-gated access to databases. Start with read-catalogue, and write SQL in the connection's dialect. " +
-		"Pass values as :name parameters. A truncated reply has next_offset. An error's hint says what to try; do not work round a denial.")
+func Instructions(ctx context.Context, g *gate.Gate, caller gate.Caller) string {
 	snapshot, err := g.Snapshot(ctx)
 	if err != nil {
-		return text.String() // each call will report it
+		return introduction // each call will report it
 	}
+	if unknown := snapshot.UnknownRoles(caller.Roles); len(unknown) > 0 {
+		denial := fault.From(guard.NoRules(policy.ForUnknownRole(unknown[0])))
+		return fmt.Sprintf("%s\nEvery call is denied: %v. %v", introduction, denial, denial.Hint)
+	}
+	lines := []string{introduction}
 	if len(snapshot.Connections) == 0 {
-		text.WriteString("\nThere is no connection yet: the operator adds one in the window, or with `drawbridge connection add`.")
+		lines = append(lines,
+			"There is no connection yet: the operator adds one in the window, or with `drawbridge connection add`.")
 	}
 	for _, connection := range snapshot.Connections {
-		text.WriteString("\n- " + connection.Name + ": " + dialectName(&connection))
+		line := "- " + connection.Name + ": " + gate.EngineTitle(connection.Engine)
 		if connection.Description != "" {
-			text.WriteString(". " + connection.Description)
+			line += ". " + connection.Description
 		}
+		lines = append(lines, line)
 	}
-	return text.String()
-}
-
-func dialectName(connection *storage.Connection) string {
-	if name, known := map[string]string{"postgres": "PostgreSQL", "mysql": "MySQL or MariaDB", "mssql": "SQL Server", "sqlite": "SQLite"}[connection.Engine]; known {
-		return name
-	}
-	return connection.Engine
+	return strings.Join(lines, "\n")
 }

@@ -24,7 +24,7 @@ func TestTheManualListsEveryToolWithItsArguments(t *testing.T) {
 	for _, tool := range catalogue() {
 		line := tool.name
 		for _, a := range tool.arguments {
-			if a.name != "connection" && !a.silent {
+			if a.name != "connection" && !a.hidden {
 				line += " " + a.name + map[bool]string{false: "?"}[a.required]
 			}
 		}

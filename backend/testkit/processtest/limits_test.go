@@ -36,6 +36,10 @@ type hugeCase struct {
 }
 
 func hugeCases() []hugeCase {
+	const (
+		gigabyte = "SELECT printf('%.*c', 1000000000, 'x')"
+		doubling = "WITH r(s) AS (SELECT 'x' UNION ALL SELECT s || s FROM r LIMIT 31) SELECT max(length(s)) FROM r"
+	)
 	deepest := sqltext.ClientLimits.Depth - 1
 	tower := func(depth int, before, after string) string {
 		return ", " + strings.Repeat(before, depth) + "1" + strings.Repeat(after, depth)
@@ -48,8 +52,8 @@ func hugeCases() []hugeCase {
 		{name: "subqueries in sums", sql: nest(40, "((SELECT ", ")+1)"), refusal: "too deeply", only: "postgres"},
 		{name: "substrings", sql: nest(40, "substring(", ",1,2)"), refusal: "too deeply", only: "postgres"},
 		{name: "subqueries in unions", sql: nest(40, "((SELECT ", ") UNION SELECT 1)"), refusal: "too deeply", only: "mysql"},
-		{name: "a gigabyte", sql: "SELECT printf('%.*c', 1000000000, 'x')", refusal: "larger than 128 MiB", only: "sqlite"},
-		{name: "a gigabyte by doubling", sql: "WITH r(s) AS (SELECT 'x' UNION ALL SELECT s || s FROM r LIMIT 31) SELECT max(length(s)) FROM r", refusal: "smaller pieces", only: "sqlite"},
+		{name: "a gigabyte", sql: gigabyte, refusal: "larger than 128 MiB", only: "sqlite"},
+		{name: "a gigabyte by doubling", sql: doubling, refusal: "smaller pieces", only: "sqlite"},
 
 		{name: "the longest string", sql: "SELECT length('" + strings.Repeat("é", sqltext.ClientLimits.Bytes/2-20) + "')"},
 		{name: "the longest sum", sql: fill("SELECT 1", "+1", 2, "")},
@@ -59,9 +63,11 @@ func hugeCases() []hugeCase {
 		{name: "the longest join", sql: fill("SELECT 1 FROM absent", " JOIN notes n# ON true", 5, "")},
 		{name: "the most tables", sql: fill("SELECT 1 FROM notes", ", absent#", 2, "")},
 		{name: "the most functions", sql: fill("SELECT 1", ", absent#()", 4, "")},
-		{name: "the most CTEs", sql: fill("WITH c AS (SELECT 1)", ", c# AS (SELECT 1 FROM c)", 9, " SELECT 1 FROM absent")},
+		{name: "the most CTEs", sql: fill("WITH c AS (SELECT 1)", ", c# AS (SELECT 1 FROM c)", 9,
+			" SELECT 1 FROM absent")},
 		{name: "the most deep parentheses", sql: fill("SELECT 1", tower(deepest, "(", ")"), 2*deepest+2, "")},
-		{name: "the most deep subqueries", sql: fill("SELECT 1", tower(deepest, "(SELECT ", ")"), 3*deepest+2, " FROM absent")},
+		{name: "the most deep subqueries", sql: fill("SELECT 1", tower(deepest, "(SELECT ", ")"), 3*deepest+2,
+			" FROM absent")},
 		{name: "the most subqueries in sums", sql: fill("SELECT 1", tower(2, "((SELECT ", ")+1)"), 16, " FROM absent")},
 		{name: "the deepest subqueries in sums", sql: nest(deepest/2, "((SELECT ", ")+1)")},
 		{name: "the deepest substrings", sql: nest(deepest, "substring(", ",1,2)")},
@@ -83,7 +89,8 @@ func TestHugeSQLIsAnsweredUnderAMemoryCap(t *testing.T) {
 				}
 				s := p.serve()
 				reply := s.read(c.sql)
-				if reply == "" || strings.Contains(reply, "internal error") || c.refusal != "" && !(strings.Contains(reply, `"refused"`) && strings.Contains(reply, c.refusal)) {
+				refused := strings.Contains(reply, `"refused"`) && strings.Contains(reply, c.refusal)
+				if reply == "" || strings.Contains(reply, "internal error") || c.refusal != "" && !refused {
 					t.Errorf("%s gave %.300q", c.name, reply)
 				}
 				if reply == "" {
@@ -93,7 +100,8 @@ func TestHugeSQLIsAnsweredUnderAMemoryCap(t *testing.T) {
 				wantText(t, s.read("SELECT body FROM notes"), `[["old"]]`)
 				_ = s.in.Close()
 				must(0, s.process.Wait())
-				t.Logf("%-34s %5d ms of CPU: %.110s", c.name, (s.process.ProcessState.UserTime() + s.process.ProcessState.SystemTime()).Milliseconds(), reply)
+				cpu := s.process.ProcessState.UserTime() + s.process.ProcessState.SystemTime()
+				t.Logf("%-34s %5d ms of CPU: %.110s", c.name, cpu.Milliseconds(), reply)
 			}
 		})
 	}
@@ -105,7 +113,8 @@ func TestALongSQLiteBuiltinEndsAtTheTimeLimit(t *testing.T) {
 	p.run("connection", "add", "hasty", p.db.URL, "--timeout", "1")
 	p.run("rule", "allow", "hasty", "table", "main.notes", "select")
 	s := p.serve()
-	s.begin("run-read-query", object{"connection": "hasty", "sql": "SELECT instr(printf('%.*c', 20000000, 'a'), printf('%.*c', 10000000, 'a') || body) FROM notes"})
+	const slow = "SELECT instr(printf('%.*c', 20000000, 'a'), printf('%.*c', 10000000, 'a') || body) FROM notes"
+	s.begin("run-read-query", object{"connection": "hasty", "sql": slow})
 	wantText(t, s.reply(), `"timeout"`)
 	s.beginUpdate(1) // the read has let go of the file
 	wantText(t, s.reply(), `"affected":1`)

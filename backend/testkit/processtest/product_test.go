@@ -26,7 +26,9 @@ type object = map[string]any
 
 var binary string
 
-var everyEngine = map[string]func(testing.TB) *testdb.Database{"sqlite": testdb.SQLite, "postgres": testdb.Postgres, "mysql": testdb.MySQL}
+var everyEngine = map[string]func(testing.TB) *testdb.Database{
+	"sqlite": testdb.SQLite, "postgres": testdb.Postgres, "mysql": testdb.MySQL,
+}
 
 func TestMain(m *testing.M) {
 	dir := must(os.MkdirTemp("", "drawbridge-binary-"))
@@ -65,7 +67,7 @@ type product struct {
 
 func newProduct(t *testing.T) *product {
 	p := &product{t: t, home: t.TempDir(), temp: t.TempDir()}
-	// Too long for a socket's path, as many real ones are.
+	// Long and with spaces, as many real ones are.
 	p.stores = filepath.Join(p.home, strings.Repeat("Application Support ", 6), "stores")
 	p.env = []string{"HOME=" + p.home, "TMPDIR=" + p.temp, "DMCP_DB_DIR=" + p.stores}
 	return p
@@ -79,7 +81,8 @@ func withNotes(t *testing.T, db *testdb.Database, rows int) *product {
 	for i := range values {
 		values[i] = fmt.Sprintf("(%d, 'old')", i+1)
 	}
-	db.Exec(t, "CREATE TABLE notes (id integer PRIMARY KEY, body varchar(20)); INSERT INTO notes VALUES "+strings.Join(values, ", "))
+	db.Exec(t, "CREATE TABLE notes (id integer PRIMARY KEY, body varchar(20))")
+	db.Exec(t, "INSERT INTO notes VALUES "+strings.Join(values, ", "))
 	add := []string{"connection", "add", "db", db.URL}
 	if db.Password != "" {
 		p.env, add = append(p.env, "DB_PASSWORD="+db.Password), append(add, "--password-env", "DB_PASSWORD")
@@ -92,7 +95,8 @@ func withNotes(t *testing.T, db *testdb.Database, rows int) *product {
 func (p *product) command(args ...string) *exec.Cmd {
 	command := exec.Command(binary, args...)
 	if p.ulimit != "" {
-		command = exec.Command("/bin/sh", append([]string{"-c", "ulimit " + p.ulimit + ` && exec "$0" "$@"`, binary}, args...)...)
+		script := "ulimit " + p.ulimit + ` && exec "$0" "$@"`
+		command = exec.Command("/bin/sh", append([]string{"-c", script, binary}, args...)...)
 	}
 	command.Env, command.Dir = p.env, p.home
 	return command
@@ -110,7 +114,7 @@ func (p *product) run(args ...string) string {
 	return string(output)
 }
 
-// start ends the process gently with the test, so that it clears its sockets away.
+// start ends the process gently with the test.
 func (p *product) start(command *exec.Cmd) {
 	must(0, command.Start())
 	p.t.Cleanup(func() {
@@ -177,7 +181,8 @@ func (p *product) serve(flags ...string) *server {
 }
 
 func (s *server) greet() {
-	s.send("initialize", object{"protocolVersion": "2025-11-25", "capabilities": object{}, "clientInfo": object{"name": "test", "version": "1"}})
+	client := object{"name": "test", "version": "1"}
+	s.send("initialize", object{"protocolVersion": "2025-11-25", "capabilities": object{}, "clientInfo": client})
 	s.reply()
 }
 
@@ -199,7 +204,9 @@ func (s *server) beginDelete(id int) {
 }
 
 func (s *server) beginUpdate(id int) {
-	s.begin("update-rows", object{"connection": "db", "table": "notes", "values": object{"body": "new"}, "where": fmt.Sprint("id = ", id)})
+	s.begin("update-rows", object{
+		"connection": "db", "table": "notes", "values": object{"body": "new"}, "where": fmt.Sprint("id = ", id),
+	})
 }
 
 // reply is the text of the next response, or empty when the output has ended. Anything but JSON-RPC fails the test.

@@ -30,7 +30,8 @@ func TestDemoLeavesTheUsersStoresAlone(t *testing.T) {
 	p := newProduct(t)
 	p.env = append(p.env, "DMCP_AUDIT_DB="+filepath.Join(p.home, "audit.db"))
 	tour := p.run("demo")
-	for _, part := range []string{"Portcullis Grey", `"***"`, `"code":"denied"`, "main.salaries, through view main.team_costs"} {
+	parts := []string{"Portcullis Grey", `"***"`, `"code":"denied"`, "main.salaries, through view main.team_costs"}
+	for _, part := range parts {
 		wantText(t, tour, part)
 	}
 	p.wantNothingLeft()
@@ -47,8 +48,15 @@ func TestRoleFlag(t *testing.T) {
 	t.Parallel()
 	p := withNotes(t, testdb.SQLite(t), 1)
 	p.run("rule", "deny", "db", "table", "main.notes", "update", "--role", "reader")
-	for role, want := range map[string]string{"reader": `"denied"`, "other": `"affected":1`} {
-		s := p.serve("--role", role)
+	p.run("rule", "deny", "db", "table", "main.notes", "delete", "--role", "editor")
+	for flags, want := range map[string]string{
+		"--role editor":               `"affected":1`,
+		"--role reader":               `"denied"`,
+		"--role reader --role editor": `"denied"`,
+		"--role editor --role reader": `"denied"`,
+		"--role editor --role raeder": "no rule names the role",
+	} {
+		s := p.serve(strings.Fields(flags)...)
 		s.beginUpdate(1)
 		wantText(t, s.reply(), want)
 	}
@@ -71,7 +79,8 @@ func TestFlagsThatWouldDoNothingAreRefused(t *testing.T) {
 		"token add stdio":                          "cannot be named",
 		"token revoke nobody":                      "no token named",
 	} {
-		if output, err := p.command(strings.Fields(line)...).CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
+		output, err := p.command(strings.Fields(line)...).CombinedOutput()
+		if err == nil || !strings.Contains(string(output), want) {
 			t.Errorf("%s: %v, %s", line, err, output)
 		}
 	}
@@ -86,10 +95,12 @@ func TestTokenFromAddToRevoke(t *testing.T) {
 	wantText(t, must(log.ReadString('\n')), "no token yet")
 	url := strings.TrimSpace(strings.TrimPrefix(must(log.ReadString('\n')), "Listening on "))
 
-	token := strings.TrimSuffix(p.run("token", "add", "reports", "--role", "analyst", "--max-rows", "5", "--expires", "90d"), "\n")
+	printed := p.run("token", "add", "reports", "--role", "analyst", "--max-rows", "5", "--expires", "90d")
+	token := strings.TrimSuffix(printed, "\n")
 	wantStatus := func(want int) {
 		t.Helper()
-		request := must(http.NewRequest(http.MethodPost, url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}`)))
+		const initialize = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}`
+		request := must(http.NewRequest(http.MethodPost, url, strings.NewReader(initialize)))
 		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
 		response := must(http.DefaultClient.Do(request))
 		if _ = response.Body.Close(); response.StatusCode != want {

@@ -71,6 +71,7 @@ func TestABusyCallHoldsUpNeitherAnotherNorItsCancellation(t *testing.T) {
 // One use of a template, or of reflection on methods, makes the linker keep every exported method.
 func TestTheLinkerDropsUnusedMethods(t *testing.T) {
 	if bytes.Contains(must(os.ReadFile(binary)), []byte("dbus/v5.(*Conn).ExportAll")) {
-		t.Error("the program holds methods that nothing calls; `go build -ldflags=-dumpdep` marks the cause with ReflectMethod")
+		t.Error("the program holds methods that nothing calls; " +
+			"`go build -ldflags=-dumpdep` marks the cause with ReflectMethod")
 	}
 }
