@@ -100,7 +100,7 @@ linters:
             - {pkg: drawbridge/backend/guard, desc: an action of the operator belongs in admin}
             - {pkg: drawbridge/backend/engine, desc: an action of the operator belongs in admin}
         wails:
-          files: ["$all", "!${base-path}/window*.go", "!${base-path}/app.go", "!**/backend/desktop/**"]
+          files: ["$all", "!${base-path}/app.go", "!**/backend/desktop/**"]
           deny: [{pkg: github.com/wailsapp, desc: only the desktop shell calls Wails}]
         top-level:
           files: ["**/backend/**", "!$test"]

@@ -14,7 +14,7 @@ import (
 func exported() ([]policy.Rule, []policy.Shield) {
 	return []policy.Rule{
 			{Connection: "shop", Effect: policy.Deny, Kind: policy.Role, Name: "*", Actions: policy.Assign},
-			{Connection: "shop", Effect: policy.Allow, Kind: policy.Table, Schema: "main", Name: "*", Actions: policy.Table.Actions(), Label: "Läden, #1"},
+			{Connection: "shop", Effect: policy.Allow, Kind: policy.Table, Schema: "main", Name: "*", Actions: policy.Table.Actions() &^ policy.Trust, Label: "Läden, #1"},
 			{Connection: "shop", Role: "r", Effect: policy.Allow, Kind: policy.View, Schema: "main", Name: "a.b", Actions: policy.Select | policy.Trust, Digests: []string{"aa", "bb"}},
 		}, []policy.Shield{
 			{Connection: "shop", Treatment: policy.Hide, Schema: "main", Table: "t", Column: "007"},

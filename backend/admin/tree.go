@@ -41,7 +41,7 @@ func (a *Admin) Tree(ctx context.Context, connection, role string) (nodes []Node
 			// Describe follows from the others, so it speaks for a node last.
 			actions := append((kind.Actions() &^ policy.Describe).Each(), (kind.Actions() & policy.Describe).Each()...)
 			for _, entry := range entries {
-				if node := nodeOf(request.Rules(), entry, actions); node.Reserve != policy.SystemObject || node.Allowed != 0 {
+				if node := nodeOf(request.Rules(), entry, actions); node.Reserve < policy.SystemObject || node.Allowed != 0 {
 					nodes = append(nodes, node)
 				}
 			}

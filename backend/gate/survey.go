@@ -156,9 +156,7 @@ func (g *Gate) survey(ctx context.Context, p *protection, options SurveyOptions)
 	if err != nil || options.unless != nil && options.unless.stored.Revision != stored.Revision {
 		return err
 	}
-	relations, err := g.listRelations(ctx, p.connection, func(schema string) bool {
-		return p.rules.Names(schema) || options.Next != nil && options.Next.Names(schema) || before.HoldsIn(schema)
-	})
+	relations, err := g.listRelations(ctx, p, before, options.Next)
 	if err != nil {
 		return err
 	}
@@ -179,8 +177,10 @@ func Stored(inventory *drift.Inventory, revision int64) (storage.Inventory, erro
 	return storage.Inventory{Revision: revision, Held: len(inventory.Holds()), Tables: tables}, err
 }
 
-func (g *Gate) listRelations(ctx context.Context, c *storage.Connection, wanted func(string) bool) ([]*engine.Relation, error) {
-	database, err := g.parts.Pool.Engine(c)
+func (g *Gate) listRelations(
+	ctx context.Context, p *protection, before *drift.Inventory, next *drift.Rules,
+) ([]*engine.Relation, error) {
+	database, err := g.parts.Pool.Engine(p.connection)
 	if err != nil {
 		return nil, err
 	}
@@ -193,7 +193,23 @@ func (g *Gate) listRelations(ctx context.Context, c *storage.Connection, wanted 
 	if !ok {
 		return nil, fault.New(fault.Refused, "this engine cannot list its tables, so no deny or shield can be kept in force")
 	}
-	return surveyor.Survey(ctx, wanted)
+	held := before.SchemasWithHolds()
+	relations, err := surveyor.Survey(ctx, func(schema string) bool {
+		return p.rules.Names(schema) || next != nil && next.Names(schema) || held[schema]
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, view := range drift.ViewsToDescribe(relations, before, p.rules, next) {
+		described, err := guard.Lookup(ctx, session, guard.NameOf(view.Object))
+		if err != nil && !fault.Is(err, fault.Database) { // a broken view has no columns
+			return nil, err
+		}
+		if described != nil {
+			view.Columns = described.Columns
+		}
+	}
+	return relations, nil
 }
 
 // recordHolds tells the operator, in the audit, what a survey has newly held.

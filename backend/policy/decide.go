@@ -7,11 +7,12 @@ import (
 
 // Set is the rules and shields that apply to one caller on one connection. It is safe for concurrent use.
 type Set struct {
-	rules   []Rule
-	shields []Shield
-	index   map[Kind]*ruleIndex
-	byTable map[string][]*Shield
-	holds   map[qualifiedName]Hold
+	rules    []Rule
+	shields  []Shield
+	index    map[Kind]*ruleIndex
+	byTable  map[string][]*Shield
+	holds    map[qualifiedName]Hold
+	allHolds []Hold
 
 	unknownRole string
 }

@@ -23,6 +23,7 @@ func (s *Set) WithHolds(holds []Hold) *Set {
 		return s
 	}
 	held := *s
+	held.allHolds = holds
 	held.holds, held.shields, held.byTable = map[qualifiedName]Hold{}, slices.Clone(s.shields), map[string][]*Shield{}
 	maps.Copy(held.byTable, s.byTable)
 	for _, hold := range holds {
@@ -37,6 +38,9 @@ func (s *Set) WithHolds(holds []Hold) *Set {
 	}
 	return &held
 }
+
+// Holds returns what was given to WithHolds.
+func (s *Set) Holds() []Hold { return s.allHolds }
 
 // matching returns the rules that take in an object, less the allows that a hold on it stops.
 func (s *Set) matching(o Object, into []*Rule) (rules []*Rule, held bool) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"drawbridge/backend/policy"
 )
@@ -62,7 +63,7 @@ func (r *reconciler) guards(t *Table, column Column) bool {
 
 // judgeColumns sets the holds on the columns of a table that was there before.
 func (r *reconciler) judgeColumns(p pair) {
-	if slices.Equal(p.old.Columns, p.new.Columns) {
+	if slices.Equal(p.old.Columns, p.new.Columns) || p.new.Object.Kind == policy.View && len(p.old.Columns) == 0 {
 		return
 	}
 	r.keepColumnHolds(p)
@@ -166,15 +167,21 @@ func (r *reconciler) replacedFilterColumn(p pair) string {
 		if shield.Treatment != policy.Filter {
 			continue
 		}
-		mentions := func(c Column) bool {
-			return strings.Contains(strings.ToLower(shield.Predicate), strings.ToLower(c.Name))
-		}
-		for i, column := range p.old.Columns {
-			// While the name is missing the filter blocks the table, but a new column could take the name later.
-			if mentions(column) && p.displaced(i) {
+		words := strings.FieldsFunc(strings.ToLower(shield.Predicate), isPunctuation)
+		for _, column := range p.new.Columns { // while a name is missing, the filter blocks the table
+			at := slices.IndexFunc(p.old.Columns, func(c Column) bool { return strings.EqualFold(c.Name, column.Name) })
+			if mentions(words, column.Name) && (at < 0 && len(p.old.Columns) > 0 || at >= 0 && p.displaced(at)) {
 				return column.Name
 			}
 		}
 	}
 	return ""
+}
+
+func isPunctuation(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+// mentions reports whether the words of a predicate have each word of a name, however that is quoted.
+func mentions(words []string, name string) bool {
+	parts := strings.FieldsFunc(strings.ToLower(name), isPunctuation)
+	return !slices.ContainsFunc(parts, func(part string) bool { return !slices.Contains(words, part) })
 }

@@ -39,24 +39,25 @@ func (h *Hold) Text() fault.Text {
 	}
 	switch h.Reason {
 	case Renamed:
-		return fault.Textf("It may be the protected %s under a new name.", source)
+		return fault.Textf("It may be the protected %s under a new name.", source).WithID("hold.renamed")
 	case Detached:
-		return fault.Textf("It was detached from the protected table %s.", source)
+		return fault.Textf("It was detached from the protected table %s.", source).WithID("hold.detached")
 	case Refiltered:
-		return fault.Textf("Its row filter reads %s, which was replaced by another column.", source)
+		return fault.Textf("Its row filter reads %s, which was replaced by another column.", source).
+			WithID("hold.refiltered")
 	case Resembles:
-		return fault.Textf("It has columns of the protected table %s.", source)
+		return fault.Textf("It has columns of the protected table %s.", source).WithID("hold.resembles")
 	case ShieldedName:
-		return fault.Textf("It has the column name of the shielded %s.", source)
+		return fault.Textf("It has the column name of the shielded %s.", source).WithID("hold.shieldedName")
 	case ShieldedTable:
-		return fault.Textf("It was added to a table that has hidden or masked columns.")
+		return fault.Textf("It was added to a table that has hidden or masked columns.").WithID("hold.shieldedTable")
 	case Vanished:
-		return fault.Textf("It appeared after the protected %s had gone.", source)
+		return fault.Textf("It appeared after the protected %s had gone.", source).WithID("hold.vanished")
 	case Sensitive:
-		return fault.Textf("The name %s suggests personal data or a secret.", h.SourceColumn)
+		return fault.Textf("The name %s suggests personal data or a secret.", h.SourceColumn).WithID("hold.sensitive")
 	case New:
 	}
-	return fault.Textf("It is new, and this connection holds all new objects.")
+	return fault.Textf("It is new, and this connection holds all new objects.").WithID("hold.new")
 }
 
 // HasSource reports whether the object seems to be its Source, or a copy of it.

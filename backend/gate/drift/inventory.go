@@ -81,9 +81,15 @@ func (inv *Inventory) Equal(other *Inventory) bool {
 	return other != nil && slices.EqualFunc(inv.Tables, other.Tables, same) && slices.Equal(inv.Vanished, other.Vanished)
 }
 
-// HoldsIn reports whether something in the schema is held. The inventory may be nil.
-func (inv *Inventory) HoldsIn(schema string) bool {
-	return inv != nil && slices.ContainsFunc(inv.Holds(), func(h policy.Hold) bool { return h.Object.Schema == schema })
+// SchemasWithHolds returns the schemas in which something is held. The inventory may be nil.
+func (inv *Inventory) SchemasWithHolds() map[string]bool {
+	schemas := map[string]bool{}
+	if inv != nil {
+		for _, hold := range inv.Holds() {
+			schemas[hold.Object.Schema] = true
+		}
+	}
+	return schemas
 }
 
 // Find returns the table or view with the object's exact name, or nil.

@@ -62,7 +62,9 @@ func (w *Watch) Has(relation *engine.Relation) bool {
 		return false
 	}
 	for _, descendant := range relation.Descendants {
-		if child := w.Find(descendant); child == nil || !slices.Contains(child.Ancestors, t.Object) {
+		child := w.Find(descendant)
+		// A member of a MySQL MERGE table does not know its parent.
+		if !w.HasObject(descendant) || t.hasFirmID() && (child == nil || !slices.Contains(child.Ancestors, t.Object)) {
 			return false
 		}
 	}
@@ -99,4 +101,30 @@ func (w *Watch) AlsoCheck(relation *engine.Relation) (objects []policy.Object) {
 		}
 	}
 	return objects
+}
+
+// ViewsToDescribe returns the views of a survey whose columns it has left out, and Reconcile needs. Naming a view's
+// columns can be costly, so that is none unless a view is protected. The inventory may be nil.
+func ViewsToDescribe(survey []*engine.Relation, inv *Inventory, rules ...*Rules) (views []*engine.Relation) {
+	anyProtected := false
+	for _, view := range survey {
+		if view.Object.Kind != policy.View {
+			continue
+		}
+		var known *Table
+		if inv != nil {
+			known = inv.Find(view.Object)
+		}
+		protected := known != nil && (known.Hold != nil || known.holdsColumns()) ||
+			slices.ContainsFunc(rules, func(r *Rules) bool { return r != nil && r.conceals(&Table{Object: view.Object}) })
+		anyProtected = anyProtected || protected
+		if len(view.Columns) == 0 && (protected || view.ID == "" || inv != nil && (known == nil || known.ID != view.ID)) {
+			views = append(views, view)
+		}
+	}
+	wasProtected := func(t *Table) bool { return t.Object.Kind == policy.View && (t.Hold != nil || rules[0].conceals(t)) }
+	if anyProtected || inv != nil && slices.ContainsFunc(slices.Concat(inv.Tables, inv.Vanished), wasProtected) {
+		return views
+	}
+	return nil
 }

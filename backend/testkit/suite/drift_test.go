@@ -66,7 +66,7 @@ func (m *migrator) drop(table string) {
 
 func (m *migrator) rename(from, to string) {
 	if m.db.Engine == "mssql" {
-		m.exec("EXEC sp_rename '%s', '%s'", from, to)
+		m.exec("EXEC sp_rename '%s', '%s', 'OBJECT'", from, to)
 	} else {
 		m.exec("ALTER TABLE %s RENAME TO %s", from, to)
 	}
