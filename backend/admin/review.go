@@ -120,12 +120,12 @@ func (a *Admin) surveyed(ctx context.Context, name string) (*surveyState, error)
 func (a *Admin) unmatched(ctx context.Context, state *surveyState) ([]UnmatchedEntry, error) {
 	unmatched := []UnmatchedEntry{}
 	err := a.withCatalogue(ctx, state.connection, func(ctx context.Context, c *catalogue) error {
+		matched, err := c.matchedRules(ctx, state.rules)
+		if err != nil {
+			return err
+		}
 		for _, rule := range state.rules {
-			found, err := c.matching(ctx, &rule, 0)
-			if err != nil {
-				return err
-			}
-			if found.Total == 0 && !isForNewObjects(&rule) {
+			if !matched[rule.ID] && !isForNewObjects(&rule) {
 				name := FormatTarget(rule.Schema, rule.Name)
 				unmatched = append(unmatched, UnmatchedEntry{Entry{Rule: &rule}, name, rule.Effect == policy.Deny})
 			}
@@ -228,4 +228,32 @@ func (c *catalogue) missingPart(ctx context.Context, shield *policy.Shield) (str
 		return formatColumn(table, shield.Column), nil
 	}
 	return "", nil
+}
+
+// matchedRules returns the IDs of the rules that match some object.
+func (c *catalogue) matchedRules(ctx context.Context, rules []policy.Rule) (map[int64]bool, error) {
+	var roles policy.Roles
+	var schemas []string // those of the system are listed only on request
+	for _, rule := range rules {
+		if roles = append(roles, rule.Role); rule.Schema != "" && !slices.Contains(schemas, rule.Schema) {
+			schemas = append(schemas, rule.Schema)
+		}
+	}
+	slices.Sort(roles)
+	all, matched := policy.Compile(rules, nil, slices.Compact(roles)), map[int64]bool{}
+	for _, kind := range policy.Kinds {
+		if !slices.ContainsFunc(rules, func(r policy.Rule) bool { return r.Kind == kind }) {
+			continue
+		}
+		entries, err := c.session.Objects(ctx, kind, schemas)
+		if err != nil && !fault.Is(err, fault.Refused) { // a refusal: the engine has no such kind
+			return nil, err
+		}
+		for _, entry := range entries {
+			for _, rule := range all.Matching(entry.Object) {
+				matched[rule.ID] = true
+			}
+		}
+	}
+	return matched, nil
 }

@@ -98,11 +98,14 @@ func (g *Guard) decide(relation *engine.Relation, ref engine.RelationRef, action
 		const problem = "it can hold values of other tables, other people's statements or credentials"
 		g.note(Finding{Object: object, Action: policy.Trust, Via: from.via, Problem: problem})
 	}
-	if !finding.Allowed || ref.Only || action == policy.Describe || action == policy.Insert && relation.Inherited {
+	if ref.Only || action == policy.Describe || action == policy.Insert && relation.Inherited {
 		return
 	}
 	for _, child := range relation.Descendants {
-		if decision := g.rules.DecideCovered(child, object, action); !decision.Allowed {
+		decision := g.rules.DecideCovered(child, object, action)
+		// Behind a denied parent, the operator still needs to see what would stop the call next.
+		ownCause := decision.Held && !finding.Held || decision.Forbidden() && !decision.Rule.Matches(object)
+		if !decision.Allowed && (finding.Allowed || ownCause) {
 			g.admit(Finding{Object: child, Action: action, Decision: decision}, ref.Name, from.into(object, ref.Name.String()))
 		}
 	}
