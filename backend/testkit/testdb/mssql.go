@@ -45,7 +45,8 @@ func MSSQL(t testing.TB) *Database {
 	t.Cleanup(func() {
 		_ = a.db.Close()
 		if persist(master, "DROP DATABASE "+a.name) != nil {
-			_, _ = master.Exec(fmt.Sprintf("ALTER DATABASE %[1]s SET SINGLE_USER WITH ROLLBACK IMMEDIATE; DROP DATABASE %[1]s", a.name))
+			const force = "ALTER DATABASE %[1]s SET SINGLE_USER WITH ROLLBACK IMMEDIATE; DROP DATABASE %[1]s"
+			_, _ = master.Exec(fmt.Sprintf(force, a.name))
 		}
 		for _, login := range a.logins {
 			_, _ = master.Exec("DROP LOGIN " + login)
@@ -98,7 +99,10 @@ func (a *mssqlAdmin) open(database string) (*sql.DB, error) {
 
 func (a *mssqlAdmin) database(user, secret string) *Database {
 	port, _ := strconv.Atoi(a.server.Port())
-	address := url.URL{Scheme: "sqlserver", User: url.User(user), Host: a.server.Host, Path: a.server.Path, RawQuery: "database=" + a.name}
+	address := url.URL{
+		Scheme: "sqlserver", User: url.User(user), Host: a.server.Host, Path: a.server.Path,
+		RawQuery: "database=" + a.name,
+	}
 	config := configFor(a.server.Hostname(), port, a.name, user, secret)
 	config.Instance = strings.Trim(a.server.Path, "/")
 	return &Database{Engine: "mssql", URL: address.String(), Password: secret, Schema: "dbo", Config: config, admin: a}
@@ -130,7 +134,8 @@ func (a *mssqlAdmin) narrow(grants []string) (*Database, error) {
 	const secret = "N4rrow:" + password // with what a password policy asks for
 	login := mssqlName("narrow")
 	a.logins = append(a.logins, login)
-	script := fmt.Sprintf("CREATE LOGIN %[1]s WITH PASSWORD = '%[2]s'\nGO\nCREATE USER %[1]s FOR LOGIN %[1]s\n", login, secret)
+	const create = "CREATE LOGIN %[1]s WITH PASSWORD = '%[2]s'\nGO\nCREATE USER %[1]s FOR LOGIN %[1]s\n"
+	script := fmt.Sprintf(create, login, secret)
 	for _, grant := range grants {
 		script += "GO\nGRANT " + grant + " TO " + login + "\n"
 	}

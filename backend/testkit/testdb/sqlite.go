@@ -21,7 +21,10 @@ func SQLite(t testing.TB) *Database {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "shop.db")
 	address := url.URL{Scheme: "sqlite", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	database := &Database{Engine: "sqlite", URL: address.String(), Schema: "main", Config: engine.Config{Database: path}, admin: sqliteFile(path)}
+	database := &Database{
+		Engine: "sqlite", URL: address.String(), Schema: "main",
+		Config: engine.Config{Database: path}, admin: sqliteFile(path),
+	}
 	database.Exec(t, "PRAGMA user_version = 1")
 	return database
 }
