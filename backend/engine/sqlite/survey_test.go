@@ -55,3 +55,15 @@ func TestIDFollowsARename(t *testing.T) {
 	f.Exec(t, "ALTER TABLE a RENAME TO c; ALTER TABLE b RENAME TO a; ALTER TABLE c RENAME TO b; ALTER TABLE a ADD y")
 	equal(t, "after a swap", id("a")+" "+id("b"), b+" "+a)
 }
+
+func TestSurveyLeavesOutTheColumnsOfCostlyViews(t *testing.T) {
+	script := "CREATE VIEW circle AS SELECT * FROM circle; CREATE VIEW v0 AS SELECT 1 AS n;"
+	for i := 1; i <= 10; i++ {
+		script += fmt.Sprintf("CREATE VIEW v%d AS SELECT n FROM v%d UNION SELECT n FROM v%[2]d;", i, i-1)
+	}
+	var columns []int
+	for _, relation := range survey(t, newFixture(t, script).read(t)) {
+		columns = append(columns, len(relation.Columns))
+	}
+	equal(t, "columns", columns, "[0 1 1 1 1 1 1 1 1 1 0 0]")
+}
