@@ -24,8 +24,7 @@ func (s *server) object(kind policy.Kind, schema, name string) policy.Object {
 	return o
 }
 
-// Resolve implements engine.Catalog.
-func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (engine.Resolved, error) {
+func (s *session) resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (engine.Resolved, error) {
 	home := s.server.database
 	if len(scope) > 0 {
 		home = scope[0]

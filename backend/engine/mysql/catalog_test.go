@@ -50,9 +50,9 @@ func bodyCases() []bodyCase {
 	}
 }
 
-func (f fixture) procedure(s engine.Session, name string) *engine.Definition {
+func (f fixture) procedure(s resolver, name string) *engine.Definition {
 	f.t.Helper()
-	resolved, err := s.Resolve(f.t.Context(), &engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: name}}}}, nil)
+	resolved, err := s.resolve(f.t.Context(), &engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: name}}}}, nil)
 	must(f.t, err)
 	return resolved.Calls[0].Routines[0].Definition
 }
@@ -193,7 +193,7 @@ func TestNoRowLeavesAStatementThatRacedDDL(t *testing.T) {
 		default:
 		}
 		s := f.read()
-		resolved, err := s.Resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "t"}}}}, nil)
+		resolved, err := s.resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "t"}}}}, nil)
 		if err == nil && resolved.Relations[0] != nil && resolved.Relations[0].Object.Kind == policy.Table {
 			if rows, _ := pageOf(t, s, engine.Query{SQL: "SELECT s FROM t"}); strings.Contains(rows, "hidden") {
 				t.Error("a view's rows were taken for the table's")
@@ -209,7 +209,7 @@ func TestNoRowLeavesAStatementThatRacedDDL(t *testing.T) {
 func TestADefinitionIsLockedWhileItIsRead(t *testing.T) {
 	f := newFixture(t, "CREATE VIEW v AS SELECT 1 AS n")
 	const redefine = "SET lock_wait_timeout = 1; CREATE OR REPLACE VIEW v AS SELECT 2 AS n"
-	s, questions := f.read().(*session), relationQuestions(engine.Name{Schema: f.db.Schema, Object: "v"})
+	s, questions := f.read(), relationQuestions(engine.Name{Schema: f.db.Schema, Object: "v"})
 	_, err := s.ask(t.Context(), questions[:unlock]...)
 	must(t, err)
 	same(t, f.db.Try(redefine) != nil, true)
@@ -226,7 +226,7 @@ func TestTheChecksBeforeAReadLockEveryRelation(t *testing.T) {
 		setUp += fmt.Sprintf("; CREATE VIEW v%d AS SELECT a.n FROM t a, t b", i)
 	}
 	f := newFixture(t, setUp)
-	s := f.read().(*session)
+	s := f.read()
 	for i := range count {
 		same(t, f.relation(s, fmt.Sprint("v", i)) != nil, true)
 	}
@@ -246,8 +246,8 @@ func TestTheChecksBeforeAReadLockEveryRelation(t *testing.T) {
 // A locking statement that fails while it opens a view may keep no lock, so a check before the read proves nothing.
 func TestAViewThatCannotBeLockedIsCheckedBehindTheRead(t *testing.T) {
 	f := newFixture(t, "CREATE TABLE t (n int); CREATE VIEW v AS SELECT n FROM t; DROP TABLE t")
-	s := f.read().(*session)
-	_, err := s.Resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "v"}}}}, nil)
+	s := f.read()
+	_, err := s.resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "v"}}}}, nil)
 	must(t, err)
 	must(t, s.lockAndVerify())
 	f.db.Exec(t, "SET lock_wait_timeout = 5; CREATE OR REPLACE VIEW v AS SELECT 2 AS n")

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -56,20 +57,20 @@ func same(t testing.TB, got, want any) {
 
 func (f fixture) isMariaDB() bool { return f.server.Load().mariaDB }
 
-func (f fixture) read() engine.Session {
+func (f fixture) read() *session {
 	f.t.Helper()
 	s, err := f.Read(f.t.Context())
 	must(f.t, err)
 	f.t.Cleanup(s.Close)
-	return s
+	return s.(*session)
 }
 
-func (f fixture) write() engine.Transaction {
+func (f fixture) write() *transaction {
 	f.t.Helper()
 	tx, err := f.Write(f.t.Context())
 	must(f.t, err)
 	f.t.Cleanup(tx.Close)
-	return tx
+	return tx.(*transaction)
 }
 
 // page runs a query in a session of its own, and returns the JSON of its rows.
@@ -98,16 +99,21 @@ func (f fixture) rows(sql string, args ...engine.Value) string {
 	return rows
 }
 
-func (f fixture) relation(s engine.Catalog, name string) *engine.Relation {
+// resolver is a session or a transaction.
+type resolver interface {
+	resolve(context.Context, *engine.Names, engine.Scope) (engine.Resolved, error)
+}
+
+func (f fixture) relation(s resolver, name string) *engine.Relation {
 	f.t.Helper()
 	return f.resolve(s, "SELECT * FROM "+name).Relations[0]
 }
 
-func (f fixture) resolve(s engine.Catalog, sql string) engine.Resolved {
+func (f fixture) resolve(s resolver, sql string) engine.Resolved {
 	f.t.Helper()
 	statement, err := f.Parse(sql)
 	must(f.t, err)
-	resolved, err := s.Resolve(f.t.Context(), &statement.Names, nil)
+	resolved, err := s.resolve(f.t.Context(), &statement.Names, nil)
 	must(f.t, err)
 	return resolved
 }

@@ -120,6 +120,9 @@ func (d *dialect) Parse(sql string) (*engine.Statement, error) {
 		return nil, r.err
 	}
 	r.names.Unmerged = r.server.mariaDB && r.hasWindowAndSubqueryTest()
+	for i := range r.names.Relations {
+		r.names.Relations[i].NeedsFence = r.names.Unmerged
+	}
 	return &engine.Statement{Kind: kind, Names: r.names}, nil
 }
 

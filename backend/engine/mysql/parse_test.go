@@ -67,7 +67,7 @@ func TestReadsOnTheServer(t *testing.T) {
 	if f.isMariaDB() {
 		f.db.Exec(t, "CREATE TABLE versioned (id int) WITH SYSTEM VERSIONING; CREATE SEQUENCE tickets")
 	}
-	expectAllowed := func(s engine.Session, sql string) {
+	expectAllowed := func(s resolver, sql string) {
 		for n, callees := range f.resolve(s, sql).Calls {
 			if callees.Builtin != engine.AllowedBuiltin {
 				t.Errorf("%s\ncall %d is not allowed", sql, n+1)
@@ -103,7 +103,7 @@ func TestReadsOnTheServer(t *testing.T) {
 
 func TestNoCallPassesForSyntax(t *testing.T) {
 	f := newFixture(t, "")
-	s := f.read().(*session)
+	s := f.read()
 	for word := range strings.FieldsSeq(syntaxWords) {
 		answers, err := s.ask(t.Context(), originQuestion(word, tight), originQuestion(word, spaced))
 		must(t, err)

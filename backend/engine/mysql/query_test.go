@@ -42,7 +42,7 @@ func TestNothingRunsOnAChangedDefinition(t *testing.T) {
 	for _, body := range []string{
 		"id FROM k WHERE id = mark()", "max(id) AS id FROM k WHERE id = (SELECT mark())", "mark() AS id UNION SELECT 2",
 	} {
-		s := f.read().(*session)
+		s := f.read()
 		f.relation(s, "v")
 		f.db.Exec(t, "ALTER VIEW v AS SELECT "+body)
 		_, err := pageOf(t, s, engine.Query{SQL: "SELECT id FROM v"})
@@ -61,8 +61,7 @@ const documents = `CREATE TABLE d (id int PRIMARY KEY, body longtext, data longb
 func TestAHugeRowIsCutOnTheServer(t *testing.T) {
 	f := newFixture(t, thousand+documents)
 	query := engine.Query{SQL: "SELECT id, body, data, id FROM d ORDER BY id DESC", MaxRows: 35, MaxCell: 1000}
-	for _, start := range []func() engine.Session{f.read, func() engine.Session { return f.write() }} {
-		s := start()
+	for _, s := range []*session{f.read(), f.write().session} {
 		f.relation(s, "d")
 		var sink cellSink
 		var before, after runtime.MemStats
@@ -78,7 +77,6 @@ func TestAHugeRowIsCutOnTheServer(t *testing.T) {
 		}
 		body, data := sink.cells[41], sink.cells[42]
 		same(t, []any{len(body.Bytes), body.Cut, len(data.Bytes), data.Cut, data.Kind}, []any{1000, true, 1000, true, engine.BinaryCell})
-		s.Close()
 		query.SQL = strings.Replace(query.SQL, ", id FROM", ", id AS again FROM", 1)
 	}
 }
@@ -182,9 +180,9 @@ func TestAWriteYieldsToOtherTransactions(t *testing.T) {
 	_, err := application.Exec(t.Context(), engine.Query{SQL: "UPDATE t SET n = 1 WHERE id = 2"})
 	must(t, err)
 	lock := engine.Query{SQL: "SELECT id FROM t ORDER BY id FOR UPDATE"}
-	for _, attempt := range []func(engine.Transaction) error{
-		func(tx engine.Transaction) error { return tx.Query(t.Context(), lock, &engine.Strings{}) },
-		func(tx engine.Transaction) error {
+	for _, attempt := range []func(*transaction) error{
+		func(tx *transaction) error { return tx.Query(t.Context(), lock, &engine.Strings{}) },
+		func(tx *transaction) error {
 			_, err := tx.Exec(t.Context(), engine.Query{SQL: "DELETE FROM t"})
 			return err
 		},

@@ -222,7 +222,7 @@ func TestRoundTripsOfAWarmRead(t *testing.T) {
 		"SELECT count(*) FROM a WHERE s = ';' AND id > ?": 3,
 	} {
 		for limit := range 3 {
-			s := f.read().(*session)
+			s := f.read()
 			s.conn.awaitRollback()
 			trips.Store(0)
 			f.resolve(s, sql)
@@ -279,7 +279,7 @@ func BenchmarkWarmRead(b *testing.B) {
 			for b.Loop() {
 				s, err := f.Read(b.Context())
 				must(b, err)
-				f.resolve(s, sql)
+				f.resolve(s.(*session), sql)
 				must(b, s.Query(b.Context(), engine.Query{SQL: sql, MaxRows: 1001}, &engine.Page{Limit: 1000, Budget: 1 << 20}))
 				s.Close()
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
 )
 
 // erTableSkipped is the warning with which information_schema leaves out a table that DDL is changing.
@@ -27,31 +28,31 @@ func (s *session) Survey(ctx context.Context, wanted func(schema string) bool) (
 		return nil, nil
 	}
 	where := " WHERE TABLE_SCHEMA IN (" + strings.Join(schemas, ", ") + ")"
-	answers, err = s.must(ctx,
-		"SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE FROM information_schema.TABLES"+where,
-		"SHOW WARNINGS",
-		"SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLUMN_KEY FROM information_schema.COLUMNS"+
-			where+" ORDER BY ORDINAL_POSITION",
-		"SHOW WARNINGS")
+	tables, err := s.listWhole(ctx, "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE FROM information_schema.TABLES"+where)
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range slices.Concat(answers[1].rows, answers[3].rows) {
-		if warning[1] == erTableSkipped {
-			return nil, engine.ErrStale
-		}
-	}
-
 	var relations []*engine.Relation
 	byTable := map[[2]string]*engine.Relation{}
-	for _, row := range answers[0].rows {
+	views := []string{"''"}
+	for _, row := range tables {
+		relation := &engine.Relation{Object: s.server.object(relationKind(row[2]), row[0], row[1])}
+		if relation.Object.Kind == policy.View {
+			views = append(views, quoteString(row[0]+"\x00"+row[1]))
+		}
 		if !s.server.isSystemSchema(row[0]) && wanted(row[0]) { // IN also matches names that differ in case
-			relation := &engine.Relation{Object: s.server.object(relationKind(row[2]), row[0], row[1])}
 			relations = append(relations, relation)
 			byTable[[2]string(row)] = relation
 		}
 	}
-	for _, row := range answers[2].rows {
+	// To name a view's columns, MariaDB would open all that lies beneath it, by every path.
+	where += ` AND CAST(CONCAT(TABLE_SCHEMA, '\0', TABLE_NAME) AS BINARY) NOT IN (` + strings.Join(views, ", ") + ")"
+	columns, err := s.listWhole(ctx, `SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLUMN_KEY
+		FROM information_schema.COLUMNS`+where+" ORDER BY ORDINAL_POSITION")
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range columns {
 		relation := byTable[[2]string(row)]
 		if relation == nil {
 			continue
@@ -63,4 +64,16 @@ func (s *session) Survey(ctx context.Context, wanted func(schema string) bool) (
 	}
 	slices.SortFunc(relations, func(a, b *engine.Relation) int { return byName(a.Object, b.Object) })
 	return relations, nil
+}
+
+// listWhole returns engine.ErrStale in place of a listing that leaves out a table.
+func (s *session) listWhole(ctx context.Context, question string) ([][]string, error) {
+	answers, err := s.must(ctx, question, "SHOW WARNINGS")
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(answers[1].rows, func(warning []string) bool { return warning[1] == erTableSkipped }) {
+		return nil, engine.ErrStale
+	}
+	return answers[0].rows, nil
 }

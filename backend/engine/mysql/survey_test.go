@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
 )
 
 const surveyed = `
 	CREATE TABLE plain (b int, a varchar(9), PRIMARY KEY (b, a)); CREATE TABLE Plain (other json);
+	CREATE VIEW PLAIN AS SELECT 1;
 	CREATE TABLE wide (c1 int, c2 enum('é', 'it''s'), c3 int INVISIBLE, c4 int AS (c1 + 1), c5 bit(3), c6 float, c7 blob,
 		c8 decimal(5, 2) unsigned, c9 point, c10 set('😀'), c11 timestamp(3) NULL, KEY (c1));
 	CREATE TABLE parts (n int) PARTITION BY HASH (n) PARTITIONS 2; CREATE TABLE ` + "`odd-name é`" + ` (n int);
@@ -28,6 +30,9 @@ func outline(r *engine.Relation) string {
 		return "none"
 	}
 	text := fmt.Sprintf("%#v", r.Object)
+	if r.Object.Kind == policy.View {
+		return text
+	}
 	for _, column := range r.Columns {
 		text += ", " + column.Name + " " + column.Type
 	}
@@ -53,7 +58,7 @@ func TestSurveyAgreesWithResolve(t *testing.T) {
 	}
 	for account, f := range accounts {
 		s := f.read()
-		relations, err := s.(engine.Surveyor).Survey(t.Context(), func(name string) bool { return name == schema })
+		relations, err := s.Survey(t.Context(), func(name string) bool { return name == schema })
 		must(t, err)
 		found := map[string]*engine.Relation{}
 		for _, relation := range relations {
@@ -73,7 +78,7 @@ func TestSurveyAgreesWithResolve(t *testing.T) {
 
 func TestSurveyLeavesOutTheSystem(t *testing.T) {
 	f := newFixture(t, "CREATE TABLE t (n int)")
-	relations, err := f.read().(engine.Surveyor).Survey(t.Context(), func(string) bool { return true })
+	relations, err := f.read().Survey(t.Context(), func(string) bool { return true })
 	must(t, err)
 	if len(relations) == 0 {
 		t.Error("nothing is listed")

@@ -1,0 +1,12 @@
+package mysql
+
+import (
+	"context"
+
+	"drawbridge/backend/engine"
+)
+
+// Resolve implements engine.Catalog.
+func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (engine.Resolved, error) {
+	return s.resolve(ctx, names, scope)
+}
