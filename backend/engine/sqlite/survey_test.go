@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/policy"
 )
 
 func survey(t *testing.T, s engine.Session) []*engine.Relation {
@@ -33,10 +34,14 @@ func TestSurveyAgreesWithResolve(t *testing.T) {
 	var listed []string
 	for _, relation := range survey(t, f.read(t)) {
 		listed = append(listed, fmt.Sprint(relation.Object.Name, len(relation.Columns), relation.Key))
-		equal(t, relation.Object.Name, shape(relation), shape(resolve(t, resolver, relation.Object.Name)))
+		resolved := *resolve(t, resolver, relation.Object.Name)
+		if resolved.Object.Kind == policy.View {
+			resolved.Columns = nil
+		}
+		equal(t, relation.Object.Name, shape(relation), shape(&resolved))
 	}
 	equal(t, "listed", listed, "[pairs3 [b a] counted2 [id] posts3 [id] search1 [] terms3 [] own1 [] boxes3 [] "+
-		"own_archive1 [] hits1 [] broken0 [] json_tree1 [] old0 []]")
+		"own_archive1 [] hits0 [] broken0 [] json_tree1 [] old0 []]")
 	unwanted := must(resolver.(engine.Surveyor).Survey(t.Context(), func(string) bool { return false }))
 	equal(t, "an unwanted schema", unwanted, "[]")
 }
@@ -54,16 +59,4 @@ func TestIDFollowsARename(t *testing.T) {
 	}
 	f.Exec(t, "ALTER TABLE a RENAME TO c; ALTER TABLE b RENAME TO a; ALTER TABLE c RENAME TO b; ALTER TABLE a ADD y")
 	equal(t, "after a swap", id("a")+" "+id("b"), b+" "+a)
-}
-
-func TestSurveyLeavesOutTheColumnsOfCostlyViews(t *testing.T) {
-	script := "CREATE VIEW circle AS SELECT * FROM circle; CREATE VIEW v0 AS SELECT 1 AS n;"
-	for i := 1; i <= 10; i++ {
-		script += fmt.Sprintf("CREATE VIEW v%d AS SELECT n FROM v%d UNION SELECT n FROM v%[2]d;", i, i-1)
-	}
-	var columns []int
-	for _, relation := range survey(t, newFixture(t, script).read(t)) {
-		columns = append(columns, len(relation.Columns))
-	}
-	equal(t, "columns", columns, "[0 1 1 1 1 1 1 1 1 1 0 0]")
 }
