@@ -67,13 +67,15 @@ func connectionIn(snapshot *storage.Snapshot, name string) (*storage.Connection,
 		return found, nil
 	}
 	if len(snapshot.Connections) == 0 {
-		return nil, storage.NoConnection(name).WithHint("Add one with `drawbridge connection add NAME URL`.")
+		return nil, storage.NoConnection(name).WithHint("Add one with `drawbridge connection add NAME URL`.").
+			WithID("connection.none")
 	}
 	var names []string
 	for i := range snapshot.Connections {
 		names = append(names, snapshot.Connections[i].Name)
 	}
-	return nil, storage.NoConnection(name).WithHint("The connections are: %s.", strings.Join(names, ", "))
+	return nil, storage.NoConnection(name).WithHint("The connections are: %s.", strings.Join(names, ", ")).
+		WithID("connection.choices")
 }
 
 // AddConnection saves a new connection, which grants nothing, and returns it as it was saved.
@@ -177,7 +179,8 @@ func (a *Admin) checkConnection(ctx context.Context, c *storage.Connection) erro
 		{"approval-threshold", c.Limits.ApprovalThreshold, greatestLimits.ApprovalThreshold},
 	} {
 		if limit.value < 0 || limit.value > limit.greatest {
-			return fault.New(fault.Invalid, "%s must be from 1 to %d, or 0 for the default", limit.name, limit.greatest)
+			return fault.New(fault.Invalid, "%s must be from 1 to %d, or 0 for the default", limit.name, limit.greatest).
+				WithID("limit.outOfRange")
 		}
 	}
 	all, err := a.Connections(ctx)
@@ -213,14 +216,16 @@ func loginsOf(c *storage.Connection) [2]login {
 func (a *Admin) keepPasswords(ctx context.Context, c, old *storage.Connection, passwords Passwords) error {
 	logins, values := loginsOf(c), [2]string{passwords.Database, passwords.SSH}
 	if passwords.SSH != "" && c.SSH == nil {
-		return fault.New(fault.Invalid, "an SSH password needs an SSH tunnel")
+		return fault.New(fault.Invalid, "an SSH password needs an SSH tunnel").WithID("ssh.passwordWithoutTunnel")
 	}
 	for i, l := range logins {
 		if values[i] != "" && *l.auth != (storage.Auth{Stored: l.auth.Stored}) {
-			return fault.New(fault.Invalid, "a password was given, and also another place to get it from").WithHint("Leave one of them out.")
+			return fault.New(fault.Invalid, "a password was given, and also another place to get it from").WithHint("Leave one of them out.").
+				WithID("password.twoGiven")
 		}
 		if values[i] == "" && l.auth.Stored != "" && l.auth.Stored != loginsOf(old)[i].auth.Stored {
-			return fault.New(fault.Invalid, "no password was given to keep in the %s", l.auth.Stored)
+			return fault.New(fault.Invalid, "no password was given to keep in the %s", l.auth.Stored).
+				WithID("password.missing")
 		}
 	}
 	for i, l := range logins {
@@ -250,7 +255,7 @@ func secretRemains(cause error) error {
 		return nil
 	}
 	return fault.New(fault.Unavailable, "the change is saved, but an old secret could not be deleted: %s", cause.Error()).
-		WithHint("Drawbridge no longer uses it.")
+		WithHint("Drawbridge no longer uses it.").WithID("secret.notDeleted")
 }
 
 // describeEdit lists the settings that differ. It leaves out password commands, which may hold a secret.

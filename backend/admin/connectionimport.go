@@ -61,7 +61,8 @@ func (a *Admin) ImportConnections(ctx context.Context, from ConnectionImport) ([
 		switch err = entry.Err; {
 		case err != nil:
 		case seen[strings.ToLower(c.Name)]:
-			err = fault.New(fault.Invalid, "an earlier connection in the file has the same name")
+			err = fault.New(fault.Invalid, "an earlier connection in the file has the same name").
+				WithID("import.duplicateName")
 		case saved != nil && connect.FormatURL(saved) == connect.FormatURL(c):
 			outcome.Status = ImportExists
 		case from.DryRun:
@@ -89,7 +90,7 @@ func (a *Admin) readConnections(file string) ([]importer.Entry, error) {
 	case file == "":
 		return importer.ReadEnvironment()
 	case a.paths.Holds(file):
-		return nil, fault.New(fault.Refused, "that file is one of Drawbridge's own stores")
+		return nil, fault.New(fault.Refused, "that file is one of Drawbridge's own stores").WithID("import.ownStore")
 	}
 	return importer.ReadFile(file)
 }

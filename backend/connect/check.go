@@ -23,28 +23,33 @@ func Check(c *storage.Connection) error {
 	}
 	if descriptor.IsFile() {
 		if c.SSH != nil || c.TLS != (storage.TLS{}) {
-			return fault.New(fault.Invalid, "a SQLite file is opened directly, without TLS or SSH")
+			return fault.New(fault.Invalid, "a SQLite file is opened directly, without TLS or SSH").
+				WithID("file.noNetwork")
 		}
 		return checkFile(c.Database)
 	}
 	switch {
 	case !isSocket(c.Host) && !isHost(c.Host):
-		return badURL(fault.New(fault.Invalid, "the host is not a name, an address or the path of a socket"))
+		return badURL(fault.New(fault.Invalid, "the host is not a name, an address or the path of a socket").
+			WithID("host.invalid"))
 	case c.Port < 0 || c.Port > 65535:
 		return badPort()
 	case strings.ContainsRune(c.Host+c.User+c.Database, 0):
-		return fault.New(fault.Invalid, "a host, user or database name cannot hold a NUL character")
+		return fault.New(fault.Invalid, "a host, user or database name cannot hold a NUL character").
+			WithID("connection.nul")
 	case c.Instance != "" && (!descriptor.Has(engine.InstanceField) || strings.ContainsFunc(c.Instance, notIn("_$#-"))):
-		return fault.New(fault.Invalid, "the instance is not the name of a SQL Server instance")
+		return fault.New(fault.Invalid, "the instance is not the name of a SQL Server instance").
+			WithID("instance.invalid")
 	case c.Auth.Integrated && !slices.Contains(descriptor.SignIns, engine.IntegratedSignIn):
 		return fault.New(fault.Invalid, "%s has no integrated authentication", descriptor.Title)
 	case c.Instance != "" && c.Port == 0 && c.SSH != nil:
-		return fault.New(fault.Invalid, "an instance's port cannot be looked up through a tunnel").WithHint("Give the port.")
+		return fault.New(fault.Invalid, "an instance's port cannot be looked up through a tunnel").WithHint("Give the port.").
+			WithID("instance.tunnel")
 	case !slices.Contains([]string{"", VerifyFull, VerifyCA, Require, Prefer, Disable}, c.TLS.Mode):
 		return fault.New(fault.Invalid, "%q is not a TLS mode", c.TLS.Mode).
-			WithHint("Choose verify-full, verify-ca, require, prefer or disable.")
+			WithHint("Choose verify-full, verify-ca, require, prefer or disable.").WithID("tls.unknownMode")
 	case c.TLS.KeyFile != "" && c.TLS.CertFile == "":
-		return fault.New(fault.Invalid, "a client key needs its certificate")
+		return fault.New(fault.Invalid, "a client key needs its certificate").WithID("tls.keyWithoutCertificate")
 	}
 	return cmp.Or(checkAuth(c.Auth), checkSSH(c.SSH))
 }
@@ -62,11 +67,12 @@ func checkAuth(auth storage.Auth) error {
 	sources := []bool{auth.Stored != "", auth.Env != "", auth.Command != "", auth.Integrated}
 	if len(slices.DeleteFunc(sources, func(set bool) bool { return !set })) > 1 {
 		return fault.New(fault.Invalid, "a password can come from only one place").
-			WithHint("Choose one of a stored password, a variable, a command and integrated authentication.")
+			WithHint("Choose one of a stored password, a variable, a command and integrated authentication.").
+			WithID("password.severalSources")
 	}
 	if strings.ContainsFunc(auth.Env, notIn("_")) {
 		return fault.New(fault.Invalid, "the password's variable must be given by its name, not its value").
-			WithHint("Write it like DB_PASSWORD, without a $.")
+			WithHint("Write it like DB_PASSWORD, without a $.").WithID("password.variableName")
 	}
 	return nil
 }

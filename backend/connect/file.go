@@ -66,17 +66,18 @@ func exists(path string) bool {
 
 func checkFile(path string) error {
 	if path == "" || path == ":memory:" {
-		return badURL(fault.New(fault.Invalid, "a SQLite connection needs a file"))
+		return badURL(fault.New(fault.Invalid, "a SQLite connection needs a file").WithID("file.required"))
 	}
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.New(fault.Invalid, "there is no file at %s", path).
-			WithHint("Drawbridge never creates a database. A relative path is written sqlite:///./name.db.")
+			WithHint("Drawbridge never creates a database. A relative path is written sqlite:///./name.db.").
+			WithID("file.missing")
 	case err != nil:
-		return fault.New(fault.Invalid, "the file %s cannot be read", path).WithCause(err)
+		return fault.New(fault.Invalid, "the file %s cannot be read", path).WithCause(err).WithID("file.unreadable")
 	case !info.Mode().IsRegular():
-		return fault.New(fault.Invalid, "%s is not a file", path)
+		return fault.New(fault.Invalid, "%s is not a file", path).WithID("file.notRegular")
 	}
 	return nil
 }
@@ -90,7 +91,8 @@ func HasSQLiteEnding(path string) bool {
 func RefuseOwnFile(paths storage.Paths, connection *storage.Connection) error {
 	if IsFile(connection) && paths.Holds(connection.Database) {
 		return fault.New(fault.Refused, "that file is one of Drawbridge's own stores").
-			WithHint("A connection cannot lead to the connections, rules, audit or undo images.")
+			WithHint("A connection cannot lead to the connections, rules, audit or undo images.").
+			WithID("file.ownStore")
 	}
 	return nil
 }

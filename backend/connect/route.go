@@ -91,7 +91,7 @@ func hopsOf(settings *storage.SSH) ([]tunnel.Hop, error) {
 		var server Draft
 		if server.setHostPort(address) != nil || !isHost(server.Host) || user == "" || strings.Contains(user, ":") {
 			return nil, fault.New(fault.Invalid,
-				"an SSH host is written user@host or user@host:port, without a password")
+				"an SSH host is written user@host or user@host:port, without a password").WithID("ssh.invalidHost")
 		}
 		port := strconv.Itoa(cmp.Or(server.Port, 22))
 		hops = append(hops, tunnel.Hop{User: user, Address: net.JoinHostPort(server.Host, port)})
@@ -160,14 +160,16 @@ func (r *route) dialFault(network string, cause error) error {
 		return failed(StepTunnel, nil, fault.From(cause))
 	case errors.As(cause, &lookup):
 		return failed(StepName, cause, fault.New(fault.Unavailable, "the database's host name cannot be resolved").
-			WithHint("Check its spelling, and whether it needs a VPN or an SSH tunnel."))
+			WithHint("Check its spelling, and whether it needs a VPN or an SSH tunnel.").WithID("host.unresolved"))
 	case network == "unix":
 		return failed(StepPort, cause, fault.New(fault.Unavailable, "the database's socket cannot be opened").
-			WithHint("Check that the server is running, the socket's path, and that this user may open it."))
+			WithHint("Check that the server is running, the socket's path, and that this user may open it.").
+			WithID("socket.unreachable"))
 	case errors.As(cause, &slow) && slow.Timeout():
 		return failed(StepPort, cause, fault.New(fault.Unavailable, "the database's port did not answer in time").
-			WithHint("Check the firewall, and whether the host needs a VPN or an SSH tunnel."))
+			WithHint("Check the firewall, and whether the host needs a VPN or an SSH tunnel.").WithID("port.timeout"))
 	}
 	return failed(StepPort, cause, fault.New(fault.Unavailable, "nothing accepts connections at the database's host and port").
-		WithHint("Check that the server is running, and that it listens on that address and port."))
+		WithHint("Check that the server is running, and that it listens on that address and port.").
+		WithID("port.closed"))
 }

@@ -46,14 +46,14 @@ func (r *route) tlsConfig(certificateName string) (*tls.Config, error) {
 		config.RootCAs = x509.NewCertPool()
 		if err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, failed(StepTLS, err, fault.New(fault.Unavailable, "the CA file cannot be read, or holds no certificate").
-				WithHint("Give a PEM file, which starts with -----BEGIN CERTIFICATE-----."))
+				WithHint("Give a PEM file, which starts with -----BEGIN CERTIFICATE-----.").WithID("tls.caUnreadable"))
 		}
 	}
 	if c.TLS.CertFile != "" {
 		certificate, err := tlsbase.ReadKeyPair(c.TLS.CertFile, cmp.Or(c.TLS.KeyFile, c.TLS.CertFile))
 		if err != nil {
 			return nil, failed(StepTLS, err, fault.New(fault.Unavailable, "the client certificate and its key cannot be loaded").
-				WithHint("Give two matching PEM files, the key without a passphrase."))
+				WithHint("Give two matching PEM files, the key without a passphrase.").WithID("tls.clientCertificate"))
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}
@@ -94,13 +94,17 @@ func certificateFault(cause error) error {
 		name    x509.HostnameError
 		invalid x509.CertificateInvalidError
 	)
-	problem := fault.New(fault.Unavailable, "the server's certificate is not signed by a trusted authority")
+	problem := fault.New(fault.Unavailable, "the server's certificate is not signed by a trusted authority").
+		WithID("tls.untrusted")
 	switch {
 	case errors.As(cause, &name):
-		problem = fault.New(fault.Unavailable, "the server's certificate is for another host name")
+		problem = fault.New(fault.Unavailable, "the server's certificate is for another host name").
+			WithID("tls.wrongHost")
 	case errors.As(cause, &invalid) && invalid.Reason == x509.Expired:
-		problem = fault.New(fault.Unavailable, "the server's certificate has expired, or is not valid yet")
+		problem = fault.New(fault.Unavailable, "the server's certificate has expired, or is not valid yet").
+			WithID("tls.expired")
 	}
 	return failed(StepTLS, cause, problem.WithHint("The operator can give the server's CA certificate (--tls-ca FILE), "+
-		"check the authority but not the name (--tls verify-ca), or encrypt without any check (--tls require)."))
+		"check the authority but not the name (--tls verify-ca), or encrypt without any check (--tls require).").
+		WithID("tls.unverified"))
 }

@@ -32,11 +32,12 @@ func (d *Draft) Parse(text string) error {
 	text = unquote(strings.TrimSpace(text))
 	switch {
 	case text == "":
-		return badURL(fault.New(fault.Invalid, "the URL is empty"))
+		return badURL(fault.New(fault.Invalid, "the URL is empty").WithID("url.empty"))
 	case len(text) > maxURL:
-		return fault.New(fault.Invalid, "the URL is longer than %d bytes", maxURL)
+		return fault.New(fault.Invalid, "the URL is longer than %d bytes", maxURL).WithID("url.tooLong")
 	case strings.ContainsFunc(text, unicode.IsControl):
-		return fault.New(fault.Invalid, "the URL holds a line break or another control character")
+		return fault.New(fault.Invalid, "the URL holds a line break or another control character").
+			WithID("url.controlCharacter")
 	}
 	scheme, rest, hasScheme := strings.Cut(strings.TrimPrefix(text, "jdbc:"), ":")
 	named := EngineNamed(scheme)
@@ -52,7 +53,8 @@ func (d *Draft) Parse(text string) error {
 	case strings.HasPrefix(rest, "//") && len(scheme) > 1:
 		return badURL(fault.New(fault.Invalid, "the URL's scheme is not one of %s", Schemes()))
 	case (strings.ContainsAny(text, "@=") || hasScheme && !hasDrive(text)) && !exists(d.absolute(text)):
-		return badURL(fault.New(fault.Invalid, "this is neither a database URL nor the path of a file"))
+		return badURL(fault.New(fault.Invalid, "this is neither a database URL nor the path of a file").
+			WithID("url.unrecognised"))
 	}
 	d.Engine, d.Database = FileEngine(), text
 	return nil
@@ -73,7 +75,7 @@ func (d *Draft) parseServerURL(rest string) error {
 		_, afterAt, _ := strings.Cut(password, "@")
 		if strings.ContainsAny(user, "/?") || strings.Contains(afterAt, "/") && !strings.ContainsAny(rest, "/:?;") {
 			return fault.New(fault.Invalid, "it is not clear which @ in the URL comes before the host").
-				WithHint("Write every other @ as %%40.")
+				WithHint("Write every other @ as %%40.").WithID("url.ambiguousHost")
 		}
 		d.User, d.Password = unescape(user), unescape(password)
 	}
@@ -133,7 +135,8 @@ func (d *Draft) setQuery(query, separators string) error {
 		case passwordSetting:
 			if next, _, _ := strings.Cut(query, "="); query != "" && meaningOf(next) == unknownSetting {
 				return fault.New(fault.Invalid, "it is not clear where the password in the URL ends").
-					WithHint("Write & in a password as %%26 and ; as %%3B, and put other settings before it.")
+					WithHint("Write & in a password as %%26 and ; as %%3B, and put other settings before it.").
+					WithID("url.ambiguousPassword")
 			}
 		case odbcSetting:
 			value = strings.ReplaceAll(value, "+", " ")
@@ -173,7 +176,8 @@ func (d *Draft) setAddress(address string) error {
 		return d.setSQLServerAddress(address)
 	}
 	if strings.Contains(address, ",") {
-		return fault.New(fault.Invalid, "the URL names several hosts").WithHint("Name one, or add a connection for each.")
+		return fault.New(fault.Invalid, "the URL names several hosts").WithHint("Name one, or add a connection for each.").
+			WithID("url.severalHosts")
 	}
 	return d.setHostPort(address)
 }
@@ -187,7 +191,8 @@ func (d *Draft) setSQLServerAddress(address string) error {
 		address = address[len("tcp:"):]
 	case strings.HasPrefix(lower, "np:"), strings.HasPrefix(lower, "lpc:"), strings.HasPrefix(lower, "(localdb)"):
 		return fault.New(fault.Invalid, "named pipes, shared memory and LocalDB are not supported").
-			WithHint("Turn on TCP/IP in SQL Server Configuration Manager, and give the host and port.")
+			WithHint("Turn on TCP/IP in SQL Server Configuration Manager, and give the host and port.").
+			WithID("url.localTransport")
 	}
 	address, port, _ := strings.Cut(address, ",")
 	address, instance, _ := strings.Cut(address, `\`)
@@ -254,9 +259,10 @@ func notIn(others string) func(rune) bool {
 }
 
 func badURL(err *fault.Error) error {
-	return err.WithHint("Write it like postgres://user@host:5432/database, or give the path of a SQLite file.")
+	return err.WithHint("Write it like postgres://user@host:5432/database, or give the path of a SQLite file.").
+		WithID("url.invalid")
 }
 
 func badPort() error {
-	return badURL(fault.New(fault.Invalid, "the port is not a number from 1 to 65535"))
+	return badURL(fault.New(fault.Invalid, "the port is not a number from 1 to 65535").WithID("port.invalid"))
 }

@@ -60,22 +60,24 @@ func ReadFile(path string) ([]Entry, error) {
 
 func unreadable(path string, cause error) error {
 	if os.IsNotExist(cause) {
-		return fault.New(fault.Invalid, "there is no file at %s", path)
+		return fault.New(fault.Invalid, "there is no file at %s", path).WithID("import.noFile")
 	}
-	return fault.New(fault.Invalid, "the file %s cannot be read", path).WithCause(cause)
+	return fault.New(fault.Invalid, "the file %s cannot be read", path).WithCause(cause).WithID("file.unreadable")
 }
 
 func read(path string, content []byte, variable func(string) (string, bool)) ([]Entry, error) {
 	if len(content) > MaxFileSize {
-		return nil, fault.New(fault.Invalid, "the file is larger than %d bytes", MaxFileSize)
+		return nil, fault.New(fault.Invalid, "the file is larger than %d bytes", MaxFileSize).WithID("import.tooLarge")
 	}
 	content, _, _ = transform.Bytes(unicodetext.BOMOverride(unicodetext.UTF8.NewDecoder()), content)
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
 	if bad := strings.IndexAny(text, "\x00\uFFFD"); bad >= 0 {
-		return nil, fault.New(fault.Invalid, "line %d is not UTF-8 text", 1+strings.Count(text[:bad], "\n")).WithHint("Save the file as UTF-8.")
+		return nil, fault.New(fault.Invalid, "line %d is not UTF-8 text", 1+strings.Count(text[:bad], "\n")).WithHint("Save the file as UTF-8.").
+			WithID("import.notText")
 	}
 	if strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
-		return nil, fault.New(fault.Invalid, "the file holds more than %d opening brackets", maxBrackets)
+		return nil, fault.New(fault.Invalid, "the file holds more than %d opening brackets", maxBrackets).
+			WithID("import.tooManyBrackets")
 	}
 	file := source{text: text, name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), dir: filepath.Dir(path), variable: variable}
 	entries, err := readerOf(text)(file)
@@ -84,7 +86,8 @@ func read(path string, content []byte, variable func(string) (string, bool)) ([]
 		return nil, err
 	case len(entries) == 0:
 		return nil, fault.New(fault.Invalid, "the file holds no connection that Drawbridge can read").
-			WithHint("It reads DB_NAME=url lines, a servers.yaml, DBHub's [[sources]], and ADO.NET connection strings.")
+			WithHint("It reads DB_NAME=url lines, a servers.yaml, DBHub's [[sources]], and ADO.NET connection strings.").
+			WithID("import.empty")
 	case len(entries) > MaxEntries:
 		return nil, tooMany()
 	}
@@ -109,7 +112,7 @@ func readerOf(text string) func(source) ([]Entry, error) {
 }
 
 func tooMany() error {
-	return fault.New(fault.Invalid, "the file holds more than %d connections", MaxEntries)
+	return fault.New(fault.Invalid, "the file holds more than %d connections", MaxEntries).WithID("import.tooMany")
 }
 
 // lineIn takes nothing but the line's number from a parser's error.
@@ -152,7 +155,7 @@ func count(name, text string) (int, error) {
 	}
 	number, err := strconv.ParseInt(text, 10, 32)
 	if err != nil || number < 1 {
-		return 0, fault.New(fault.Invalid, "%s is not a whole number above zero", name)
+		return 0, fault.New(fault.Invalid, "%s is not a whole number above zero", name).WithID("import.notNumber")
 	}
 	return int(number), nil
 }
@@ -174,10 +177,12 @@ func expand(text string, variable func(string) (string, bool)) (string, error) {
 		case value == "" && hasFallback:
 			value = fallback
 		case !isSet:
-			return "", fault.New(fault.Invalid, "it refers to the variable %s, which is not set", name).WithHint("Set it, and import again.")
+			return "", fault.New(fault.Invalid, "it refers to the variable %s, which is not set", name).WithHint("Set it, and import again.").
+				WithID("import.unsetVariable")
 		}
 		if out.WriteString(before + value); out.Len() > maxValue {
-			return "", fault.New(fault.Invalid, "a value is longer than %d bytes once its variables are filled in", maxValue)
+			return "", fault.New(fault.Invalid, "a value is longer than %d bytes once its variables are filled in", maxValue).
+				WithID("import.valueTooLong")
 		}
 		text = rest
 	}
@@ -187,4 +192,7 @@ func isVariableName(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
 }
 
-func leftBehind(setting string) fault.Text { return fault.Textf("%s was not imported", setting) }
+func leftBehind(setting string) fault.Text {
+	return fault.Textf("%s was not imported", setting).
+		WithID("import.skipped")
+}

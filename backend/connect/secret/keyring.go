@@ -88,7 +88,8 @@ func (r *osKeyring) call(ctx context.Context, operation func() (string, error)) 
 
 func keyringSilent() error {
 	return fault.New(fault.Unavailable, "the keyring did not answer in time").
-		WithHint("It may be waiting to be unlocked. Unlock it on the desktop, then try again.")
+		WithHint("It may be waiting to be unlocked. Unlock it on the desktop, then try again.").
+		WithID("keyring.timeout")
 }
 
 func keyringFault(err error) error {
@@ -97,9 +98,9 @@ func keyringFault(err error) error {
 		return errMissing
 	case errors.Is(err, keyring.ErrSetDataTooBig):
 		return fault.New(fault.Invalid, "the secret is too long for this system's keyring").
-			WithHint("Keep it in the vault, or use --password-command.")
+			WithHint("Keep it in the vault, or use --password-command.").WithID("keyring.tooLong")
 	}
 	return fault.New(fault.Unavailable, "the keyring is locked or cannot be reached").
 		WithHint("Unlock it on the desktop. Without a desktop, use the vault, --password-env or --password-command.").
-		WithCause(err)
+		WithCause(err).WithID("keyring.locked")
 }

@@ -50,7 +50,8 @@ func newLogin(ctx context.Context, settings Config) (*sshLogin, error) {
 	knownHosts, err := knownhosts.New(files...)
 	if err != nil {
 		return nil, fault.New(fault.Unavailable, "the known_hosts file cannot be read").
-			WithHint("Check its path and the line that `drawbridge connection test` names.").WithCause(err)
+			WithHint("Check its path and the line that `drawbridge connection test` names.").WithCause(err).
+			WithID("ssh.knownHostsUnreadable")
 	}
 	secret, err := settings.Secret(ctx)
 	if err != nil {
@@ -89,7 +90,7 @@ func (l *sshLogin) useKeyFile(ctx context.Context, path, passphrase string) erro
 	}
 	return fault.New(fault.Unavailable, "the SSH key cannot be read or unlocked").
 		WithHint("Check the key's path. Add it to the SSH agent, or set its passphrase with " +
-			"`drawbridge connection password NAME --ssh`.").WithCause(err)
+			"`drawbridge connection password NAME --ssh`.").WithCause(err).WithID("ssh.keyUnreadable")
 }
 
 func readKey(path, passphrase string) (ssh.Signer, error) {
@@ -172,16 +173,19 @@ func (l *sshLogin) explain(at Hop, cause error) error {
 		return cause
 	case isMismatch && len(mismatch.Want) == 0, strings.Contains(cause.Error(), "no authorities for hostname"):
 		problem = fault.New(fault.Unavailable, "the SSH server is not in known_hosts").
-			WithHint("The operator can connect once with ssh, and accept the key after checking its fingerprint.")
+			WithHint("The operator can connect once with ssh, and accept the key after checking its fingerprint.").
+			WithID("ssh.unknownHost")
 	case isMismatch, errors.As(cause, &revoked):
 		problem = fault.New(fault.Unavailable, "the SSH server's key is revoked, or is not the one in known_hosts").
-			WithHint("Someone may be posing as the server. Ask its administrator before changing known_hosts.")
+			WithHint("Someone may be posing as the server. Ask its administrator before changing known_hosts.").
+			WithID("ssh.changedHostKey")
 	case strings.Contains(cause.Error(), "unable to authenticate"):
 		problem = fault.New(fault.Unavailable, "the SSH server did not accept the user with any key or password").
-			WithHint("Check the user, and give a key (--ssh-key), load one into the SSH agent, or set a password.")
+			WithHint("Check the user, and give a key (--ssh-key), load one into the SSH agent, or set a password.").
+			WithID("ssh.loginRefused")
 	default:
 		problem = fault.New(fault.Unavailable, "the SSH server cannot be reached").
-			WithHint("Check its host and port. Aliases in ~/.ssh/config are not read.")
+			WithHint("Check its host and port. Aliases in ~/.ssh/config are not read.").WithID("ssh.unreachable")
 	}
 	return problem.WithCause(fmt.Errorf("%s@%s: %w", at.User, at.Address, cause))
 }

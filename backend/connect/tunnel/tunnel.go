@@ -171,11 +171,12 @@ func forwardFault(cause error) error {
 		return cause
 	case errors.As(cause, &refusal) && refusal.Reason == ssh.Prohibited:
 		return fault.New(fault.Unavailable, "the SSH server does not allow forwarding to the database").
-			WithHint("Its administrator can check AllowTcpForwarding and PermitOpen.").WithCause(cause)
+			WithHint("Its administrator can check AllowTcpForwarding and PermitOpen.").WithCause(cause).
+			WithID("ssh.noForwarding")
 	}
 	return fault.New(fault.Unavailable, "the SSH server cannot reach the database's host and port").
 		WithHint("Give the host and port as the SSH server sees them, and check that the database is running.").
-		WithCause(fmt.Errorf("%w: %w", ErrBeyondTunnel, cause))
+		WithCause(fmt.Errorf("%w: %w", ErrBeyondTunnel, cause)).WithID("ssh.databaseUnreachable")
 }
 
 // withDeadlines adds what an SSH channel lacks, and drivers rely on to stop a statement.
