@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/postgres/oid"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 )
@@ -42,17 +44,17 @@ func encode(args []engine.Value) (*bound, error) {
 		case engine.JSON:
 			b.add(0, []byte(value))
 		case bool:
-			b.add(boolType, strconv.AppendBool(nil, value))
+			b.add(oid.Bool, strconv.AppendBool(nil, value))
 		case int64:
 			if math.MinInt32 <= value && value <= math.MaxInt32 {
-				b.add(int4Type, strconv.AppendInt(nil, value, 10))
+				b.add(oid.Int4, strconv.AppendInt(nil, value, 10))
 			} else {
-				b.add(int8Type, strconv.AppendInt(nil, value, 10))
+				b.add(oid.Int8, strconv.AppendInt(nil, value, 10))
 			}
 		case engine.Decimal:
-			b.add(numericType, []byte(value))
+			b.add(oid.Numeric, []byte(value))
 		case []byte:
-			b.add(byteaType, append([]byte{}, value...))
+			b.add(oid.Bytea, append([]byte{}, value...))
 			b.formats[len(b.formats)-1] = 1
 		default:
 			return nil, fault.New(fault.Invalid, "a value of type %T cannot be bound", arg)
@@ -61,7 +63,7 @@ func encode(args []engine.Value) (*bound, error) {
 	return b, nil
 }
 
-func (b *bound) add(typ oid, value []byte) {
+func (b *bound) add(typ oid.OID, value []byte) {
 	b.types, b.values, b.formats = append(b.types, uint32(typ)), append(b.values, value), append(b.formats, 0)
 }
 
@@ -73,7 +75,7 @@ const takesAnyType = "concat concat_ws format count num_nulls num_nonnulls row p
 // parameter. Each gets a typed copy, so that "$1 IS NULL OR day > $1" still compares dates. A JSON array in
 // ANY or ALL becomes an array.
 func (b *bound) settle(args []engine.Value) error {
-	tokens, err := syntax.Scan(b.sql, sqltext.Limits{Bytes: math.MaxInt, Tokens: math.MaxInt, Depth: math.MaxInt})
+	tokens, err := grammar.Syntax.Scan(b.sql, sqltext.Limits{Bytes: math.MaxInt, Tokens: math.MaxInt, Depth: math.MaxInt})
 	if err != nil {
 		return err
 	}
@@ -100,26 +102,26 @@ func (b *bound) settle(args []engine.Value) error {
 		whole := before.IsAny("(", ",") && tokens.At(i+1).IsAny(")", ",")
 		tested := testsForNull(tokens, i+1) && (before.Class != sqltext.Symbol || before.IsAny("(", ",")) ||
 			before.Is("(") && tokens.At(i+1).Is(")") && testsForNull(tokens, i+2) && tokens.At(i-2).IsAny("(", ",", "select", "where", "and", "or", "not", "when")
-		if !tested && (!whole || !wordIn(takesAnyType, caller)) {
+		if !tested && (!whole || !sqltext.InList(takesAnyType, caller)) {
 			inferred[n] = true
-			if list, ok := args[n].(engine.JSON); ok && whole && wordIn("any all some", caller) {
+			if list, ok := args[n].(engine.JSON); ok && whole && sqltext.InList("any all some", caller) {
 				b.values[n] = []byte(arrayLiteral(list, engine.OtherClass))
 			}
 			continue
 		}
 		if copies[n] == 0 {
-			typ := textType
+			typ := oid.Text
 			if _, ok := args[n].(engine.JSON); ok {
-				typ = jsonType
+				typ = oid.JSON
 			}
 			b.add(typ, b.values[n])
 			copies[n] = len(b.values)
 		}
-		edits = append(edits, sqltext.Edit{Span: token.Span, With: syntax.Placeholder(copies[n])})
+		edits = append(edits, sqltext.Edit{Span: token.Span, With: grammar.Syntax.Placeholder(copies[n])})
 	}
 	for n := range args {
 		if b.types[n] == 0 && !inferred[n] {
-			b.types[n] = uint32(textType)
+			b.types[n] = uint32(oid.Text)
 		}
 	}
 	b.sql = sqltext.Splice(b.sql, sqltext.Whole(b.sql), edits)
@@ -140,7 +142,7 @@ func (b *bound) typeAsText(message string) bool {
 	if n < 1 || n > len(b.types) || b.types[n-1] != 0 {
 		return false
 	}
-	b.types[n-1] = uint32(textType)
+	b.types[n-1] = uint32(oid.Text)
 	return true
 }
 

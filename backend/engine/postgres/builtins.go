@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/postgres/oid"
+	"drawbridge/backend/engine/sqltext"
 )
 
 // The allowlist takes the server's immutable functions, which by definition compute from their arguments
@@ -33,10 +36,6 @@ const (
 	computingExtensions = "citext pg_trgm pgcrypto unaccent hstore ltree uuid-ossp vector fuzzystrmatch cube earthdistance " +
 		"intarray seg btree_gin btree_gist tsm_system_rows tsm_system_time"
 
-	// rowTriggers are compiled trigger functions that change only the row at hand.
-	rowTriggers = "tsvector_update_trigger tsvector_update_trigger_column suppress_redundant_updates_trigger " +
-		"moddatetime insert_username autoinc"
-
 	// lookupTypes turn an object's name into its number and back, which tells whether it exists.
 	lookupTypes = "regclass regtype regproc regprocedure regoper regoperator regrole regnamespace regcollation aclitem"
 )
@@ -47,36 +46,31 @@ var olderBuiltins = map[string]struct {
 	until int
 }{"extract": {"date_part", 14}, "similar_to_escape": {"similar_escape", 13}}
 
-// isLookup reports whether the type is one of lookupTypes, or cstring, which input functions take.
-func (o oid) isLookup() bool {
-	return slices.Contains([]oid{24, 1033, 1034, 2202, 2203, 2204, 2205, 2206, 2275, 4089, 4096, 4191}, o)
-}
-
 // verdict is NotBuiltin for a routine that needs a rule.
 func (h *routineHead) verdict() engine.Builtin {
-	pure := h.Volatility == "i" && !slices.ContainsFunc(h.Parameters, oid.isLookup) && !slices.ContainsFunc(h.Results, oid.isLookup)
+	pure := h.Volatility == "i" && !slices.ContainsFunc(h.Parameters, oid.OID.IsLookup) && !slices.ContainsFunc(h.Results, oid.OID.IsLookup)
 	switch {
 	case h.Constructor:
 		return engine.AllowedBuiltin
-	case !h.OID.builtin() && h.Extension == "":
+	case !h.OID.IsBuiltin() && h.Extension == "":
 		return engine.NotBuiltin
-	case wordIn(catalogueReaders, h.Name):
+	case sqltext.InList(catalogueReaders, h.Name):
 		return engine.ForbiddenBuiltin
-	case !h.OID.builtin():
-		if pure && h.Compiled || wordIn(computingExtensions, h.Extension) ||
+	case !h.OID.IsBuiltin():
+		if pure && h.Compiled || sqltext.InList(computingExtensions, h.Extension) ||
 			h.Extension == "postgis" && (pure || strings.HasPrefix(h.Name, "st_")) {
 			return engine.AllowedBuiltin
 		}
 		return engine.NotBuiltin
-	case h.Schema != systemSchema:
+	case h.Schema != grammar.SystemSchema:
 		return engine.ForbiddenBuiltin
-	case pure && !strings.HasPrefix(h.Name, "pg_"), wordIn(computingBuiltins, h.Name):
+	case pure && !strings.HasPrefix(h.Name, "pg_"), sqltext.InList(computingBuiltins, h.Name):
 		return engine.AllowedBuiltin
-	case wordIn(triggerBuiltins, h.Name):
+	case sqltext.InList(triggerBuiltins, h.Name):
 		return engine.TriggerBuiltin
 	}
 	for prefix := range strings.SplitSeq(computingPrefixes, " ") {
-		if strings.HasPrefix(h.Name, prefix) && !slices.ContainsFunc(h.Parameters, oid.isLookup) {
+		if strings.HasPrefix(h.Name, prefix) && !slices.ContainsFunc(h.Parameters, oid.OID.IsLookup) {
 			return engine.AllowedBuiltin
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/postgres/oid"
 	"drawbridge/backend/policy"
 )
 
@@ -17,7 +19,7 @@ const (
 )
 
 type castRow struct {
-	Source, Target oid
+	Source, Target oid.OID
 	Context        string
 	Routine        *routineHead
 }
@@ -29,7 +31,7 @@ func (c castRow) judged() bool {
 
 // demandedTypes are those that the syntax assigns values to: in conditions, limits, subscripts, window frames,
 // samples and XML, and in PL/pgSQL's own variables.
-var demandedTypes = []oid{boolType, int4Type, int8Type, float4Type, float8Type, textType, textArrayType, xmlType, nameType, oidType}
+var demandedTypes = []oid.OID{oid.Bool, oid.Int4, oid.Int8, oid.Float4, oid.Float8, oid.Text, oid.TextArray, oid.XML, oid.Name, oid.Identifier}
 
 // mayCast reports whether the text may apply the cast.
 func (r *resolver) mayCast(cast castRow) bool {
@@ -38,13 +40,13 @@ func (r *resolver) mayCast(cast castRow) bool {
 		return false
 	case cast.Context == implicitCast, cast.Context == sortOrder:
 		return r.occurs(cast.Target)
-	case cast.Target.class() == engine.JSONClass && !cast.Source.builtin(): // to_json and its kin use it unasked
+	case cast.Target.Class() == engine.JSONClass && !cast.Source.IsBuiltin(): // to_json and its kin use it unasked
 		return true
 	case r.anyHolds(r.named, cast.Target):
 		return true
 	}
 	return cast.Context == assignmentCast && (slices.Contains(demandedTypes, cast.Target) || r.anyHolds(r.filled, cast.Target) ||
-		(r.present[everyType] || r.present[anyField]) && r.occurs(cast.Target))
+		(r.present[grammar.EveryType] || r.present[grammar.AnyField]) && r.occurs(cast.Target))
 }
 
 // castRoutines returns what the casts that pass the test run.
@@ -65,7 +67,7 @@ func (r *resolver) castRoutines(applies func(castRow) bool) []*engine.Routine {
 }
 
 // takes notes the parameters that an implicit cast can supply with a value of a new type.
-func (r *resolver) takes(parameters []oid) {
+func (r *resolver) takes(parameters []oid.OID) {
 	for _, cast := range r.casts {
 		if cast.Context == implicitCast && slices.Contains(parameters, cast.Target) && cast.judged() {
 			r.note(cast.Target)
@@ -83,7 +85,7 @@ func (r *resolver) fill(table engine.Name, columns []string) {
 		return
 	}
 	if r.filled == nil {
-		r.filled = map[oid]bool{}
+		r.filled = map[oid.OID]bool{}
 	}
 	all := columns == nil || slices.ContainsFunc(columns, func(name string) bool { return row.column(name) == nil })
 	for _, column := range row.Columns {

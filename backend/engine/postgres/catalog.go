@@ -8,6 +8,9 @@ import (
 	"sync/atomic"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/postgres/oid"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
@@ -30,7 +33,7 @@ func objects(names []relationName) (list []policy.Object) {
 }
 
 type relationRow struct {
-	OID, RowType       oid
+	OID, RowType       oid.OID
 	Kind, Extension    string
 	Temporary, Related bool
 	Returns            bool // the account can read the rows that it inserts
@@ -44,19 +47,19 @@ type relationRow struct {
 type columnRow struct {
 	Number                           int
 	Name, Type, Category, Expression string
-	TypeOID, Base, Core              oid // Core is what lies beneath a user's domains and arrays
+	TypeOID, Base, Core              oid.OID // Core is what lies beneath a user's domains and arrays
 	Nullable, Identity, Generated    bool
 }
 
 func (c columnRow) column() engine.Column {
 	core := cmp.Or(c.Core, c.TypeOID)
 	column := engine.Column{
-		Name: c.Name, ID: c.Number, Type: c.Type, Class: cmp.Or(c.Base, c.TypeOID).class(),
+		Name: c.Name, ID: c.Number, Type: c.Type, Class: cmp.Or(c.Base, c.TypeOID).Class(),
 		Nullable: c.Nullable, Identity: c.Identity, Generated: c.Generated, Expression: c.Expression,
 	}
 	if c.Category == "A" || strings.HasSuffix(c.Type, "[]") { // only a user's type comes with its category
-		column.FromList = func(list engine.JSON) string { return arrayLiteral(list, cmp.Or(elementTypes[core], core).class()) }
-	} else if class := core.class(); class == engine.BinaryClass || class == engine.JSONClass {
+		column.FromList = func(list engine.JSON) string { return arrayLiteral(list, cmp.Or(elementTypes[core], core).Class()) }
+	} else if class := core.Class(); class == engine.BinaryClass || class == engine.JSONClass {
 		column.Class = class
 	}
 	return column
@@ -67,13 +70,8 @@ type familyRow struct {
 	Computed               map[string]string // the descendants' own expressions, by column
 }
 
-type viewRow struct {
-	Text  string
-	Bound []routineName
-}
-
 // readable leaves out indexes, sequences, composite types and other sessions' tables.
-func (r *relationRow) readable() bool { return wordIn("r p f t v m", r.Kind) && !r.Temporary }
+func (r *relationRow) readable() bool { return sqltext.InList("r p f t v m", r.Kind) && !r.Temporary }
 
 func (r *relationRow) isView() bool { return r.Kind == "v" || r.Kind == "m" }
 
@@ -84,10 +82,17 @@ func (r *relationRow) column(name string) *columnRow {
 	return nil
 }
 
+func (r *relationRow) columnNames() (names []string) {
+	for _, column := range r.Columns {
+		names = append(names, column.Name)
+	}
+	return names
+}
+
 // details are the further facts that a relation is made from.
 func (r *relationRow) details() []factKey {
 	switch {
-	case r.isView() && !r.OID.builtin():
+	case r.isView() && !r.OID.IsBuiltin():
 		return []factKey{keyOf(viewFact, r.OID)}
 	case r.Related && r.readable():
 		return []factKey{keyOf(familyFact, r.OID)}
@@ -107,13 +112,13 @@ func first[T any](ctx context.Context, s *session, keys []factKey) (*T, factKey,
 
 func (s *session) relation(ctx context.Context, row *relationRow, key factKey) (*engine.Relation, error) {
 	var (
-		view   *viewRow
+		view   *grammar.View
 		family = &familyRow{}
 		err    error
 	)
 	for _, detail := range row.details() {
 		if detail.kind == viewFact {
-			view, err = use[viewRow](ctx, s, detail)
+			view, err = use[grammar.View](ctx, s, detail)
 		} else {
 			family, err = use[familyRow](ctx, s, detail)
 		}
@@ -138,17 +143,15 @@ func (s *session) relation(ctx context.Context, row *relationRow, key factKey) (
 		relation.Key = row.key()
 	}
 	switch {
-	case row.isView() && row.OID.builtin():
+	case row.isView() && row.OID.IsBuiltin():
 		// A rule that names the server's own view is all that it needs.
 		relation.Definition = &engine.Definition{Digest: engine.Digest(relation.Object.String())}
 	case row.isView() && view == nil:
 		return nil, s.stale()
 	case row.isView():
-		relation.Definition = viewDefinition(view)
+		relation.Definition = view.Read()
 		relation.Definition.Inlinable = row.Kind == "v"
-		for _, column := range row.Columns {
-			relation.Definition.Columns = append(relation.Definition.Columns, column.Name)
-		}
+		relation.Definition.Columns = row.columnNames()
 	}
 	row.built.CompareAndSwap(nil, relation)
 	return row.built.Load(), nil
@@ -188,8 +191,8 @@ func (s *session) TracksInsert(table *engine.Relation, _ []string, _ bool) bool 
 }
 
 func (s *session) NewObject(ctx context.Context, kind policy.Kind, name engine.Name) (policy.Object, error) {
-	if name.Object == "" || len(name.Object) > maxName || len(name.Schema) > maxName {
-		return policy.Object{}, badLength()
+	if name.Object == "" || len(name.Object) > grammar.MaxName || len(name.Schema) > grammar.MaxName {
+		return policy.Object{}, grammar.BadLength()
 	}
 	if !kind.InSchema() {
 		return policy.Object{Kind: kind, Name: name.Object}, nil
@@ -205,3 +208,6 @@ func (s *session) NewObject(ctx context.Context, kind policy.Kind, name engine.N
 	}
 	return objectIn(kind, name.Schema, name.Object), nil
 }
+
+// elementTypes has the built-in arrays whose elements a client does not write as the server reads them.
+var elementTypes = map[oid.OID]oid.OID{199: oid.JSON, 1001: oid.Bytea, 3807: oid.JSONB}

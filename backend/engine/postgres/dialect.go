@@ -6,27 +6,23 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/postgres/oid"
 	"drawbridge/backend/engine/sqltext"
-	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
 
-var syntax = &sqltext.Syntax{
-	NameQuotes: `"`, StringQuotes: "'", DollarQuotes: true, NestedComments: true, LineEnds: "\n\r", Variables: "$",
-	Placeholder: func(n int) string { return "$" + strconv.Itoa(n) },
-	Standin:     "$1",
-}
-
-// maxName is the length in bytes at which the server cuts a name short.
-const maxName = 63
-
-func badLength() error { return fault.New(fault.Invalid, "a name must be 1 to %d bytes long", maxName) }
-
 type dialect struct{}
 
-func (dialect) Syntax() *sqltext.Syntax { return syntax }
+func (dialect) Syntax() *sqltext.Syntax { return grammar.Syntax }
 
-func (dialect) Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+func (dialect) Quote(name string) string { return grammar.Quote(name) }
+
+func (dialect) Parse(sql string) (*engine.Statement, error) { return grammar.Parse(sql) }
+
+func (d dialect) Create(spec engine.CreateSpec) (*engine.Creation, error) {
+	return grammar.Create(d, spec)
+}
 
 func (d dialect) Mask(style policy.Style, column engine.Column, key string) string {
 	name := d.Quote(column.Name)
@@ -72,14 +68,14 @@ func (dialect) Literal(column engine.Column, value string) string {
 
 // literalType is the column's type, or else one without its length: a cast would cut a value short, where an
 // assignment fails. The oid is zero for the column's own.
-func literalType(column engine.Column) (string, oid) {
+func literalType(column engine.Column) (string, oid.OID) {
 	switch typ := column.Type; {
 	case column.Class == engine.TextClass:
-		return "pg_catalog.text", textType
+		return "pg_catalog.text", oid.Text
 	case strings.HasPrefix(typ, "character(") || strings.HasPrefix(typ, "character varying"):
-		return "pg_catalog.text[]", textArrayType
+		return "pg_catalog.text[]", oid.TextArray
 	case strings.HasPrefix(typ, "bit(") || strings.HasPrefix(typ, "bit varying("):
-		return "pg_catalog.varbit" + typ[strings.IndexByte(typ, ')')+1:], varbitType
+		return "pg_catalog.varbit" + typ[strings.IndexByte(typ, ')')+1:], oid.Varbit
 	}
 	return column.Type, 0
 }
@@ -124,13 +120,3 @@ func (dialect) UpdateVerb() string { return "UPDATE" }
 
 // MaxArgs leaves room below the protocol's 65,535 for the copies that bind makes.
 func (dialect) MaxArgs() int { return 60_000 }
-
-// wordIn reports whether a list that spaces separate has the word.
-func wordIn(list, word string) bool {
-	for candidate := range strings.SplitSeq(list, " ") {
-		if candidate == word {
-			return true
-		}
-	}
-	return false
-}

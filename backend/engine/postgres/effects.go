@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/policy"
 )
 
 type foreignKeyRow struct {
@@ -76,4 +78,30 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 	}
 	row.built.CompareAndSwap(nil, effects)
 	return row.built.Load(), nil
+}
+
+type triggerRow struct {
+	grammar.Trigger
+	On   relationName
+	Name string
+}
+
+// read returns the trigger once for each scope that it may run in.
+func (t *triggerRow) read(table *relationRow) []engine.Trigger {
+	trigger, deferred := t.Read(engine.Name{Schema: t.On.Schema, Object: t.On.Name}, table.columnNames())
+	trigger.Object = objectIn(policy.Trigger, t.On.Schema, t.Name)
+	if t.Function == nil || t.Function.Code == nil {
+		return []engine.Trigger{trigger}
+	}
+	shift := shiftOf(t.Function.Code)
+	trigger.Definition.Shift = shift
+	if !deferred {
+		return []engine.Trigger{trigger}
+	}
+	// At the commit the search path is the session's again. So is the role, until version 18.
+	asFired := trigger
+	asFired.Definition = new(*trigger.Definition)
+	asFired.Definition.Shift = func(outer engine.Scope) engine.Scope { return shift(engine.Scope{roleOf(outer)}) }
+	trigger.Definition.Shift = func(engine.Scope) engine.Scope { return shift(nil) }
+	return []engine.Trigger{trigger, asFired}
 }

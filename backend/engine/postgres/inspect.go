@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
 	"drawbridge/backend/policy"
 )
 
@@ -76,11 +77,11 @@ func (s *session) Sources(ctx context.Context, object policy.Object) (sources []
 	name := [][]byte{[]byte(object.Schema), []byte(object.Name)}
 	switch object.Kind { //nolint:exhaustive // the rest have no code
 	case policy.View:
-		var views []viewRow
-		views, err = ask[viewRow](ctx, s, `SELECT pg_get_viewdef(oid) AS text FROM pg_class
+		var views []grammar.View
+		views, err = ask[grammar.View](ctx, s, `SELECT pg_get_viewdef(oid) AS text FROM pg_class
 WHERE relkind IN ('v', 'm') AND relname = $2::text AND relnamespace = `+schema, name...)
 		for _, view := range views {
-			add(view.query())
+			add(view.Query())
 		}
 	case policy.Function, policy.Procedure:
 		var routines []*routineRow
@@ -88,7 +89,7 @@ WHERE relkind IN ('v', 'm') AND relname = $2::text AND relnamespace = `+schema, 
 WHERE p.proname = $2::text AND p.pronamespace = `+schema+` ORDER BY p.oid`, name...)
 		for _, routine := range routines {
 			if routine.Code != nil && routine.object().Kind == object.Kind {
-				add(routine.source())
+				add(routine.Source())
 			}
 		}
 	case policy.Trigger:
@@ -97,7 +98,7 @@ WHERE p.proname = $2::text AND p.pronamespace = `+schema+` ORDER BY p.oid`, name
 		triggers, err = ask[triggerRow](ctx, s, triggerRows(`t.tgname = $2::text AND t.tgrelid`+inSchema)+` UNION ALL `+
 			ruleRows(`w.rulename = $2::text AND w.ev_class`+inSchema), name...)
 		for _, trigger := range triggers {
-			add(trigger.source())
+			add(trigger.Source())
 		}
 	}
 	return sources, err

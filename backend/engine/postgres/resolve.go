@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/postgres/oid"
 )
 
 // resolver binds the names of one text. It keeps the first error, after which its answers mean nothing.
@@ -19,7 +21,7 @@ type resolver struct {
 	casts   []castRow
 	// present are the user-defined types whose values the text has, named the types that it casts to, and
 	// filled those of the columns that it writes.
-	present, named, filled map[oid]bool
+	present, named, filled map[oid.OID]bool
 }
 
 func get[T any](r *resolver, key factKey) (value T) {
@@ -36,12 +38,12 @@ func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine
 	own := factKey{kind: sessionFact}
 	if _, known := s.facts.Peek(own); !known {
 		// To guess the usual search path saves a new connection a round trip.
-		usual := place{schemas: []string{systemSchema, "public"}}
+		usual := place{schemas: []string{grammar.SystemSchema, "public"}}
 		if err := s.load(ctx, append(usual.questions(names), own)...); err != nil {
 			return engine.Resolved{}, err
 		}
 	}
-	r := &resolver{session: s, ctx: ctx, tables: map[engine.Name]*relationRow{}, present: map[oid]bool{}, named: map[oid]bool{}}
+	r := &resolver{session: s, ctx: ctx, tables: map[engine.Name]*relationRow{}, present: map[oid.OID]bool{}, named: map[oid.OID]bool{}}
 	if r.place, r.err = s.place(ctx, scope); r.err != nil {
 		return engine.Resolved{}, r.err
 	}
@@ -85,9 +87,9 @@ func (p place) questions(names *engine.Names) []factKey {
 		switch {
 		case call.Kind == engine.OperatorCall:
 			keys = append(keys, p.keys(operatorFact, call.Name)...)
-		case call.Kind != engine.CastCall && detailOf(call).tables == nil:
+		case call.Kind != engine.CastCall && grammar.DetailOf(call).Tables == nil:
 			keys = append(keys, p.keys(routinesFact, call.Name)...)
-		case call.Kind == engine.CastCall && detailOf(call).mention == 0:
+		case call.Kind == engine.CastCall && grammar.DetailOf(call).Mention == 0:
 			keys = append(keys, p.keys(typeFact, call.Name)...)
 		}
 	}

@@ -5,52 +5,39 @@ import (
 	"sync"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/postgres/oid"
 	"drawbridge/backend/policy"
 )
 
-type routineName struct {
-	OID          oid
-	Schema, Name string
-}
-
 // routineHead is enough of a routine to tell whether a call may mean it, and whether the allowlist has it.
 type routineHead struct {
-	routineName
-	Kind, Volatility, Extension string
-	Compiled                    bool
-	Constructor                 bool // the server made it for a range type
-	Parameters, Results         []oid
-	Defaults                    int
-	Variadic                    oid
+	grammar.Routine
+	Volatility          string
+	Constructor         bool // the server made it for a range type
+	Parameters, Results []oid.OID
+	Defaults            int
+	Variadic            oid.OID
 }
 
 type routineRow struct {
 	routineHead
-	Code *routineCode // nil for the server's own
 
 	definition *engine.Definition
 	parsed     sync.Once
 }
 
-type routineCode struct {
-	Signature, Owner, Body, Text string
-	Definer                      bool
-	Anonymous                    bool // it returns records whose fields it does not declare
-	Settings                     []string
-	Bound                        []routineName
-}
-
 type operatorRow struct {
-	Operands []oid
+	Operands []oid.OID
 	Routines []routineHead
 }
 
 func (r *resolver) functions(call engine.CallRef) (callees engine.Callees) {
-	detail := detailOf(call)
-	if r.isColumn(call.Name.Object, detail.tables) {
+	detail := grammar.DetailOf(call)
+	if r.isColumn(call.Name.Object, detail.Tables) {
 		return callees
 	}
-	if older, renamed := olderBuiltins[call.Name.Object]; renamed && call.Name.Schema == systemSchema && r.conn.major() < older.until {
+	if older, renamed := olderBuiltins[call.Name.Object]; renamed && call.Name.Schema == grammar.SystemSchema && r.conn.major() < older.until {
 		call.Name.Object = older.name
 	}
 	var named []*routineRow
@@ -58,13 +45,13 @@ func (r *resolver) functions(call engine.CallRef) (callees engine.Callees) {
 		named = append(named, get[[]*routineRow](r, key)...)
 	}
 	candidates := r.overloads(named, call)
-	if detail.exact != 0 && len(candidates) == 0 && r.err == nil {
+	if detail.Exact != 0 && len(candidates) == 0 && r.err == nil {
 		r.err = r.stale() // it has been renamed
 	}
 	for _, row := range candidates {
 		verdict := row.verdict()
 		// Unless pg_typeof is shown, a literal could be coerced to its type, which looks up a name.
-		if row.OID.builtin() && (row.Name == "pg_typeof" && detail.shown || detail.typeNamed) {
+		if row.OID.IsBuiltin() && (row.Name == "pg_typeof" && detail.Shown || detail.TypeNamed) {
 			verdict = engine.AllowedBuiltin
 		}
 		callees.Builtin = stricter(callees.Builtin, verdict)
@@ -93,7 +80,7 @@ func (r *resolver) isColumn(name string, tables []engine.Name) bool {
 
 func (r *resolver) operators(call engine.CallRef) engine.Callees {
 	callees := engine.Callees{Builtin: engine.AllowedBuiltin}
-	arguments := detailOf(call).arguments
+	arguments := grammar.DetailOf(call).Arguments
 	for _, key := range r.keys(operatorFact, call.Name) {
 		for _, operator := range get[[]operatorRow](r, key) {
 			if call.Arity >= 0 && len(operator.Operands) != call.Arity {
@@ -120,16 +107,19 @@ func (r *resolver) count(head *routineHead, callees *engine.Callees) {
 	r.note(head.Results...)
 	r.takes(head.Parameters)
 	if verdict == engine.NotBuiltin {
-		callees.Routines = append(callees.Routines, r.functions(boundCall(head.routineName)).Routines...)
+		callees.Routines = append(callees.Routines, r.functions(grammar.BoundCall(head.RoutineName)).Routines...)
 	}
 }
 
 func (r *resolver) routine(row *routineRow) *engine.Routine {
 	r.reachesRoutines = true
 	if row.Code.Anonymous {
-		r.note(everyType)
+		r.note(grammar.EveryType)
 	}
-	row.parsed.Do(func() { row.definition = row.read() })
+	row.parsed.Do(func() {
+		row.definition = row.Read()
+		row.definition.Shift = shiftOf(row.Code)
+	})
 	return &engine.Routine{Object: row.object(), Signature: row.Code.Signature, Definition: row.definition}
 }
 
@@ -139,8 +129,4 @@ func (h *routineHead) object() policy.Object {
 		kind = policy.Procedure
 	}
 	return ownedBy(h.Extension, objectIn(kind, h.Schema, h.Name))
-}
-
-func boundCall(to routineName) engine.CallRef {
-	return engine.CallRef{Name: engine.Name{Schema: to.Schema, Object: to.Name}, Arity: -1, Detail: &callDetail{exact: to.OID}}
 }

@@ -11,23 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/oid"
 )
-
-func (o oid) cellKind() engine.CellKind {
-	switch o { //nolint:exhaustive // most types need no treatment
-	case int2Type, int4Type, int8Type, oidType:
-		return engine.IntegerCell
-	case float4Type, float8Type:
-		return engine.FloatCell
-	case boolType:
-		return engine.BoolCell
-	case byteaType:
-		return engine.BinaryCell
-	case jsonType, jsonbType:
-		return engine.JSONCell
-	}
-	return engine.TextCell
-}
 
 var errBadRow = errors.New("the server sent a malformed row")
 
@@ -54,7 +39,7 @@ func (r *rowReader) describe(in *bufio.Reader, size int, sink engine.Sink) error
 	names := make([]string, len(description.Fields))
 	for i, field := range description.Fields {
 		names[i] = string(field.Name)
-		r.kinds = append(r.kinds, oid(field.DataTypeOID).cellKind())
+		r.kinds = append(r.kinds, oid.OID(field.DataTypeOID).CellKind())
 	}
 	if sink != nil {
 		sink.Columns(names)

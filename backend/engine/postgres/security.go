@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
@@ -16,7 +17,7 @@ type roleRow struct {
 }
 
 func (s *session) role(ctx context.Context, name string) (roleRow, error) {
-	if strings.HasPrefix(name, "pg_") || wordIn("public none", name) {
+	if strings.HasPrefix(name, "pg_") || sqltext.InList("public none", name) {
 		return roleRow{}, fault.New(fault.Refused, "the name %s belongs to PostgreSQL itself", name)
 	}
 	rows, err := ask[roleRow](ctx, s, `WITH RECURSIVE ours (oid) AS (SELECT oid FROM pg_roles WHERE rolname IN (CURRENT_USER, SESSION_USER)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/oid"
 	"drawbridge/backend/policy"
 )
 
@@ -33,7 +34,7 @@ func ancestorsOf(table string) string {
 
 type surveyRow struct {
 	relationName
-	OID       oid
+	OID       oid.OID
 	Columns   []columnRow
 	Key       []string
 	Ancestors []relationName

@@ -3,16 +3,16 @@ package postgres
 import (
 	"strings"
 
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
 )
-
-const systemSchema = "pg_catalog"
 
 // structureCatalogues are the server's tables and views that describe only structure. Any other may hold values
 // from tables, other people's statements or credentials. Among those are pg_roles and pg_user, which show each role's
 // settings, and all that shows the options of foreign servers and tables.
 var structureCatalogues = map[string]string{
-	systemSchema: "pg_aggregate pg_am pg_amop pg_amproc pg_attrdef pg_attribute pg_auth_members " +
+	grammar.SystemSchema: "pg_aggregate pg_am pg_amop pg_amproc pg_attrdef pg_attribute pg_auth_members " +
 		"pg_available_extension_versions pg_available_extensions pg_cast pg_class pg_collation pg_constraint " +
 		"pg_conversion pg_database pg_default_acl pg_depend pg_description pg_enum pg_event_trigger pg_extension " +
 		"pg_group pg_index pg_indexes pg_inherits pg_init_privs pg_language pg_matviews pg_namespace pg_opclass " +
@@ -49,7 +49,7 @@ func objectIn(kind policy.Kind, schema, name string) policy.Object {
 	isRelation := kind == policy.Table || kind == policy.View
 	switch {
 	case !isSystemSchema(schema):
-	case isRelation && !wordIn(structureCatalogues[schema], name):
+	case isRelation && !sqltext.InList(structureCatalogues[schema], name):
 		object.Reserve = policy.SystemData
 	default:
 		object.Reserve = policy.SystemSchema
@@ -59,7 +59,7 @@ func objectIn(kind policy.Kind, schema, name string) policy.Object {
 
 // ownedBy marks an object of an extension that shows system data. The extension is empty for a user's own object.
 func ownedBy(extension string, object policy.Object) policy.Object {
-	if strings.HasPrefix(extension, "pg_stat") || wordIn(introspectingExtensions, extension) {
+	if strings.HasPrefix(extension, "pg_stat") || sqltext.InList(introspectingExtensions, extension) {
 		object.Reserve = policy.SystemData
 	}
 	return object

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
 	"drawbridge/backend/policy"
 	"drawbridge/backend/testkit/testdb"
 )
@@ -25,7 +26,7 @@ CREATE FOREIGN TABLE f (a int) SERVER files OPTIONS (program 'canary')`)
 	s := startRead(t, e)
 	reserves := map[string]policy.Reserve{}
 	for _, kind := range []policy.Kind{policy.Table, policy.View} {
-		entries, err := s.Objects(t.Context(), kind, []string{systemSchema, "information_schema"})
+		entries, err := s.Objects(t.Context(), kind, []string{grammar.SystemSchema, "information_schema"})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,60 +5,57 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
-)
-
-// These stand in a mention for what is not one type.
-const (
-	everyType     = ^oid(0) - iota // the code may be handed values of any type
-	anyField                       // it assigns to a field of a record, which may be of any type that it has
-	filledColumns                  // it writes columns of the table that the call names
-	longName                       // it has a name outside ASCII that is too long
-	capitalName                    // or one with a capital, and without quotes
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/postgres/oid"
+	"drawbridge/backend/engine/sqltext"
+	"drawbridge/backend/fault"
 )
 
 // typeRow has the kinds of pg_type: c is composite, d a domain, r and m ranges.
 type typeRow struct {
-	OID           oid
+	OID           oid.OID
 	Kind, Element string
 }
 
 type rowTypeRow struct {
-	OID          oid
+	OID          oid.OID
 	Schema, Name string
 }
 
 // carriersRow describes a type without its domains and arrays.
 type carriersRow struct {
-	Core           oid
+	Core           oid.OID
 	Array          bool
 	Kind, Category string
 	// Carriers are the types whose values can hold or stand in for one of Core.
-	Carriers []oid
+	Carriers []oid.OID
 }
 
-func (r *resolver) note(types ...oid) {
+func (r *resolver) note(types ...oid.OID) {
 	for _, typ := range types {
-		if !typ.builtin() || typ == recordType {
+		if !typ.IsBuiltin() || typ == oid.Record {
 			r.present[typ] = true
 		}
 	}
 }
 
-func (r *resolver) shape(typ oid) carriersRow { return get[carriersRow](r, keyOf(carriersFact, typ)) }
+func (r *resolver) shape(typ oid.OID) carriersRow {
+	return get[carriersRow](r, keyOf(carriersFact, typ))
+}
 
 // occurs reports whether the text can have a value of the type, other than by an implicit cast or from a literal.
-func (r *resolver) occurs(typ oid) bool {
-	if typ.builtin() || r.present[typ] || r.present[everyType] {
+func (r *resolver) occurs(typ oid.OID) bool {
+	if typ.IsBuiltin() || r.present[typ] || r.present[grammar.EveryType] {
 		return true
 	}
 	shape := r.shape(typ)
-	return shape.Core.builtin() || shape.Kind == "m" || shape.Kind == "c" && r.present[recordType] ||
-		slices.ContainsFunc(shape.Carriers, func(carrier oid) bool { return r.present[carrier] })
+	return shape.Core.IsBuiltin() || shape.Kind == "m" || shape.Kind == "c" && r.present[oid.Record] ||
+		slices.ContainsFunc(shape.Carriers, func(carrier oid.OID) bool { return r.present[carrier] })
 }
 
 // core is what is left of a type without its domains and arrays.
-func (r *resolver) core(typ oid) (core oid, array bool) {
-	if typ.family() != 0 {
+func (r *resolver) core(typ oid.OID) (core oid.OID, array bool) {
+	if typ.Family() != 0 {
 		return typ, false
 	}
 	shape := r.shape(typ)
@@ -66,18 +63,18 @@ func (r *resolver) core(typ oid) (core oid, array bool) {
 }
 
 // holds reports whether a value of one type may be, or be made of, a value of another.
-func (r *resolver) holds(whole, part oid) bool {
-	if whole == part || whole.family() != 0 || whole == unknownType {
+func (r *resolver) holds(whole, part oid.OID) bool {
+	if whole == part || whole.Family() != 0 || whole == oid.Unknown {
 		return whole == part
 	}
 	shape := r.shape(whole)
-	if core, _ := r.core(part); core == shape.Core || core.builtin() {
+	if core, _ := r.core(part); core == shape.Core || core.IsBuiltin() {
 		return core == shape.Core || shape.Kind == "c"
 	}
 	return slices.Contains(r.shape(part).Carriers, whole)
 }
 
-func (r *resolver) anyHolds(wholes map[oid]bool, part oid) bool {
+func (r *resolver) anyHolds(wholes map[oid.OID]bool, part oid.OID) bool {
 	for whole := range wholes {
 		if r.holds(whole, part) {
 			return true
@@ -97,7 +94,7 @@ func (r *resolver) findType(name engine.Name) typeRow {
 
 // isCast reports whether a call that no function answers is a cast, as uuid(x) and (x).uuid are.
 func (r *resolver) isCast(call engine.CallRef) bool {
-	if call.Arity != 1 || detailOf(call).onRow {
+	if call.Arity != 1 || grammar.DetailOf(call).OnRow {
 		return false
 	}
 	typ := r.findType(call.Name)
@@ -106,43 +103,56 @@ func (r *resolver) isCast(call engine.CallRef) bool {
 
 // cast finds a type. The routines that casts run are among the implied ones.
 func (r *resolver) cast(call engine.CallRef) engine.Callees {
-	detail, callees := detailOf(call), engine.Callees{Builtin: engine.AllowedBuiltin}
+	detail, callees := grammar.DetailOf(call), engine.Callees{Builtin: engine.AllowedBuiltin}
 	switch {
-	case detail.mention == filledColumns:
-		r.fill(call.Name, detail.columns)
+	case detail.Mention == grammar.FilledColumns:
+		r.fill(call.Name, detail.Columns)
 		return callees
-	case detail.mention == longName, detail.mention == capitalName:
-		r.checkSpelling(detail.mention)
+	case detail.Mention == grammar.LongName, detail.Mention == grammar.CapitalName:
+		r.checkEncoding(detail.Mention)
 		return callees
-	case detail.mention != 0 && detail.converted:
-		r.named[detail.mention] = true
+	case detail.Mention != 0 && detail.Converted:
+		r.named[detail.Mention] = true
 		return callees
-	case detail.mention != 0:
-		r.note(detail.mention)
+	case detail.Mention != 0:
+		r.note(detail.Mention)
 		return callees
 	}
 	typ := r.findType(call.Name)
 	switch {
-	case typ.OID == 0 && detail.stored:
+	case typ.OID == 0 && detail.Stored:
 		return callees // %TYPE can follow a variable's name
 	case typ.OID == 0:
 		return engine.Callees{}
-	case !detail.stored && typ.OID.builtin() && wordIn(lookupTypes, strings.TrimPrefix(call.Name.Object, "_")):
+	case !detail.Stored && typ.OID.IsBuiltin() && sqltext.InList(lookupTypes, strings.TrimPrefix(call.Name.Object, "_")):
 		callees.Builtin = engine.ForbiddenBuiltin
 	}
 	r.named[typ.OID] = true
 	r.note(typ.OID)
-	mayHaveRows := strings.ContainsAny(typ.Kind+typ.Element, "c") || !typ.OID.builtin() && strings.ContainsAny(typ.Kind+typ.Element, "drm")
-	if !mayHaveRows || detail.stored && r.hides == nil {
+	mayHaveRows := strings.ContainsAny(typ.Kind+typ.Element, "c") || !typ.OID.IsBuiltin() && strings.ContainsAny(typ.Kind+typ.Element, "drm")
+	if !mayHaveRows || detail.Stored && r.hides == nil {
 		return callees
 	}
 	var refs []engine.RelationRef
 	for _, table := range get[[]rowTypeRow](r, keyOf(tablesFact, typ.OID)) {
 		refs = append(refs, engine.RelationRef{Name: engine.Name{Schema: table.Schema, Object: table.Name}})
-		callees.ByField = detail.byField && table.OID == typ.OID
+		callees.ByField = detail.ByField && table.OID == typ.OID
 	}
 	if callees.RowTypes = r.relations(refs); slices.Contains(callees.RowTypes, nil) {
 		return engine.Callees{} // another session's table
 	}
 	return callees
+}
+
+// checkEncoding refuses a name that the grammar has marked, where the encoding makes the name uncertain: the server
+// cuts a name at 63 of its own bytes, and folds by its locale when each character is one byte.
+func (r *resolver) checkEncoding(mark oid.OID) {
+	encoding := r.conn.driver.ParameterStatus("server_encoding")
+	switch {
+	case r.err != nil, encoding == "UTF8":
+	case mark == grammar.LongName:
+		r.err = fault.New(fault.Refused, "a name is longer than %d bytes", grammar.MaxName)
+	case encoding != "SQL_ASCII":
+		r.err = fault.New(fault.Refused, "in this database's encoding, a name with a capital outside A to Z needs double quotes")
+	}
 }

@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import (
 	"reflect"
@@ -8,39 +8,42 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/oid"
+	"drawbridge/backend/engine/sqltext"
 )
 
-// callDetail is what the catalogue needs to know of a call beyond its name.
-type callDetail struct {
-	// arguments is nil when nothing is known of them.
-	arguments []argument
-	// exact is the routine that stored code is bound to.
-	exact oid
-	// onRow says that an attribute is that of a row, and qualifier is its alias.
-	onRow     bool
+// CallDetail is what the catalogue needs to know of a call beyond its name.
+type CallDetail struct {
+	// Arguments is nil when nothing is known of them.
+	Arguments []Argument
+	// Exact is the routine that stored code is bound to.
+	Exact oid.OID
+	// OnRow says that an attribute is that of a row, and qualifier is its alias.
+	OnRow     bool
 	qualifier string
-	// tables are all that the qualifier can stand for, if it is only ever a table's.
-	tables []engine.Name
-	// typeNamed says that the built-in's second argument is a type, which the text also has as a cast.
-	typeNamed bool
-	// shown says that the result goes straight to the client, or to text.
-	shown bool
-	// stored says that the database's administrator wrote a cast.
-	stored bool
-	// byField says that a row type is used only for some of its fields.
-	byField bool
-	// mention stands in for a cast's name: values of this type occur in the text, or are converted to it.
-	mention   oid
-	converted bool
-	// columns are those that a mention of filledColumns writes; nil for all.
-	columns []string
+	// Tables are all that the qualifier can stand for, if it is only ever a table's.
+	Tables []engine.Name
+	// TypeNamed says that the built-in's second argument is a type, which the text also has as a cast.
+	TypeNamed bool
+	// Shown says that the result goes straight to the client, or to text.
+	Shown bool
+	// Stored says that the database's administrator wrote a cast.
+	Stored bool
+	// ByField says that a row type is used only for some of its fields.
+	ByField bool
+	// Mention stands in for a cast's name: values of this type occur in the text, or are converted to it.
+	Mention   oid.OID
+	Converted bool
+	// Columns are those that a mention of filledColumns writes; nil for all.
+	Columns []string
 }
 
-func detailOf(call engine.CallRef) *callDetail {
-	if detail, ok := call.Detail.(*callDetail); ok {
+// DetailOf returns the detail that this package gave a call.
+func DetailOf(call engine.CallRef) *CallDetail {
+	if detail, ok := call.Detail.(*CallDetail); ok {
 		return detail
 	}
-	return &callDetail{}
+	return &CallDetail{}
 }
 
 func nameOf(parts []*ast.Node) (name engine.Name) {
@@ -50,20 +53,20 @@ func nameOf(parts []*ast.Node) (name engine.Name) {
 	return name
 }
 
-func (w *walker) call(kind engine.CallKind, name engine.Name, arity int, detail *callDetail) {
+func (w *walker) call(kind engine.CallKind, name engine.Name, arity int, detail *CallDetail) {
 	w.names.Calls = append(w.names.Calls, engine.CallRef{Kind: kind, Name: name, Arity: arity, Detail: detail})
 }
 
-func (w *walker) mention(typ oid) {
-	w.call(engine.CastCall, engine.Name{Object: "record"}, 1, &callDetail{mention: typ})
+func (w *walker) mention(typ oid.OID) {
+	w.call(engine.CastCall, engine.Name{Object: "record"}, 1, &CallDetail{Mention: typ})
 }
 
 func (w *walker) fills(table engine.Name, columns []string) {
-	w.call(engine.CastCall, table, 1, &callDetail{mention: filledColumns, columns: columns})
+	w.call(engine.CastCall, table, 1, &CallDetail{Mention: FilledColumns, Columns: columns})
 }
 
-func (w *walker) operatorNamed(name string, operands ...argument) {
-	w.call(engine.OperatorCall, engine.Name{Object: name}, len(operands), &callDetail{arguments: operands})
+func (w *walker) operatorNamed(name string, operands ...Argument) {
+	w.call(engine.OperatorCall, engine.Name{Object: name}, len(operands), &CallDetail{Arguments: operands})
 }
 
 // expression records what a node may call, and reports whether it has also visited the node's children.
@@ -85,33 +88,33 @@ func (w *walker) expression(node any) bool {
 		w.operation(n)
 	case *ast.SubLink:
 		if n.OperName != nil {
-			w.operator(n.OperName, w.operand(n.Testexpr), argument{})
+			w.operator(n.OperName, w.operand(n.Testexpr), Argument{})
 		} else if n.Testexpr != nil {
-			w.operatorNamed("=", w.operand(n.Testexpr), argument{})
+			w.operatorNamed("=", w.operand(n.Testexpr), Argument{})
 		}
 	case *ast.SortBy:
 		if n.UseOp != nil {
-			w.operator(n.UseOp, argument{}, argument{})
+			w.operator(n.UseOp, Argument{}, Argument{})
 		}
 	case *ast.CaseExpr:
 		if n.Arg != nil {
-			w.operatorNamed("=", argument{}, anything)
+			w.operatorNamed("=", Argument{}, anything)
 		}
 	case *ast.A_Indirection:
 		for _, part := range n.Indirection {
 			if field := part.GetString_(); field != nil {
-				w.call(engine.AttributeCall, engine.Name{Object: field.Sval}, 1, &callDetail{})
+				w.call(engine.AttributeCall, engine.Name{Object: field.Sval}, 1, &CallDetail{})
 			}
 		}
 	case *ast.TypeCast:
-		if target := nameOf(n.TypeName.Names); wordIn("text varchar", target.Object) && n.TypeName.ArrayBounds == nil {
+		if target := nameOf(n.TypeName.Names); sqltext.InList("text varchar", target.Object) && n.TypeName.ArrayBounds == nil {
 			w.show(n.Arg)
 		}
 	case *ast.TypeName:
 		w.typeName(n)
 	case *ast.JsonValueExpr: // SQL/JSON casts its arguments and its result as if it had been asked to
-		for _, typ := range []oid{jsonType, jsonbType, jsonpathType, textType, boolType} {
-			w.call(engine.CastCall, engine.Name{Object: "json"}, 1, &callDetail{mention: typ, converted: true})
+		for _, typ := range []oid.OID{oid.JSON, oid.JSONB, oid.JSONPath, oid.Text, oid.Bool} {
+			w.call(engine.CastCall, engine.Name{Object: "json"}, 1, &CallDetail{Mention: typ, Converted: true})
 		}
 	case *ast.RowExpr:
 		w.rows = true
@@ -124,7 +127,7 @@ func (w *walker) typeName(n *ast.TypeName) {
 	if n.PctType {
 		names = names[:len(names)-1] // the table's row type carries that of its column
 	}
-	w.call(engine.CastCall, nameOf(names), 1, &callDetail{stored: w.stored, byField: n.PctType || w.byField})
+	w.call(engine.CastCall, nameOf(names), 1, &CallDetail{Stored: w.stored, ByField: n.PctType || w.byField})
 }
 
 func (w *walker) show(node *ast.Node) {
@@ -150,29 +153,29 @@ func (w *walker) columnRef(n *ast.ColumnRef) {
 		w.attributes = map[[2]string]bool{}
 	}
 	w.attributes[key] = true
-	w.call(engine.AttributeCall, engine.Name{Object: name.Object}, 1, &callDetail{qualifier: name.Schema})
+	w.call(engine.AttributeCall, engine.Name{Object: name.Object}, 1, &CallDetail{qualifier: name.Schema})
 }
 
 func (w *walker) function(kind engine.CallKind, n *ast.FuncCall) {
 	name := nameOf(n.Funcname)
-	detail, arity := &callDetail{shown: w.shown[n] || w.stored, stored: w.stored}, len(n.Args)
+	detail, arity := &CallDetail{Shown: w.shown[n] || w.stored, Stored: w.stored}, len(n.Args)
 	for _, arg := range n.Args {
-		detail.arguments = append(detail.arguments, w.argument(arg))
+		detail.Arguments = append(detail.Arguments, w.argument(arg))
 	}
 	if n.FuncVariadic || slices.ContainsFunc(n.Args, func(arg *ast.Node) bool { return arg.GetNamedArgExpr() != nil }) {
-		detail.arguments = nil
+		detail.Arguments = nil
 	}
 	if n.AggWithinGroup || kind == engine.ProcedureCall {
-		detail.arguments, arity = nil, -1
+		detail.Arguments, arity = nil, -1
 	}
 	if name == (engine.Name{Object: "unnest"}) && arity > 1 {
-		detail.arguments, arity = nil, -1 // in FROM, the server makes one call of each argument
+		detail.Arguments, arity = nil, -1 // in FROM, the server makes one call of each argument
 	}
 	if name.Object == "set_config" && (w.body || w.stored) && len(n.Args) > 0 {
 		w.set(constantText(n.Args[0]))
 	}
-	if wordIn("pg_input_is_valid pg_input_error_info", name.Object) && arity == 2 {
-		detail.typeNamed = w.typeInString(n.Args[1])
+	if sqltext.InList("pg_input_is_valid pg_input_error_info", name.Object) && arity == 2 {
+		detail.TypeNamed = w.typeInString(n.Args[1])
 	}
 	w.call(kind, name, arity, detail)
 	w.fields(reflect.ValueOf(n).Elem(), &n.Funcname)
@@ -201,13 +204,13 @@ func (w *walker) typeInString(node *ast.Node) bool {
 
 // set fails unless the setting leaves the rest of the code meaning the same.
 func (w *walker) set(name string) {
-	if name == "" || wordIn("search_path role session_authorization standard_conforming_strings", strings.ToLower(name)) {
+	if name == "" || sqltext.InList("search_path role session_authorization standard_conforming_strings", strings.ToLower(name)) {
 		w.fail(changesPath)
 	}
 }
 
-func (w *walker) operator(name []*ast.Node, operands ...argument) {
-	w.call(engine.OperatorCall, nameOf(name), len(operands), &callDetail{arguments: operands})
+func (w *walker) operator(name []*ast.Node, operands ...Argument) {
+	w.call(engine.OperatorCall, nameOf(name), len(operands), &CallDetail{Arguments: operands})
 }
 
 func (w *walker) operation(n *ast.A_Expr) {
@@ -228,4 +231,18 @@ func (w *walker) operation(n *ast.A_Expr) {
 	default: // the others are named by their operator
 		w.operator(n.Name, left, w.operand(n.Rexpr))
 	}
+}
+
+// These values of CallDetail.Mention are not types.
+const (
+	EveryType     = ^oid.OID(0) - iota // the code may be handed values of any type
+	AnyField                           // it assigns to a field of a record, which may be of any type that it has
+	FilledColumns                      // it writes columns of the table that the call names
+	LongName                           // it has a name outside ASCII that is too long
+	CapitalName                        // or one with a capital, and without quotes
+)
+
+// BoundCall is a call that the server has already tied to one routine.
+func BoundCall(to RoutineName) engine.CallRef {
+	return engine.CallRef{Name: engine.Name{Schema: to.Schema, Object: to.Name}, Arity: -1, Detail: &CallDetail{Exact: to.OID}}
 }

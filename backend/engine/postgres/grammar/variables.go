@@ -1,17 +1,16 @@
-package postgres
+package grammar
 
 import "drawbridge/backend/engine/sqltext"
 
 // These are the parts of a PL/pgSQL body that declare variables and give them values.
 
 func (r *blockReader) declarations() {
-	for r.err == nil && !r.peek(0).Is("begin") {
+	for r.err == nil && !r.Peek(0).Is("begin") {
 		if r.take("declare") || r.label() {
 			continue
 		}
-		name := r.peek(0)
+		name := *r.Next()
 		r.assigns(sqltext.Tokens{name})
-		r.at++
 		switch {
 		case r.take("alias"):
 			r.targets(";")
@@ -19,7 +18,7 @@ func (r *blockReader) declarations() {
 			r.cursors[folded(name)] = true
 			if r.through("cursor"); r.take("(") {
 				for more := true; more && r.err == nil; more = r.take(",") {
-					r.at++
+					r.Index++
 					r.variableType(false, ",", ")")
 				}
 				r.take(")")
@@ -33,7 +32,7 @@ func (r *blockReader) declarations() {
 				r.values(r.until(";"))
 			}
 		}
-		r.at++
+		r.Index++
 	}
 }
 
@@ -41,22 +40,22 @@ func (r *blockReader) declarations() {
 func (r *blockReader) usedByField(name sqltext.Token) bool {
 	if r.wholeUses == nil {
 		r.wholeUses = map[string]int{}
-		for i, word := range r.words {
-			if isName(word) && (!r.words.At(i+1).Is(".") || !isName(r.words.At(i+2))) {
+		for i, word := range r.Tokens {
+			if isName(word) && (!r.At(i+1).Is(".") || !isName(*r.At(i + 2))) {
 				r.wholeUses[folded(word)]++
 			}
 		}
 	}
 	// A name with escapes could be any, and a long one has other spellings.
-	return r.wholeUses[folded(name)] == 1 && r.wholeUses[""] == 0 && len(name.Text) < maxName/2
+	return r.wholeUses[folded(name)] == 1 && r.wholeUses[""] == 0 && len(name.Text) < MaxName/2
 }
 
 func (r *blockReader) variableType(byField bool, ends ...string) {
-	start := r.at
+	start := r.Index
 	typ := r.until(append(ends, "%")...)
 	if r.take("%") {
-		if r.peek(0).Is("type") { // of another variable, or of a table's column
-			typ, byField = r.text[r.words[start].Start:r.words[max(start, r.at-3)].Start], true
+		if r.Peek(0).Is("type") { // of another variable, or of a table's column
+			typ, byField = r.text[r.Tokens[start].Start:r.Tokens[max(start, r.Index-3)].Start], true
 		}
 		r.until(ends...)
 	}
@@ -69,40 +68,40 @@ func (r *blockReader) variableType(byField bool, ends ...string) {
 
 // assignment reads "target := value", where the target may have fields and subscripts.
 func (r *blockReader) assignment() bool {
-	next := r.peek(1)
-	if r.peek(0).Class == sqltext.Symbol || !next.IsAny(":", "=", ".", "[") || next.Is(".") && r.peek(2).Class == sqltext.Number {
+	next := r.Peek(1)
+	if r.Peek(0).Class == sqltext.Symbol || !next.IsAny(":", "=", ".", "[") || next.Is(".") && r.Peek(2).Class == sqltext.Number {
 		return false
 	}
-	start := r.at
-	r.at++
-	for r.peek(0).IsAny(".", "[") && r.err == nil {
+	start := r.Index
+	r.Index++
+	for r.Peek(0).IsAny(".", "[") && r.err == nil {
 		if r.take(".") {
-			r.at++
+			r.Index++
 		} else if r.take("[") {
 			r.values("x[" + r.through("]") + "]")
 		}
 	}
-	end := r.at
+	end := r.Index
 	if r.take(":"); !r.take("=") {
 		r.fail(unparsed)
 		return true
 	}
-	r.assigns(r.words[start:end])
+	r.assigns(r.Tokens[start:end])
 	r.values(r.until(";"))
 	return true
 }
 
 // targets reads the variables that a statement gives values to.
 func (r *blockReader) targets(ends ...string) {
-	if start := r.at; r.until(ends...) != "" {
-		r.assigns(r.words[start:r.at])
+	if start := r.Index; r.until(ends...) != "" {
+		r.assigns(r.Tokens[start:r.Index])
 	}
 }
 
 // assigns notes the targets whose types no declaration names: a trigger's row, and the fields of records.
 func (r *blockReader) assigns(targets sqltext.Tokens) {
 	isRow := func(word sqltext.Token) bool {
-		return r.row != nil && (word.Class == sqltext.Escaped || wordIn("new old", folded(word)))
+		return r.row != nil && (word.Class == sqltext.Escaped || sqltext.InList("new old", folded(word)))
 	}
 	for i, word := range targets {
 		switch {
@@ -110,9 +109,9 @@ func (r *blockReader) assigns(targets sqltext.Tokens) {
 			r.row.fields = append(r.row.fields, folded(targets.At(i+2)))
 		case isRow(word):
 			r.row.whole = true
-			r.mention(anyField)
+			r.mention(AnyField)
 		case word.Is(".") && !isRow(targets.At(i-1)):
-			r.mention(anyField)
+			r.mention(AnyField)
 		}
 	}
 }
@@ -128,7 +127,7 @@ func (r *blockReader) into(words sqltext.Tokens) sqltext.Span {
 	}
 	for parts := 1; ; last += 2 {
 		word := words.At(last)
-		if !isName(word) && word.Class != sqltext.Variable || parts > 3 || word.Class == sqltext.Word && wordIn(reservedWords, folded(word)) {
+		if !isName(word) && word.Class != sqltext.Variable || parts > 3 || word.Class == sqltext.Word && sqltext.InList(reservedWords, folded(word)) {
 			r.fail(unparsed)
 			return words[0].Span
 		}

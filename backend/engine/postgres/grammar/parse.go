@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import (
 	"errors"
@@ -24,7 +24,7 @@ func parseScript(sql string) (parsed script, err error) {
 			err = fault.New(fault.Refused, "the SQL could not be read")
 		}
 	}()
-	if parsed.tokens, err = syntax.ScanStored(sql); err != nil {
+	if parsed.tokens, err = Syntax.ScanStored(sql); err != nil {
 		return parsed, err
 	}
 	if tooCostly(parsed.tokens) {
@@ -68,7 +68,8 @@ func parseOne(sql string) (script, error) {
 	return parsed, nil
 }
 
-func (dialect) Parse(sql string) (*engine.Statement, error) {
+// Parse implements engine.Dialect.
+func Parse(sql string) (*engine.Statement, error) {
 	parsed, err := parseOne(sql)
 	if err != nil {
 		// Models bring these from other engines.

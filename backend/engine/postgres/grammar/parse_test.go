@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import (
 	"strings"
@@ -20,7 +20,7 @@ func TestSpansCoverWhatADerivedTableReplaces(t *testing.T) {
 		{`(TABLE ONLY t)`, `TABLE ONLY t`, engine.TableCommand},
 		{`SELECT 1 FROM t TABLESAMPLE system (1)`, `t`, engine.Fixed},
 	} {
-		statement, err := dialect{}.Parse(c.sql)
+		statement, err := Parse(c.sql)
 		if err != nil {
 			t.Fatalf("%s: %v", c.sql, err)
 		}
@@ -38,7 +38,7 @@ func TestOnlyExponentialNestingIsRefused(t *testing.T) {
 		nest(30, "((SELECT ", ")+1)"), nest(30, "substring(", ",1,2)"), nest(30, "overlay(", ",1,2)"), nest(30, "json_object(", ")"),
 		nest(30, "((SELECT ", " FROM))"), nest(30, "((SELECT ", ""),
 	} {
-		if _, err := (dialect{}).Parse(sql); !fault.Is(err, fault.Refused) {
+		if _, err := Parse(sql); !fault.Is(err, fault.Refused) {
 			t.Errorf("%.60s: got %v", sql, err)
 		}
 	}
@@ -46,14 +46,14 @@ func TestOnlyExponentialNestingIsRefused(t *testing.T) {
 		nest(900, "(", " + 1)"), nest(90, "(SELECT ", ")"), nest(6, "((SELECT ", ")+1)"), nest(6, "substring(", ",1,2)"),
 		"SELECT " + strings.Repeat("(", 300) + "(SELECT 1)" + strings.Repeat(" + 1)", 300), "SELECT 1" + strings.Repeat("+1", 20_000),
 	} {
-		if _, err := (dialect{}).Parse(sql); err != nil {
+		if _, err := Parse(sql); err != nil {
 			t.Errorf("%.60s: %v", sql, err)
 		}
 	}
 }
 
 func TestASyntaxErrorSaysWhere(t *testing.T) {
-	_, err := dialect{}.Parse("SELECT 'é',\n  FROM t")
+	_, err := Parse("SELECT 'é',\n  FROM t")
 	if !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "line 2, column 3") {
 		t.Errorf("got %v", err)
 	}

@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import "drawbridge/backend/engine/sqltext"
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/grammar"
 	"drawbridge/backend/policy"
 )
 
@@ -24,17 +25,19 @@ func withRole(scope engine.Scope, role string) engine.Scope {
 	return append(engine.Scope{role}, scope[min(1, len(scope)):]...)
 }
 
-// enter is the Shift of a routine.
-func (c *routineCode) enter(scope engine.Scope) engine.Scope {
-	if c.Definer {
-		scope = withRole(scope, c.Owner)
-	}
-	for _, setting := range c.Settings {
-		if path, ok := strings.CutPrefix(setting, "search_path="); ok {
-			scope = engine.Scope{roleOf(scope), path}
+// shiftOf gives the scope inside a routine.
+func shiftOf(code *grammar.RoutineCode) engine.Shift {
+	return func(scope engine.Scope) engine.Scope {
+		if code.Definer {
+			scope = withRole(scope, code.Owner)
 		}
+		for _, setting := range code.Settings {
+			if path, ok := strings.CutPrefix(setting, "search_path="); ok {
+				scope = engine.Scope{roleOf(scope), path}
+			}
+		}
+		return scope
 	}
-	return scope
 }
 
 type sessionRow struct {
@@ -60,8 +63,8 @@ func (s *session) place(ctx context.Context, scope engine.Scope) (place, error) 
 		return place{own.Schemas}, nil
 	}
 	p, path := place{}, searchPath(setting)
-	if !slices.Contains(path, systemSchema) {
-		p.schemas = []string{systemSchema}
+	if !slices.Contains(path, grammar.SystemSchema) {
+		p.schemas = []string{grammar.SystemSchema}
 	}
 	var keys []factKey
 	for _, schema := range path {

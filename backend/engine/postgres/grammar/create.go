@@ -1,21 +1,23 @@
-package postgres
+package grammar
 
 import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
 
-func (d dialect) Create(spec engine.CreateSpec) (*engine.Creation, error) {
+// Create implements engine.Creator.
+func Create(d engine.Dialect, spec engine.CreateSpec) (*engine.Creation, error) {
 	switch spec.Object.Kind { //nolint:exhaustive // Security makes the rest
 	case policy.Table:
-		return d.createTable(spec)
+		return createTable(d, spec)
 	case policy.View:
-		return d.createView(spec)
+		return createView(d, spec)
 	case policy.Function, policy.Procedure:
-		return d.createRoutine(spec)
+		return createRoutine(d, spec)
 	}
 	return nil, fault.New(fault.Refused, "a %s cannot be created this way", spec.Object.Kind)
 }
@@ -27,14 +29,14 @@ func (w *walker) creation(sql, text string) (*engine.Creation, error) {
 	return &engine.Creation{SQL: sql, Definition: w.definition(text, text)}, nil
 }
 
-func (d dialect) createTable(spec engine.CreateSpec) (*engine.Creation, error) {
+func createTable(d engine.Dialect, spec engine.CreateSpec) (*engine.Creation, error) {
 	w := &walker{}
 	var parts, defaults []string
 	for _, column := range spec.Columns {
-		if column.Name == "" || len(column.Name) > maxName {
-			return nil, badLength()
+		if column.Name == "" || len(column.Name) > MaxName {
+			return nil, BadLength()
 		}
-		typ, err := syntax.Clause("a column's type", column.Type)
+		typ, err := Syntax.Clause("a column's type", column.Type)
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +44,7 @@ func (d dialect) createTable(spec engine.CreateSpec) (*engine.Creation, error) {
 		if _, err := parseOne("SELECT CAST(NULL AS " + typ + ")"); err != nil {
 			return nil, fault.New(fault.Invalid, "%q is not a type", column.Type).WithHint("Give only the type, such as integer or varchar(50).")
 		}
-		if !wordIn("serial bigserial smallserial serial2 serial4 serial8", strings.ToLower(typ)) {
+		if !sqltext.InList("serial bigserial smallserial serial2 serial4 serial8", strings.ToLower(typ)) {
 			w.script("SELECT CAST(NULL AS " + typ + ")")
 		}
 		part := d.Quote(column.Name) + " " + typ
@@ -52,7 +54,7 @@ func (d dialect) createTable(spec engine.CreateSpec) (*engine.Creation, error) {
 			part += " NOT NULL"
 		}
 		if column.Default != "" {
-			value, err := syntax.Clause("a column's default", column.Default)
+			value, err := Syntax.Clause("a column's default", column.Default)
 			if err != nil {
 				return nil, err
 			}
@@ -70,13 +72,13 @@ func (d dialect) createTable(spec engine.CreateSpec) (*engine.Creation, error) {
 	return w.creation(sql, strings.Join(defaults, ", "))
 }
 
-func (d dialect) createView(spec engine.CreateSpec) (*engine.Creation, error) {
+func createView(d engine.Dialect, spec engine.CreateSpec) (*engine.Creation, error) {
 	statement, err := engine.ParseView(d, spec.Body)
 	if err != nil {
 		return nil, err
 	}
 	for _, call := range statement.Calls {
-		detailOf(call).shown = false // other queries will use a view's columns
+		DetailOf(call).Shown = false // other queries will use a view's columns
 	}
 	return &engine.Creation{
 		SQL:        "CREATE VIEW " + engine.Qualified(d, spec.Object) + " AS " + spec.Body,

@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import (
 	"strings"
@@ -6,7 +6,6 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/engine/sqltext"
-	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
 
@@ -53,24 +52,11 @@ func (w *walker) mentionOddNames() {
 	}
 	for _, token := range w.odd {
 		switch name := folded(token); {
-		case token.Class == sqltext.Escaped && len(token.Text) > maxName, len(name) > maxName && used[strings.ToValidUTF8(name[:maxName], "")]:
-			w.mention(longName)
+		case token.Class == sqltext.Escaped && len(token.Text) > MaxName, len(name) > MaxName && used[strings.ToValidUTF8(name[:MaxName], "")]:
+			w.mention(LongName)
 		case token.Class == sqltext.Word && used[name] && strings.ToLower(name) != name:
-			w.mention(capitalName)
+			w.mention(CapitalName)
 		}
-	}
-}
-
-// checkSpelling refuses what mentionOddNames marked, where the encoding makes the name uncertain: the server
-// cuts a name at 63 of its own bytes, and folds by its locale when each character is one byte.
-func (r *resolver) checkSpelling(mark oid) {
-	encoding := r.conn.driver.ParameterStatus("server_encoding")
-	switch {
-	case r.err != nil, encoding == "UTF8":
-	case mark == longName:
-		r.err = fault.New(fault.Refused, "a name is longer than %d bytes", maxName)
-	case encoding != "SQL_ASCII":
-		r.err = fault.New(fault.Refused, "in this database's encoding, a name with a capital outside A to Z needs double quotes")
 	}
 }
 
@@ -82,8 +68,8 @@ func (w *walker) newerKeywords() {
 		if token.Class != sqltext.Word || !w.tokens.At(i+1).Is("(") || w.tokens.At(i-1).Is(".") {
 			continue
 		}
-		if word := strings.ToLower(token.Text); wordIn(keywords, word) {
-			w.call(engine.AttributeCall, engine.Name{Object: word}, -1, &callDetail{})
+		if word := strings.ToLower(token.Text); sqltext.InList(keywords, word) {
+			w.call(engine.AttributeCall, engine.Name{Object: word}, -1, &CallDetail{})
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import (
 	"cmp"
@@ -30,7 +30,7 @@ func (w *walker) fromItem(item *ast.Node, into *fromList) {
 		sample := n.RangeTableSample
 		table := sample.Relation.GetRangeVar()
 		into.add(table, w.table(table, engine.Fixed))
-		w.call(engine.FunctionCall, nameOf(sample.Method), -1, &callDetail{})
+		w.call(engine.FunctionCall, nameOf(sample.Method), -1, &CallDetail{})
 		w.fields(reflect.ValueOf(sample).Elem(), &sample.Relation)
 	case *ast.Node_JoinExpr:
 		w.join(n.JoinExpr, into)
@@ -68,7 +68,7 @@ func (w *walker) join(n *ast.JoinExpr, into *fromList) {
 	w.from = &fromList{tables: slices.Clip(into.tables[start:]), opaque: into.opaque, merged: into.merged}
 	w.visit(n.Quals)
 	if n.IsNatural {
-		w.operatorNamed("=", argument{}, argument{})
+		w.operatorNamed("=", Argument{}, Argument{})
 	}
 	for _, column := range n.UsingClause {
 		side := w.column("", column.GetString_().GetSval())
@@ -149,14 +149,14 @@ func (w *walker) noteRange(name string, kind rangeKind) {
 
 // fromList is the FROM clause that an expression's columns are sought in first.
 type fromList struct {
-	tables []fromTable
+	tables []FromTable
 	opaque bool // it also has subqueries, functions or renamed columns
 	merged bool // by USING or NATURAL
 }
 
-type fromTable struct {
-	alias string
-	name  engine.Name
+type FromTable struct {
+	Alias string
+	Name  engine.Name
 }
 
 func (f *fromList) add(n *ast.RangeVar, isRelation bool) {
@@ -164,5 +164,5 @@ func (f *fromList) add(n *ast.RangeVar, isRelation bool) {
 		f.opaque = true
 		return
 	}
-	f.tables = append(f.tables, fromTable{cmp.Or(n.Alias.GetAliasname(), n.Relname), engine.Name{Schema: n.Schemaname, Object: n.Relname}})
+	f.tables = append(f.tables, FromTable{cmp.Or(n.Alias.GetAliasname(), n.Relname), engine.Name{Schema: n.Schemaname, Object: n.Relname}})
 }

@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"drawbridge/backend/policy"
 )
 
-func (d dialect) createRoutine(spec engine.CreateSpec) (*engine.Creation, error) {
+func createRoutine(d engine.Dialect, spec engine.CreateSpec) (*engine.Creation, error) {
 	rest, err := afterName(spec)
 	if err != nil {
 		return nil, err
@@ -24,13 +24,13 @@ func (d dialect) createRoutine(spec engine.CreateSpec) (*engine.Creation, error)
 	}
 	create := parsed.statements[0].GetCreateFunctionStmt()
 	given, asked := option(create, "language").GetString_().GetSval(), strings.ToLower(spec.Language)
-	if language := cmp.Or(given, asked, "sql"); !wordIn("sql plpgsql", language) {
+	if language := cmp.Or(given, asked, "sql"); !sqltext.InList("sql plpgsql", language) {
 		return nil, fault.New(fault.Refused, "a routine can be written only in sql or plpgsql")
 	} else if asked != "" && asked != language {
 		return nil, fault.New(fault.Invalid, "the body says LANGUAGE %s, but language says %s", given, asked)
 	} else if given == "" && create.GetSqlBody() == nil {
 		spec.Body = rest + " LANGUAGE " + language
-		return d.createRoutine(spec)
+		return createRoutine(d, spec)
 	}
 	scope, err := checkOptions(create)
 	if err != nil {
@@ -55,7 +55,7 @@ func (d dialect) createRoutine(spec engine.CreateSpec) (*engine.Creation, error)
 
 // afterName returns the text from the parameter list on, without a final semicolon.
 func afterName(spec engine.CreateSpec) (string, error) {
-	tokens, err := syntax.Scan(spec.Body, sqltext.ClientLimits)
+	tokens, err := Syntax.Scan(spec.Body, sqltext.ClientLimits)
 	if err != nil {
 		return "", err
 	}
@@ -94,14 +94,14 @@ func checkOptions(create *ast.CreateFunctionStmt) (scope engine.Scope, err error
 		option := node.GetDefElem()
 		set := option.GetArg().GetVariableSetStmt()
 		switch {
-		case wordIn("as language volatility strict parallel cost rows", option.Defname):
-		case wordIn("security leakproof", option.Defname) && !option.Arg.GetBoolean().GetBoolval():
+		case sqltext.InList("as language volatility strict parallel cost rows", option.Defname):
+		case sqltext.InList("security leakproof", option.Defname) && !option.Arg.GetBoolean().GetBoolval():
 		case option.Defname == "security":
 			return nil, fault.New(fault.Refused, "no routine is created with its definer's rights").WithHint("Leave out SECURITY DEFINER.")
 		case set.GetName() == "search_path" && set.GetKind() == ast.VariableSetKind_VAR_SET_VALUE:
 			scope = engine.Scope{"", ""}
 			for _, schema := range set.Args {
-				scope[1] += dialect{}.Quote(schema.GetAConst().GetSval().GetSval()) + ","
+				scope[1] += Quote(schema.GetAConst().GetSval().GetSval()) + ","
 			}
 		default:
 			return nil, fault.New(fault.Refused, "a new routine cannot have this %s option", strings.ToUpper(option.Defname))

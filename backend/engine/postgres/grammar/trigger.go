@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import (
 	"cmp"
@@ -8,18 +8,22 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/oid"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
 )
 
-// triggerRow is a trigger, or a rewrite rule if it has no function.
-type triggerRow struct {
-	On         relationName
-	RowType    oid
-	Name, Text string
-	Bound      []routineName
-	Function   *routineRow
+// Trigger is a trigger as the catalogue has it, or a rewrite rule if it has no function.
+type Trigger struct {
+	RowType  oid.OID
+	Text     string
+	Bound    []RoutineName
+	Function *Routine
 }
+
+// rowTriggers are compiled trigger functions that change only the row at hand.
+const rowTriggers = "tsvector_update_trigger tsvector_update_trigger_column suppress_redundant_updates_trigger " +
+	"moddatetime insert_username autoinc"
 
 // rowChanges is what a trigger's function may do to the row that is being written.
 type rowChanges struct {
@@ -27,20 +31,21 @@ type rowChanges struct {
 	whole  bool
 }
 
-func (t *triggerRow) source() string {
+// Source is the trigger and its function, as a person would read them.
+func (t *Trigger) Source() string {
 	if t.Function == nil || t.Function.Code == nil {
 		return t.Text
 	}
 	return t.Text + ";\n\n" + t.Function.Code.Text
 }
 
-// read returns the trigger once for each scope that it may run in.
-func (t *triggerRow) read(table *relationRow) []engine.Trigger {
-	trigger := engine.Trigger{Object: objectIn(policy.Trigger, t.On.Schema, t.Name), Events: policy.Writes}
+// Read gives all of an engine.Trigger but its Object and its Definition's Shift. A deferred trigger may wait for the
+// commit.
+func (t *Trigger) Read(table engine.Name, columns []string) (trigger engine.Trigger, deferred bool) {
+	trigger.Events = policy.Writes
 	w := &walker{stored: true, body: true, row: &rowChanges{}}
 	t.bindRows(w)
 	text := t.Text
-	var create *ast.CreateTrigStmt
 	parsed, err := parseOne(t.Text)
 	switch {
 	case err != nil:
@@ -48,30 +53,19 @@ func (t *triggerRow) read(table *relationRow) []engine.Trigger {
 	case t.Function == nil:
 		t.walkRule(w, parsed, &trigger)
 	default:
-		create = parsed.statements[0].GetCreateTrigStmt()
-		text = t.walk(w, parsed.tokens, create)
-		describeTrigger(&trigger, create, w.row, table)
-		trigger.Condition, trigger.Body = t.condition(parsed.tokens, create), t.body(w.row)
+		create := parsed.statements[0].GetCreateTrigStmt()
+		text = t.walk(w, parsed.tokens, create, table)
+		describeTrigger(&trigger, create, w.row, columns)
+		trigger.Condition = t.condition(parsed.tokens, create)
+		trigger.Body = t.body(w.row)
+		deferred = create.GetInitdeferred()
 	}
-	trigger.Definition = w.definition(text, t.source())
-	if t.Function == nil || t.Function.Code == nil {
-		return []engine.Trigger{trigger}
-	}
-	shift := t.Function.Code.enter
-	trigger.Definition.Shift = shift
-	if !create.GetInitdeferred() {
-		return []engine.Trigger{trigger}
-	}
-	// At the commit the search path is the session's again. So is the role, until version 18.
-	asFired := trigger
-	asFired.Definition = new(*trigger.Definition)
-	asFired.Definition.Shift = func(outer engine.Scope) engine.Scope { return shift(engine.Scope{roleOf(outer)}) }
-	trigger.Definition.Shift = func(engine.Scope) engine.Scope { return shift(nil) }
-	return []engine.Trigger{trigger, asFired}
+	trigger.Definition = w.definition(text, t.Source())
+	return trigger, deferred
 }
 
 // condition returns the WHEN clause, which stands between that word and the last EXECUTE.
-func (t *triggerRow) condition(tokens sqltext.Tokens, create *ast.CreateTrigStmt) (text string) {
+func (t *Trigger) condition(tokens sqltext.Tokens, create *ast.CreateTrigStmt) (text string) {
 	if create.GetWhenClause() == nil {
 		return ""
 	}
@@ -85,23 +79,23 @@ func (t *triggerRow) condition(tokens sqltext.Tokens, create *ast.CreateTrigStmt
 }
 
 // body returns the function's code. The compiled moddatetime is given as the assignment that it makes.
-func (t *triggerRow) body(row *rowChanges) string {
+func (t *Trigger) body(row *rowChanges) string {
 	switch function := t.Function; {
 	case function.Compiled && function.Name == "moddatetime" && len(row.fields) > 0:
-		return "NEW." + dialect{}.Quote(row.fields[0]) + " := now();"
+		return "NEW." + Quote(row.fields[0]) + " := now();"
 	case function.Compiled || function.Code == nil:
 		return ""
 	}
 	return t.Function.Code.Body
 }
 
-func (t *triggerRow) bindRows(w *walker) {
+func (t *Trigger) bindRows(w *walker) {
 	w.mention(t.RowType)
 	w.noteRange("new", rowRange)
 	w.noteRange("old", rowRange)
 }
 
-func (t *triggerRow) walkRule(w *walker, parsed script, trigger *engine.Trigger) {
+func (t *Trigger) walkRule(w *walker, parsed script, trigger *engine.Trigger) {
 	rule := parsed.statements[0].GetRuleStmt()
 	trigger.Events = cmp.Or(map[ast.CmdType]policy.Action{
 		ast.CmdType_CMD_INSERT: policy.Insert,
@@ -115,7 +109,7 @@ func (t *triggerRow) walkRule(w *walker, parsed script, trigger *engine.Trigger)
 }
 
 // describeTrigger says when a trigger fires, and what it may change in the row.
-func describeTrigger(trigger *engine.Trigger, create *ast.CreateTrigStmt, row *rowChanges, table *relationRow) {
+func describeTrigger(trigger *engine.Trigger, create *ast.CreateTrigStmt, row *rowChanges, columns []string) {
 	const before, onInsert, onDelete, onUpdate, instead = 1 << 1, 1 << 2, 1 << 3, 1 << 4, 1 << 6 // from pg_trigger.h
 	actions := map[int32]policy.Action{onInsert: policy.Insert, onDelete: policy.Delete, onUpdate: policy.Update}
 	trigger.Events = 0
@@ -133,18 +127,18 @@ func describeTrigger(trigger *engine.Trigger, create *ast.CreateTrigStmt, row *r
 		return
 	}
 	// One function may serve several tables, and name columns that this one lacks.
-	for _, column := range table.Columns {
+	for _, column := range columns {
 		mayBe := func(field string) bool {
-			return field == "" || len(field) > maxName || strings.EqualFold(field, column.Name)
+			return field == "" || len(field) > MaxName || strings.EqualFold(field, column)
 		}
 		if row.whole || slices.ContainsFunc(row.fields, mayBe) {
-			trigger.Sets = append(trigger.Sets, column.Name)
+			trigger.Sets = append(trigger.Sets, column)
 		}
 	}
 }
 
 // walk returns a text that shows every way in which the trigger reads the changed rows.
-func (t *triggerRow) walk(w *walker, tokens sqltext.Tokens, create *ast.CreateTrigStmt) (text string) {
+func (t *Trigger) walk(w *walker, tokens sqltext.Tokens, create *ast.CreateTrigStmt, table engine.Name) (text string) {
 	if create.GetWhenClause() != nil {
 		w.beforehand(func(prelude *walker) {
 			t.bindRows(prelude)
@@ -159,12 +153,12 @@ func (t *triggerRow) walk(w *walker, tokens sqltext.Tokens, create *ast.CreateTr
 		text += "PERFORM ROW(NEW);\n" // a transition table has whole rows
 	}
 	function := t.Function
-	shipped := function.OID.builtin() || function.Extension != ""
+	shipped := function.OID.IsBuiltin() || function.Extension != ""
 	switch {
-	case function.Compiled && wordIn(rowTriggers, function.Name) && shipped:
+	case function.Compiled && sqltext.InList(rowTriggers, function.Name) && shipped:
 		for i, node := range create.GetArgs() {
 			column := node.GetString_().GetSval()
-			text += "PERFORM NEW." + dialect{}.Quote(column) + ";\n"
+			text += "PERFORM NEW." + Quote(column) + ";\n"
 			if i == 0 || function.Name == "autoinc" && i%2 == 0 {
 				w.row.fields = append(w.row.fields, column)
 			}
@@ -172,8 +166,9 @@ func (t *triggerRow) walk(w *walker, tokens sqltext.Tokens, create *ast.CreateTr
 	case function.Code == nil:
 		w.fail(unreadable("it runs a built-in outside the allowlist"))
 	default:
-		if function.walk(w); w.row.fields != nil {
-			w.fills(engine.Name{Schema: t.On.Schema, Object: t.On.Name}, w.row.fields)
+		function.walk(w)
+		if w.row.fields != nil {
+			w.fills(table, w.row.fields)
 		}
 		text += function.Code.Body
 	}

@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/oid"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
@@ -248,12 +249,12 @@ func (w *walker) finish() engine.Names {
 		}
 	}
 	for _, call := range w.names.Calls {
-		if detail := detailOf(call); detail.qualifier != "" {
+		if detail := DetailOf(call); detail.qualifier != "" {
 			kind := w.ranges[detail.qualifier]
 			if kind == tableRange && !w.unnamedScalars && !w.writes { // a write has aliases of its own, such as excluded
-				detail.tables = tables[detail.qualifier]
+				detail.Tables = tables[detail.qualifier]
 			}
-			detail.onRow = kind&scalarRange == 0 && (kind != 0 || w.variables) && !w.unnamedScalars
+			detail.OnRow = kind&scalarRange == 0 && (kind != 0 || w.variables) && !w.unnamedScalars
 		}
 	}
 	for _, name := range w.references {
@@ -265,7 +266,7 @@ func (w *walker) finish() engine.Names {
 		}
 	}
 	if w.rows || w.unnamedScalars {
-		w.mention(recordType)
+		w.mention(oid.Record)
 	}
 	w.mentionOddNames()
 	return w.names

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/sqlc-dev/oliphant/ast"
-
 	"drawbridge/backend/engine"
-	"drawbridge/backend/engine/sqltext"
+	"drawbridge/backend/engine/postgres/grammar"
+	"drawbridge/backend/engine/postgres/oid"
 )
 
 // written returns the routines that a write runs without naming them.
@@ -39,14 +38,13 @@ func (r *resolver) keyComparisons(relation *engine.Relation, table *relationRow)
 	for _, key := range effects.Referrers {
 		keys = append(keys, key.ParentColumns...)
 	}
-	w := &walker{}
+	var types []oid.OID
 	for _, column := range table.Columns {
 		if slices.Contains(keys, column.Name) {
-			w.mention(column.TypeOID)
-			w.operatorNamed("=", argument{typ: column.TypeOID}, argument{untyped: true, literal: true})
+			types = append(types, column.TypeOID)
 		}
 	}
-	for _, callees := range r.resolve(&w.names).Calls {
+	for _, callees := range r.resolve(grammar.ComparisonsWithLiterals(types)).Calls {
 		routines = append(routines, callees.Routines...)
 	}
 	return routines, r.err
@@ -59,7 +57,7 @@ func (r *resolver) conversions(values engine.Insertion, table *relationRow) ([]*
 	if err != nil {
 		return nil, err
 	}
-	type conversion struct{ from, to oid }
+	type conversion struct{ from, to oid.OID }
 	conversions := map[conversion]bool{}
 	for i, source := range sources {
 		name := values.Columns[i%len(values.Columns)]
@@ -84,63 +82,29 @@ func (r *resolver) conversions(values engine.Insertion, table *relationRow) ([]*
 }
 
 // sources returns the type of each value, row after row. It is zero where that is not certain.
-func (r *resolver) sources(values engine.Insertion) ([]oid, error) {
+func (r *resolver) sources(values engine.Insertion) ([]oid.OID, error) {
 	arguments, err := encode(values.Args)
 	if err != nil {
 		return nil, err
 	}
-	types := make([]oid, len(values.Args))
+	types := make([]oid.OID, len(values.Args))
 	for i, typ := range arguments.types {
-		types[i] = cmp.Or(oid(typ), unknownType)
+		types[i] = cmp.Or(oid.OID(typ), oid.Unknown)
 	}
 	if !values.FromQuery {
 		return types, nil
 	}
-	parsed, err := parseOne(values.Source)
+	names, selected, err := grammar.ReadSource(values.Source, len(values.Columns), types)
 	if err != nil {
 		return nil, err
 	}
-	query := parsed.statements[0].GetSelectStmt()
-	w := &walker{outermost: query}
-	if w.walk(parsed.tokens, parsed.statements[0]); w.err != nil {
-		return nil, refusalOf(w.err)
-	}
-	r.resolve(new(w.finish()))
-	sources := make([]oid, len(values.Columns))
-	if len(query.GetTargetList()) != len(sources) || slices.ContainsFunc(query.TargetList, expands) {
-		return sources, nil
-	}
-	w.from = w.outermostFrom
-	// To sort or group by a literal makes it text.
-	sorts := query.DistinctClause != nil || query.GroupClause != nil || query.SortClause != nil || query.WindowClause != nil ||
-		slices.ContainsFunc(parsed.tokens, func(token sqltext.Token) bool { return token.Is("over") })
-	for i, target := range query.TargetList {
-		value := target.GetResTarget().GetVal()
-		if argument := w.argument(value); !argument.untyped {
-			sources[i] = r.typeOf(argument)
-		} else if argument.literal && !sorts {
-			sources[i] = unknownType
-		} else if n := int(value.GetParamRef().GetNumber()); 0 < n && n <= len(types) && (types[n-1] != unknownType || usedOnce(parsed.tokens, n)) {
-			sources[i] = types[n-1]
+	r.resolve(names)
+	sources := make([]oid.OID, len(selected))
+	for i, value := range selected {
+		sources[i] = value.Type
+		if !value.Untyped {
+			sources[i] = r.typeOf(value)
 		}
 	}
 	return sources, nil
-}
-
-// expands reports whether an item of a select list is a star, which gives any number of columns.
-func expands(target *ast.Node) bool {
-	value := target.GetResTarget().GetVal()
-	return slices.ContainsFunc(slices.Concat(value.GetColumnRef().GetFields(), value.GetAIndirection().GetIndirection()),
-		func(part *ast.Node) bool { return part.GetAStar() != nil })
-}
-
-// usedOnce reports whether a parameter has no other place from which it could take a type.
-func usedOnce(tokens sqltext.Tokens, n int) bool {
-	placeholder, uses := syntax.Placeholder(n), 0
-	for _, token := range tokens {
-		if token.Text == placeholder {
-			uses++
-		}
-	}
-	return uses == 1
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/oid"
 	"drawbridge/backend/fault"
 )
 
@@ -19,7 +20,7 @@ type factKey struct {
 	schema, name string
 }
 
-func keyOf(kind factKind, id oid) factKey { return factKey{kind: kind, name: id.String()} }
+func keyOf(kind factKind, id oid.OID) factKey { return factKey{kind: kind, name: id.String()} }
 
 type fact struct {
 	stamp string

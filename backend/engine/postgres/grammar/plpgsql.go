@@ -1,4 +1,4 @@
-package postgres
+package grammar
 
 import (
 	"slices"
@@ -12,41 +12,38 @@ import (
 // parser's own PL/pgSQL reader needs a catalogue for %ROWTYPE and custom types, which this one does not.
 type blockReader struct {
 	*walker
+	sqltext.Cursor[sqltext.Token]
 	text    string
-	words   sqltext.Tokens
-	at      int
 	cursors map[string]bool
 	// wholeUses counts the places where each name has no field after it.
 	wholeUses map[string]int
 }
 
 func (w *walker) procedural(body string) {
-	words, err := syntax.ScanStored(body)
+	words, err := Syntax.ScanStored(body)
 	if err != nil {
 		w.fail(err)
 		return
 	}
 	w.variables = true
-	r := &blockReader{walker: w, text: body, words: words, cursors: map[string]bool{}}
+	r := &blockReader{walker: w, text: body, Cursor: sqltext.NewCursor(words, words.At(-1)), cursors: map[string]bool{}}
 	for r.take("#") {
-		r.at += 2 // a compiler option and its value
+		r.Index += 2 // a compiler option and its value
 	}
-	for r.at < len(words) && w.err == nil {
+	for !r.Done() && w.err == nil {
 		r.statement()
 	}
 }
 
-func (r *blockReader) peek(ahead int) sqltext.Token { return r.words.At(r.at + ahead) }
-
 // sees reports whether one of the keywords or symbols is next. The start of a dotted name is never a keyword.
 func (r *blockReader) sees(words ...string) bool {
-	return r.peek(0).IsAny(words...) && (r.peek(0).Class == sqltext.Symbol || !r.peek(1).Is(".") || !isName(r.peek(2)))
+	return r.Peek(0).IsAny(words...) && (r.Peek(0).Class == sqltext.Symbol || !r.Peek(1).Is(".") || !isName(*r.Peek(2)))
 }
 
 func (r *blockReader) take(words ...string) bool {
 	found := r.sees(words...)
 	if found {
-		r.at++
+		r.Index++
 	}
 	return found
 }
@@ -54,11 +51,11 @@ func (r *blockReader) take(words ...string) bool {
 // until returns the text before the first of the words outside brackets, and stops at that word. It never
 // runs on into the next statement.
 func (r *blockReader) until(ends ...string) string {
-	start := r.at
-	for depth := 0; r.at < len(r.words); r.at++ {
-		switch word := r.peek(0); {
-		case depth == 0 && r.sees(ends...) && (word.Class == sqltext.Symbol || !r.peek(-1).Is(".")):
-			return r.text[r.words[start].Start:word.Start]
+	start := r.Index
+	for depth := 0; !r.Done(); r.Index++ {
+		switch word := r.Peek(0); {
+		case depth == 0 && r.sees(ends...) && (word.Class == sqltext.Symbol || !r.Peek(-1).Is(".")):
+			return r.text[r.Tokens[start].Start:word.Start]
 		case word.Is(";"):
 			r.fail(unparsed)
 			return ""
@@ -75,7 +72,7 @@ func (r *blockReader) until(ends ...string) string {
 // through is until, and takes the word too.
 func (r *blockReader) through(ends ...string) string {
 	text := r.until(ends...)
-	r.at++
+	r.Index++
 	return text
 }
 
@@ -86,9 +83,9 @@ func (r *blockReader) values(list string) {
 }
 
 func (r *blockReader) label() bool {
-	found := r.peek(0).Is("<") && r.peek(1).Is("<")
+	found := r.Sees("<", "<")
 	if found {
-		r.at += len("<<x>>")
+		r.Index += len("<<x>>")
 	}
 	return found
 }
@@ -103,18 +100,18 @@ func (r *blockReader) statement() {
 	case r.take("begin", "else", "loop", "exception", ";"):
 	case r.take("end"):
 		r.take("if", "loop", "case")
-		if r.at < len(r.words) && !r.peek(0).Is(";") {
-			r.at++ // its label
+		if !r.Done() && !r.Peek(0).Is(";") {
+			r.Index++ // its label
 		}
 	case r.take("if", "elsif", "elseif", "when"):
-		for r.peek(0).Is("sqlstate") && r.peek(1).Class == sqltext.String || r.peek(1).Is("or") && r.peek(2).Is("sqlstate") && r.peek(0).Class == sqltext.Word {
-			r.at += 2 // an exception's conditions
+		for r.Peek(0).Is("sqlstate") && r.Peek(1).Class == sqltext.String || r.Peek(1).Is("or") && r.Peek(2).Is("sqlstate") && r.Peek(0).Class == sqltext.Word {
+			r.Index += 2 // an exception's conditions
 			r.take("or")
 		}
 		r.values(r.through("then"))
 	case r.take("case"):
 		r.values(r.until("when"))
-		r.operatorNamed("=", argument{}, anything)
+		r.operatorNamed("=", Argument{}, anything)
 	case r.take("while"):
 		r.values(r.through("loop"))
 	case r.take("foreach"):
@@ -136,8 +133,8 @@ func (r *blockReader) statement() {
 	case r.take("perform", "assert"):
 		r.values(r.until(";"))
 	case r.take("open"):
-		for r.peek(1).Is(".") {
-			r.at += 2
+		for r.Peek(1).Is(".") {
+			r.Index += 2
 		}
 		if r.cursor("no", "scroll", "for", ";"); !r.take(";") {
 			r.through("for")
@@ -148,7 +145,7 @@ func (r *blockReader) statement() {
 		r.take("all")
 		r.values(r.until("from", "in", "into", ";"))
 		r.targets(";")
-		r.mention(everyType) // other code may have opened the cursor
+		r.mention(EveryType) // other code may have opened the cursor
 	case r.take("get"):
 		r.targets(";")
 	case r.take("close", "null", "commit", "rollback"):
@@ -164,11 +161,11 @@ func (r *blockReader) result() {
 		return
 	}
 	r.take("next")
-	start := r.at
+	start := r.Index
 	r.values(r.until(";"))
-	if r.row != nil && slices.ContainsFunc(r.words[start:r.at], func(word sqltext.Token) bool {
+	if r.row != nil && slices.ContainsFunc(r.Tokens[start:r.Index], func(word sqltext.Token) bool {
 		return !word.IsAny("new", "old", "null", "coalesce", "(", ")", ",", "case", "when", "then", "else", "end", "tg_op", "=") &&
-			!wordIn("'INSERT' 'UPDATE' 'DELETE'", word.Text)
+			!sqltext.InList("'INSERT' 'UPDATE' 'DELETE'", word.Text)
 	}) {
 		r.row.whole = true
 	}
@@ -176,7 +173,7 @@ func (r *blockReader) result() {
 
 // cursor reads a declared cursor's name and arguments.
 func (r *blockReader) cursor(ends ...string) {
-	r.at++
+	r.Index++
 	if arguments := r.until(ends...); arguments != "" {
 		r.values("pg_catalog.concat" + arguments) // which, unlike a list, takes "name := value"
 	}
@@ -184,12 +181,12 @@ func (r *blockReader) cursor(ends ...string) {
 
 // overCursor reports whether all that comes before LOOP is a declared cursor and its arguments.
 func (r *blockReader) overCursor() bool {
-	start := r.at
-	defer func() { r.at = start }()
-	if !r.cursors[folded(r.peek(0))] || r.sees("execute") {
+	start := r.Index
+	defer func() { r.Index = start }()
+	if !r.cursors[folded(*r.Peek(0))] || r.sees("execute") {
 		return false
 	}
-	if r.at++; r.take("(") {
+	if r.Index++; r.take("(") {
 		r.through(")")
 	}
 	return r.sees("loop")
@@ -202,25 +199,25 @@ func (r *blockReader) loop() {
 		return
 	}
 	r.take("reverse")
-	start := r.at
+	start := r.Index
 	r.until("loop")
-	for i := start; i < r.at && r.err == nil; i++ {
-		word := r.words[i]
+	for i := start; i < r.Index && r.err == nil; i++ {
+		word := r.Tokens[i]
 		dots := strings.Index(r.text[word.Start:min(word.End+1, len(r.text))], "..")
 		if dots < 0 || word.Class != sqltext.Number && word.Class != sqltext.Symbol {
 			continue
 		}
-		r.values(r.text[r.words[start].Start : word.Start+dots])
-		r.at = i
+		r.values(r.text[r.Tokens[start].Start : word.Start+dots])
+		r.Index = i
 		if r.until("by", "loop"); r.err != nil {
 			return
 		}
-		if r.values(r.text[word.Start+dots+len("..") : r.peek(0).Start]); r.take("by") {
+		if r.values(r.text[word.Start+dots+len("..") : r.Peek(0).Start]); r.take("by") {
 			r.values(r.until("loop"))
 		}
 		return
 	}
-	r.at = start
+	r.Index = start
 	r.query("loop")
 }
 
@@ -248,11 +245,11 @@ func (r *blockReader) command() {
 		r.fail(dynamic)
 		return
 	}
-	start := r.at
+	start := r.Index
 	if r.until(";"); r.err != nil {
 		return
 	}
-	words := r.words[start:r.at]
+	words := sqltext.Tokens(r.Tokens[start:r.Index])
 	if words.At(0).Is("call") { // a procedure assigns to its arguments
 		r.assigns(words)
 	}
@@ -262,5 +259,5 @@ func (r *blockReader) command() {
 			edits = []sqltext.Edit{{Span: r.into(words[i:]), With: " "}}
 		}
 	}
-	r.script(sqltext.Splice(r.text, sqltext.Span{Start: r.words[start].Start, End: r.peek(0).Start}, edits))
+	r.script(sqltext.Splice(r.text, sqltext.Span{Start: r.Tokens[start].Start, End: r.Peek(0).Start}, edits))
 }
