@@ -21,12 +21,14 @@ func (a *attempt) withinFilters(ctx context.Context, touched *change.Set, keysOf
 		}
 		inside := 0
 		if len(table.Key) > 0 && !touched.Untracked {
-			if inside, err = touched.Count(ctx, touched.Having(table.Relation, table.Key, keys), shields.Predicate); err != nil {
+			rows := touched.Having(table.Relation, table.Key, keys)
+			if inside, err = touched.Count(ctx, rows, shields.Predicate); err != nil {
 				return err
 			}
 		}
 		if inside != len(keys) || unseen {
-			return fault.New(fault.Refused, "this write would touch or make rows of %s that its filter holds back, so nothing was written", table.Object)
+			return fault.New(fault.Refused,
+				"this write would touch or make rows of %s that its filter holds back, so nothing was written", table.Object)
 		}
 	}
 	return nil
@@ -35,7 +37,8 @@ func (a *attempt) withinFilters(ctx context.Context, touched *change.Set, keysOf
 // reversible refuses a write to a filtered table whose outcome could not be checked and rolled back.
 func reversible(target *guard.Target, tracked bool) error {
 	if target.Shields.Filters() && (!tracked || target.NonTransactional) {
-		return fault.New(fault.Refused, "%s is filtered, and it cannot be checked that these rows stay inside the filter", target.Name)
+		return fault.New(fault.Refused,
+			"%s is filtered, and it cannot be checked that these rows stay inside the filter", target.Name)
 	}
 	return nil
 }

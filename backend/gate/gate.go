@@ -11,7 +11,6 @@ import (
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/gate/approval"
-	"drawbridge/backend/gate/undo"
 	"drawbridge/backend/storage"
 	"drawbridge/backend/storage/audit"
 )
@@ -34,7 +33,7 @@ type Parts struct {
 	Store    Store
 	Audit    Log
 	Pool     *connect.Pool
-	Undo     *undo.Journal
+	Undo     Journal
 	Approver approval.Asker
 }
 
@@ -58,17 +57,16 @@ func (g *Gate) Do(ctx context.Context, call Call, work func(context.Context, *Re
 	r := g.NewRequest(call)
 	answer, err := contain(func() ([]byte, error) { return work(ctx, r) })
 	// A call that its client has cancelled is recorded too.
-	unrecorded := g.parts.Audit.Append(context.WithoutCancel(ctx), r.auditRecord(err))
-	if unrecorded != nil && r.record.Follows == 0 {
-		// A write's intent is on record already, and its client must learn what became of it.
+	auditErr := g.parts.Audit.Append(context.WithoutCancel(ctx), r.auditRecord(err))
+	if auditErr != nil && r.phase != committing {
 		err = fault.New(fault.Unavailable, "this call could not be recorded, so it has no answer").
-			WithHint("Tell the operator: %v", unrecorded)
+			WithHint("Tell the operator: %v", auditErr)
 	}
 	switch {
 	case errors.Is(err, ErrAskedClient):
 		return Reply{}
 	case err != nil:
-		return failure(fault.From(err))
+		return failure(r.withTrueHint(fault.From(err)))
 	}
 	return Reply{JSON: answer}
 }
@@ -92,7 +90,8 @@ func failure(err *fault.Error) Reply {
 		Message string     `json:"message"`
 		Hint    string     `json:"hint,omitempty"`
 	}
-	text, _ := engine.Marshal(map[string]body{"error": {err.Code, clip(err.Error(), longestMessage), clip(err.Hint.String(), longestMessage)}}) // strings always encode
+	shown := body{err.Code, clip(err.Error(), longestMessage), clip(err.Hint.String(), longestMessage)}
+	text, _ := engine.Marshal(map[string]body{"error": shown}) // strings always encode
 	return Reply{JSON: text, Failed: true, Err: err}
 }
 

@@ -3,11 +3,13 @@ package gate
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/gate/change"
+	"drawbridge/backend/gate/trigger"
 	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
 )
@@ -26,31 +28,14 @@ func (r *Request) Insert(ctx context.Context, insertion Insertion) ([]byte, erro
 	case (len(insertion.Rows) == 0) == (insertion.Query == ""):
 		return nil, fault.New(fault.Invalid, "give either rows or query")
 	case slices.ContainsFunc(insertion.Rows, func(row map[string]json.RawMessage) bool { return row == nil }):
-		return nil, fault.New(fault.Invalid, "a row is null").WithHint("Give each row as an object. {} is a row of defaults.")
+		return nil, fault.New(fault.Invalid, "a row is null").
+			WithHint("Give each row as an object. {} is a row of defaults.")
 	case len(insertion.Rows) > change.MaxRows:
 		return nil, change.TooMany()
 	}
 	return r.write(ctx, writeOptions{preview: insertion.Preview}, func(ctx context.Context, a *attempt) (*plan, error) {
-		name, err := a.splitName(ctx, insertion.Name)
-		if err != nil {
-			return nil, err
-		}
 		w := &inserter{attempt: a, planned: &plan{mayShow: true}, first: &sample{}}
-		if w.target, err = a.guard.Target(ctx, name, policy.Insert, nil); err != nil {
-			if insertion.Query != "" && fault.Is(err, fault.Denied) {
-				a.guard.Extend(ctx, insertion.Query)
-			}
-			return nil, err
-		}
-		if insertion.Query != "" {
-			err = w.fromQuery(ctx, insertion.Query)
-		} else {
-			err = w.fromRows(insertion.Rows)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return w.planned, w.complete(ctx)
+		return w.plan(ctx, insertion)
 	})
 }
 
@@ -61,11 +46,50 @@ type inserter struct {
 	planned    *plan
 	statements []engine.Insertion
 	first      *sample
-	bytes      int
 }
 
-func (w *inserter) into(columns []string) string {
-	return "INSERT INTO " + engine.Qualified(w, w.target.Object) + " (" + engine.QuoteList(w, columns) + ")"
+func (w *inserter) plan(ctx context.Context, insertion Insertion) (*plan, error) {
+	name, err := w.splitName(ctx, insertion.Name)
+	if err != nil {
+		return nil, err
+	}
+	w.noteRequest(insertion, name)
+	if w.target, err = w.guard.Target(ctx, name, policy.Insert, nil); err != nil {
+		if insertion.Query != "" && fault.Is(err, fault.Denied) {
+			w.guard.Extend(ctx, insertion.Query)
+		}
+		return nil, err
+	}
+	if w.tx == nil && !insertion.Preview && !trigger.Destroys(w.Syntax(), w.guard.Impact.Triggers) {
+		return nil, nil // nobody is likely to be asked, so the rows need not be read twice
+	}
+	if insertion.Query != "" {
+		err = w.fromQuery(ctx, insertion.Query)
+	} else {
+		err = w.fromRows(insertion.Rows)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w.planned, w.complete(ctx)
+}
+
+// noteRequest puts the statement on record as the client asked for it, in case the call ends before it is judged.
+func (w *inserter) noteRequest(insertion Insertion, name engine.Name) {
+	if insertion.Query != "" {
+		w.noteStatement("INSERT INTO "+w.quoteName(name)+" "+insertion.Query, nil)
+		return
+	}
+	columns := slices.Sorted(maps.Keys(insertion.Rows[0]))
+	values := make([]engine.Value, len(columns))
+	for i, column := range columns {
+		values[i], _ = Value(insertion.Rows[0][column]) // a bad value is reported once its column is known
+	}
+	w.noteStatement(w.shown(w.quoteName(name), columns, values, len(insertion.Rows)))
+}
+
+func (w *inserter) into(table string, columns []string) string {
+	return "INSERT INTO " + table + " (" + engine.QuoteList(w, columns) + ")"
 }
 
 func (w *inserter) complete(ctx context.Context) (err error) {
@@ -78,7 +102,6 @@ func (w *inserter) complete(ctx context.Context) (err error) {
 	if planned.touched, err = change.NewSet(ctx, w.reader(), w.target.Relation, policy.Insert, nil, true); err != nil {
 		return err
 	}
-	planned.touched.TooLarge = w.bytes > change.MaxUndoBytes
 	tracked := len(w.target.Key) > 0 && !slices.ContainsFunc(w.statements, func(s engine.Insertion) bool {
 		return !w.session.TracksInsert(s.Table, s.Columns, s.FromQuery)
 	})
@@ -86,11 +109,12 @@ func (w *inserter) complete(ctx context.Context) (err error) {
 		return err
 	}
 	if !tracked && len(w.target.Key) > 0 {
-		planned.noUndo = append(planned.noUndo, fault.Textf("The database does not tell the keys of the new rows."))
+		planned.cannotBeUndone(fault.Textf("The database does not tell the keys of the new rows.").
+			WithID("noUndo.keysUnknown"))
 	}
 	planned.sample = func(context.Context) (*sample, error) { return w.first, nil }
 	planned.run = func(ctx context.Context) (int64, error) { return w.run(ctx, tracked) }
-	return w.weigh(ctx, planned, policy.Insert)
+	return w.assess(ctx, planned, policy.Insert)
 }
 
 func (w *inserter) run(ctx context.Context, tracked bool) (total int64, err error) {
@@ -101,7 +125,8 @@ func (w *inserter) run(ctx context.Context, tracked bool) (total int64, err erro
 			return 0, err
 		}
 		if tracked && int64(len(keys)) != affected {
-			return 0, fault.New(fault.Refused, "the database did not tell the key of every new row, so nothing was written")
+			return 0, fault.New(fault.Refused,
+				"the database did not tell the key of every new row, so nothing was written")
 		}
 		total += affected
 		touched.Inserted(keys)

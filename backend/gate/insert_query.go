@@ -17,7 +17,6 @@ func (w *inserter) fromQuery(ctx context.Context, written string) error {
 	if err != nil {
 		return err
 	}
-	w.noteStatement(sql, nil)
 	read, err := w.guard.Read(ctx, sql, nil)
 	if err != nil {
 		return err
@@ -33,7 +32,7 @@ func (w *inserter) fromQuery(ctx context.Context, written string) error {
 	if err != nil {
 		return err
 	}
-	query.MaxRows = change.MaxRows + 1
+	query.MaxRows, query.Strict = change.MaxRows+1, true
 	source := &countedRows{sample: w.first}
 	if err := w.session.Query(ctx, query, source); err != nil {
 		return err
@@ -45,9 +44,12 @@ func (w *inserter) fromQuery(ctx context.Context, written string) error {
 		return err
 	}
 	slices.Sort(source.digests)
-	w.planned.rows, w.planned.basis, w.bytes = int64(len(source.digests)), engine.Digest(read.SQL+strings.Join(source.digests, "")), source.bytes
-	w.planned.sql = w.into(w.first.columns) + " " + sql
-	w.statements = []engine.Insertion{{Table: w.target.Relation, Columns: w.first.columns, Source: query.SQL, FromQuery: true, Args: query.Args}}
+	w.planned.rows = int64(len(source.digests))
+	w.planned.basis = engine.Digest(read.SQL + strings.Join(source.digests, ""))
+	w.planned.sql = w.into(engine.Qualified(w, w.target.Object), w.first.columns) + " " + sql
+	w.statements = []engine.Insertion{{
+		Table: w.target.Relation, Columns: w.first.columns, Source: query.SQL, FromQuery: true, Args: query.Args,
+	}}
 	return nil
 }
 
@@ -65,7 +67,8 @@ func (w *inserter) columnsFor(names []string) (columns []string, err error) {
 			misplaced = w.target.Column(names[i]) != nil && !strings.EqualFold(names[i], all[i])
 		}
 		if misplaced {
-			return nil, fault.New(fault.Invalid, "the query's columns (%s) do not fit those of %s (%s)", strings.Join(names, ", "), w.target.Name, strings.Join(all, ", ")).
+			return nil, fault.New(fault.Invalid, "the query's columns (%s) do not fit those of %s (%s)",
+				strings.Join(names, ", "), w.target.Name, strings.Join(all, ", ")).
 				WithHint("Name each of the query's columns after the one that it fills, with AS.")
 		}
 		names = all
@@ -84,7 +87,6 @@ func (w *inserter) columnsFor(names []string) (columns []string, err error) {
 type countedRows struct {
 	sample  *sample
 	digests []string
-	bytes   int
 }
 
 func (c *countedRows) Columns(names []string) { c.sample.columns = names }
@@ -94,7 +96,8 @@ func (c *countedRows) Row(cells []engine.Cell) bool {
 	for _, cell := range cells {
 		row = append(cell.AppendJSON(row), ',')
 	}
-	if c.digests, c.bytes = append(c.digests, engine.Digest(string(row))), c.bytes+len(row); len(c.digests) <= sampleRows {
+	c.digests = append(c.digests, engine.Digest(string(row)))
+	if len(c.digests) <= sampleRows {
 		c.sample.after = append(c.sample.after, sampled(cells))
 	}
 	return len(c.digests) <= change.MaxRows

@@ -29,10 +29,12 @@ func (w *inserter) fromRows(rows []map[string]json.RawMessage) error {
 			return err
 		}
 		last := len(w.statements) - 1
-		if last < 0 || len(columns) == 0 || !slices.Equal(columns, w.statements[last].Columns) ||
-			len(tuples) == statementRows || size > statementBytes || len(w.statements[last].Args)+len(values) > w.MaxArgs() {
+		fits := last >= 0 && len(columns) > 0 && slices.Equal(columns, w.statements[last].Columns) &&
+			len(w.statements[last].Args)+len(values) <= w.MaxArgs()
+		if !fits || len(tuples) == statementRows || size > statementBytes {
 			w.closeStatement(tuples)
-			w.statements, tuples, size = append(w.statements, engine.Insertion{Table: w.target.Relation, Columns: columns}), nil, 0
+			w.statements = append(w.statements, engine.Insertion{Table: w.target.Relation, Columns: columns})
+			tuples, size = nil, 0
 		}
 		statement := &w.statements[len(w.statements)-1]
 		placeholders := make([]string, len(values))
@@ -40,7 +42,7 @@ func (w *inserter) fromRows(rows []map[string]json.RawMessage) error {
 			statement.Args = append(statement.Args, value)
 			placeholders[i] = w.Syntax().Placeholder(len(statement.Args))
 			cell := cellOf(value)
-			size, w.bytes = size+len(cell.Bytes), w.bytes+len(cell.Bytes)
+			size += len(cell.Bytes)
 			fmt.Fprintf(digest, "%s %d %d %s", columns[i], cell.Kind, len(cell.Bytes), cell.Bytes)
 		}
 		tuples = append(tuples, placeholders)
@@ -48,7 +50,8 @@ func (w *inserter) fromRows(rows []map[string]json.RawMessage) error {
 	}
 	w.closeStatement(tuples)
 	w.planned.rows, w.planned.basis = int64(len(rows)), string(digest.Sum(nil))
-	w.planned.sql = w.shown()
+	table, first := engine.Qualified(w, w.target.Object), w.statements[0]
+	w.planned.sql, w.planned.parameters = w.shown(table, first.Columns, first.Args, len(rows))
 	return nil
 }
 
@@ -82,7 +85,9 @@ func (w *inserter) sampleRow(columns []string, values []engine.Value) {
 	for i, column := range columns {
 		at := slices.Index(s.columns, column)
 		if at < 0 {
-			at, s.columns, row = len(s.columns), append(s.columns, column), append(row, engine.Cell{})
+			at = len(s.columns)
+			s.columns = append(s.columns, column)
+			row = append(row, engine.Cell{})
 			for j := range s.after {
 				s.after[j] = append(s.after[j], engine.Cell{})
 			}
@@ -92,18 +97,16 @@ func (w *inserter) sampleRow(columns []string, values []engine.Value) {
 	s.after = append(s.after, sampled(row))
 }
 
-// shown spells the statement with its first row as parameters: all of them would only echo the call.
-func (w *inserter) shown() string {
-	first := w.statements[0]
-	markers := make([]string, len(first.Columns))
-	w.planned.parameters = guard.Parameters{}
+// shown renders the statement with its first row as parameters: all of them would only echo the call.
+func (w *inserter) shown(table string, columns []string, first []engine.Value, rows int) (string, guard.Parameters) {
+	markers, parameters := make([]string, len(columns)), guard.Parameters{}
 	for i := range markers {
 		markers[i] = fmt.Sprint(":value", i+1)
-		w.planned.parameters[markers[i][1:]] = first.Args[i]
+		parameters[markers[i][1:]] = first[i]
 	}
-	sql := w.into(first.Columns) + " VALUES (" + strings.Join(markers, ", ") + ")"
-	if w.planned.rows > 1 {
-		sql += fmt.Sprintf(" /* and %d more */", w.planned.rows-1)
+	sql := w.into(table, columns) + " VALUES (" + strings.Join(markers, ", ") + ")"
+	if rows > 1 {
+		sql += fmt.Sprintf(" /* and %d more */", rows-1)
 	}
-	return sql
+	return sql, parameters
 }

@@ -41,7 +41,7 @@ func (r *Request) Delete(ctx context.Context, m Modification) ([]byte, error) {
 }
 
 func (r *Request) modify(ctx context.Context, m Modification, action policy.Action) ([]byte, error) {
-	options := writeOptions{preview: m.Preview, expectRows: m.ExpectRows, alwaysAsks: action == policy.Delete}
+	options := writeOptions{preview: m.Preview, expectRows: m.ExpectRows}
 	return r.write(ctx, options, func(ctx context.Context, a *attempt) (*plan, error) {
 		w := &modifier{attempt: a, action: action}
 		if err := w.judge(ctx, m); err != nil {
@@ -70,6 +70,7 @@ func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
 		return err
 	}
 	named := slices.Concat(slices.Sorted(maps.Keys(m.Expressions)), slices.Sorted(maps.Keys(m.Values)))
+	w.noteRequest(m, name, named)
 	w.target, err = w.guard.Target(ctx, name, w.action, named)
 	if err != nil {
 		if m.Where != "" || len(m.Expressions) > 0 {
@@ -86,7 +87,7 @@ func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
 	if err != nil {
 		return err
 	}
-	w.noteStatement(w.statement(), w.parameters)
+	w.noteStatement(w.shown(), w.parameters)
 	if w.choice, err = w.guard.Choose(ctx, w.target, w.where, expressions, m.Parameters); err != nil {
 		return err
 	}
@@ -107,7 +108,24 @@ func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
 	return reversible(w.target, true)
 }
 
-// assign spells each column's new value, and returns the client's expressions.
+// noteRequest puts the statement on record as the client asked for it, in case the call ends before it is judged.
+func (w *modifier) noteRequest(m Modification, name engine.Name, named []string) {
+	parameters := guard.Parameters{}
+	maps.Copy(parameters, m.Parameters)
+	var assignments []change.Assignment
+	for i, column := range named {
+		value := "(" + m.Expressions[column] + ")"
+		if i >= len(m.Expressions) {
+			marker := freeMarker(parameters, i+1)
+			parameters[marker], _ = Value(m.Values[column]) // a bad value is reported once its column is known
+			value = ":" + marker
+		}
+		assignments = append(assignments, change.Assignment{Column: column, Value: value})
+	}
+	w.noteStatement(w.statement("UPDATE", w.quoteName(name), assignments, m.Where), parameters)
+}
+
+// assign renders each column's new value, and returns the client's expressions.
 func (w *modifier) assign(m Modification, named []string) (expressions []string, err error) {
 	w.parameters = guard.Parameters{}
 	maps.Copy(w.parameters, m.Parameters)
@@ -123,57 +141,61 @@ func (w *modifier) assign(m Modification, named []string) (expressions []string,
 			}
 			expressions, value = append(expressions, value), "("+value+")"
 		} else {
-			marker := w.freeMarker(i + 1)
+			marker := freeMarker(w.parameters, i+1)
 			if w.parameters[marker], err = valueFor(column, m.Values[name]); err != nil {
 				return nil, err
 			}
 			value = ":" + marker
 		}
-		w.set, w.written = append(w.set, column.Name), append(w.written, change.Assignment{Column: column.Name, Value: value})
+		w.set = append(w.set, column.Name)
+		w.written = append(w.written, change.Assignment{Column: column.Name, Value: value})
 	}
 	return expressions, nil
 }
 
-// expression refuses the keyword DEFAULT. No SELECT can compute it, so neither a sample nor a new key could be known beforehand.
+// expression refuses the keyword DEFAULT. No SELECT can compute it, so neither a sample nor a new key could be known
+// beforehand.
 func (w *modifier) expression(column, written string) (string, error) {
 	clause, err := w.Syntax().Clause("the expression for "+column, written)
 	if err != nil {
 		return "", err
 	}
 	tokens, err := w.Syntax().Scan(clause, sqltext.ClientLimits)
-	if tokens = slices.DeleteFunc(tokens, func(t sqltext.Token) bool { return t.IsAny("(", ")") }); len(tokens) == 1 && tokens[0].Is("default") {
-		return "", fault.New(fault.Refused, "the expression for %s cannot be DEFAULT, as the new value could not be shown beforehand", column).
+	tokens = slices.DeleteFunc(tokens, func(t sqltext.Token) bool { return t.IsAny("(", ")") })
+	if len(tokens) == 1 && tokens[0].Is("default") {
+		return "", fault.New(fault.Refused,
+			"the expression for %s cannot be DEFAULT, as the new value could not be shown beforehand", column).
 			WithHint("Write the column's default itself, as describe-table shows it, or NULL where it has none.")
 	}
 	return clause, err
 }
 
-func (w *modifier) freeMarker(n int) string {
+func freeMarker(parameters guard.Parameters, n int) string {
 	for marker := fmt.Sprint("value", n); ; marker += "_" {
-		if _, taken := w.parameters[marker]; !taken {
+		if _, taken := parameters[marker]; !taken {
 			return marker
 		}
 	}
 }
 
-func (w *modifier) head(verb string, assignments []change.Assignment) string {
-	table := engine.Qualified(w, w.target.Object)
-	if w.action == policy.Delete {
-		return "DELETE FROM " + table
+func (w *modifier) statement(updateVerb, table string, assignments []change.Assignment, where string) string {
+	sql := "DELETE FROM " + table
+	if w.action == policy.Update {
+		parts := make([]string, len(assignments))
+		for i, assignment := range assignments {
+			parts[i] = w.Quote(assignment.Column) + " = " + assignment.Value
+		}
+		sql = updateVerb + " " + table + " SET " + strings.Join(parts, ", ")
 	}
-	parts := make([]string, len(assignments))
-	for i, assignment := range assignments {
-		parts[i] = w.Quote(assignment.Column) + " = " + assignment.Value
+	if where != "" {
+		sql += " WHERE (" + where + ")"
 	}
-	return verb + " " + table + " SET " + strings.Join(parts, ", ")
+	return sql
 }
 
-// statement is the write as the client asked for it.
-func (w *modifier) statement() string {
-	if w.where == "" {
-		return w.head("UPDATE", w.written)
-	}
-	return w.head("UPDATE", w.written) + " WHERE (" + w.where + ")"
+// shown is the write as the client asked for it, without shields.
+func (w *modifier) shown() string {
+	return w.statement("UPDATE", engine.Qualified(w, w.target.Object), w.written, w.where)
 }
 
 func (w *modifier) count(ctx context.Context) (*plan, error) {
@@ -188,10 +210,10 @@ func (w *modifier) count(ctx context.Context) (*plan, error) {
 		return nil, err
 	}
 	planned := &plan{
-		sql: w.statement(), parameters: w.parameters, rows: int64(touched.Matched), touched: touched,
+		sql: w.shown(), parameters: w.parameters, rows: int64(touched.Matched), touched: touched,
 		basis:   fmt.Sprint(w.choice),
 		sample:  func(ctx context.Context) (*sample, error) { return w.sample(ctx, touched) },
-		mayShow: w.rules.DecideChild(w.target.Object, w.target.Ancestors, policy.Select).Allowed && !w.deniesChild(),
+		mayShow: w.maySelect(),
 		run:     func(ctx context.Context) (int64, error) { return w.run(ctx, touched) },
 	}
 	reason, err := w.reason(ctx, touched.Matched)
@@ -199,13 +221,15 @@ func (w *modifier) count(ctx context.Context) (*plan, error) {
 		return nil, err
 	}
 	if !reason.IsZero() {
-		planned.reasons = append(planned.reasons, reason)
+		planned.needsApproval(reason)
 	}
-	return planned, w.weigh(ctx, planned, w.action)
+	return planned, w.assess(ctx, planned, w.action)
 }
 
-func (w *modifier) deniesChild() bool {
-	return slices.ContainsFunc(w.target.Descendants, func(child policy.Object) bool {
+// maySelect reports whether the client may read the table, with all its partitions.
+func (w *modifier) maySelect() bool {
+	allowed := w.rules.DecideChild(w.target.Object, w.target.Ancestors, policy.Select).Allowed
+	return allowed && !slices.ContainsFunc(w.target.Descendants, func(child policy.Object) bool {
 		return !w.rules.DecideCovered(child, w.target.Object, policy.Select).Allowed
 	})
 }
@@ -214,12 +238,10 @@ func (w *modifier) deniesChild() bool {
 func (w *modifier) reason(ctx context.Context, matched int) (fault.Text, error) {
 	switch {
 	case w.action == policy.Delete:
-		return fault.Textf("It deletes rows."), nil
+		return fault.Textf("It deletes rows.").WithID("reason.deletes"), nil
 	case w.where == "":
-		return fault.Textf("It has no WHERE."), nil
-	case matched > w.limits.ApprovalThreshold:
-		return fault.Textf("It matches more than %d rows.", w.limits.ApprovalThreshold), nil
-	case matched < 2:
+		return fault.Textf("It has no WHERE.").WithID("reason.noWhere"), nil
+	case matched < 2, matched > w.limits.ApprovalThreshold:
 		return fault.Text{}, nil
 	}
 	query, err := guard.Bind(w.Syntax(), "SELECT 1 FROM "+w.choice.Unrestricted, w.keyed)
@@ -228,17 +250,21 @@ func (w *modifier) reason(ctx context.Context, matched int) (fault.Text, error) 
 	}
 	total := 0
 	query.MaxRows = matched + 1
-	err = w.session.Query(ctx, query, engine.EachRow(func([]engine.Cell) bool { total++; return total <= matched }))
+	err = w.session.Query(ctx, query, engine.EachRow(func([]engine.Cell) bool {
+		total++
+		return total <= matched
+	}))
 	if err != nil || total > matched {
 		return fault.Text{}, err
 	}
-	return fault.Textf("It matches every row of the table."), nil
+	return fault.Textf("It matches every row of the table.").WithID("reason.everyRow"), nil
 }
 
 // bindTo binds a statement, and has it take only the first of the counted rows. A key spares the condition a second
 // evaluation. Without one, the condition still chooses among equal rows, and lets an index serve.
 func (w *modifier) bindTo(sql string, touched *change.Set, first int) (engine.Query, error) {
-	if sql += " WHERE "; len(w.target.Key) == 0 && w.where != "" {
+	sql += " WHERE "
+	if len(w.target.Key) == 0 && w.where != "" {
 		sql += w.choice.Where + " AND "
 	}
 	query, err := guard.Bind(w.Syntax(), sql, w.keyed)
@@ -258,6 +284,7 @@ func (w *modifier) sample(ctx context.Context, touched *change.Set) (*sample, er
 	if err != nil {
 		return nil, err
 	}
+	query.Strict = true
 	rows, err := w.firstRows(ctx, query)
 	for _, row := range rows {
 		before, computed := row[:len(s.columns)], row[len(s.columns):]
@@ -280,10 +307,8 @@ func (w *modifier) sample(ctx context.Context, touched *change.Set) (*sample, er
 
 // run writes the very rows that were counted.
 func (w *modifier) run(ctx context.Context, touched *change.Set) (int64, error) {
-	if touched.Matched == 0 {
-		return 0, nil
-	}
-	query, err := w.bindTo(w.head(w.UpdateVerb(), w.assignments), touched, touched.Matched)
+	head := w.statement(w.UpdateVerb(), engine.Qualified(w, w.target.Object), w.assignments, "")
+	query, err := w.bindTo(head, touched, touched.Matched)
 	if err != nil {
 		return 0, err
 	}
@@ -302,7 +327,7 @@ func (w *modifier) run(ctx context.Context, touched *change.Set) (int64, error) 
 }
 
 func (w *modifier) selfReferring(touched *change.Set) bool {
-	return slices.ContainsFunc(touched.Tables[0].Referrers(), func(key engine.ForeignKey) bool {
+	return slices.ContainsFunc(touched.Tables[0].Effects().Referrers, func(key engine.ForeignKey) bool {
 		return key.OnDelete == engine.Cascade && key.Child.String() == w.target.Object.String()
 	})
 }

@@ -34,7 +34,7 @@ func (r *Request) noteStatement(sql string, parameters guard.Parameters) {
 // auditRecord returns the record of the call as it stands.
 func (r *Request) auditRecord(err error) *audit.Record {
 	record := r.record
-	record.Outcome, record.Objects = audit.OK, objects(r.reach)
+	record.Outcome, record.Objects = cmp.Or(record.Outcome, audit.OK), objects(r.reach)
 	record.DurationMS = float64(time.Since(record.Time).Microseconds()) / 1000
 	if errors.Is(err, ErrAskedClient) {
 		err = fault.New(fault.NeedsApproval, "the client's own user was asked")
@@ -75,9 +75,12 @@ func objects(reach []guard.Finding) []audit.Object {
 	return kept
 }
 
-// Object spells a finding as the audit keeps it.
+// Object returns a finding as the audit keeps it.
 func Object(finding guard.Finding) audit.Object {
-	object := audit.Object{Object: finding.Object, Action: finding.Action, Allowed: finding.Allowed, Via: finding.Via, Problem: finding.Problem}
+	object := audit.Object{
+		Object: finding.Object, Action: finding.Action, Allowed: finding.Allowed,
+		Via: finding.Via, Problem: finding.Problem,
+	}
 	object.Schema, object.Name = clip(object.Schema, longestName), clip(object.Name, longestName)
 	if finding.Rule != nil {
 		object.RuleID, object.Rule = finding.Rule.ID, finding.Rule.String()
@@ -85,16 +88,20 @@ func Object(finding guard.Finding) audit.Object {
 	return object
 }
 
+// quoteName renders a table's name as the client gave it.
+func (a *attempt) quoteName(name engine.Name) string {
+	if name.Schema == "" {
+		return a.Quote(name.Object)
+	}
+	return a.Quote(name.Schema) + "." + a.Quote(name.Object)
+}
+
 // extend lets the record of a denied structured call show all that the call needs, so that one grant mends it.
 func (a *attempt) extend(ctx context.Context, err error, name engine.Name, expressions []string, where string) {
-	if !fault.Is(err, fault.Denied) {
-		return
+	if fault.Is(err, fault.Denied) {
+		list := strings.Join(append(expressions, "1"), "\n), (")
+		a.guard.Extend(ctx, "SELECT ("+list+") FROM "+a.quoteName(name)+" WHERE ("+cmp.Or(where, "1 = 1")+"\n)")
 	}
-	table := a.Quote(name.Object)
-	if name.Schema != "" {
-		table = a.Quote(name.Schema) + "." + table
-	}
-	a.guard.Extend(ctx, "SELECT ("+strings.Join(append(expressions, "1"), "\n), (")+") FROM "+table+" WHERE ("+cmp.Or(where, "1 = 1")+"\n)")
 }
 
 // recordIntent makes durable that a write is about to take effect.
@@ -103,10 +110,29 @@ func (a *attempt) recordIntent(ctx context.Context) error {
 	intent := a.auditRecord(nil)
 	intent.Outcome = audit.Intent
 	if err := a.gate.parts.Audit.AppendDurably(ctx, intent); err != nil {
-		return fault.New(fault.Unavailable, "this write could not be recorded, so it was not made").WithHint("Tell the operator: %v", err)
+		return unrecorded(err)
 	}
-	a.record.Follows = intent.ID
+	a.record.Follows, a.phase = intent.ID, committing
 	return nil
+}
+
+func unrecorded(cause error) error {
+	return fault.New(fault.Unavailable, "this write could not be recorded, so it was not made").
+		WithHint("Tell the operator: %v", cause)
+}
+
+// withTrueHint replaces a hint that sends the operator to the audit log for an error's cause, where the connection
+// keeps no such text.
+func (r *Request) withTrueHint(err *fault.Error) *fault.Error {
+	if r.connection == nil || !r.connection.HashSQL || err.Cause == nil {
+		return err
+	}
+	advice, _, found := strings.Cut(err.Hint.String(), "The operator can read")
+	if !found {
+		return err
+	}
+	return err.WithHint("%sThis connection records no error text. To see it, the operator must switch off "+
+		"--hash-sql before the call is repeated.", advice)
 }
 
 // Attribute files a call that failed early under its connection, with the object that it named.

@@ -20,6 +20,7 @@ type Request struct {
 	gate   *Gate
 	call   Call
 	record audit.Record
+	phase  phase
 
 	connection *storage.Connection
 	protection *protection
@@ -164,7 +165,7 @@ func (r *Request) try(ctx context.Context, database engine.Engine, mode access, 
 	}
 	a.guard = guard.New(database, a.session, r.rules, &r.gate.cacheOf(r.connection).filters)
 	defer func() { r.reach = a.guard.Reach }()
-	if err = work(ctx, a); err == nil || r.record.Follows != 0 {
+	if err = work(ctx, a); err == nil || r.phase == committing {
 		return err
 	}
 	// Neither a refusal nor a difference from the inventory may rest on a stale catalogue.

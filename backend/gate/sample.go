@@ -14,18 +14,19 @@ import (
 const (
 	sampleRows  = 5
 	sampleWidth = 500
+	// sampleMargin is read beyond the width, so that scrubbing recognises a value that the cut would split.
+	sampleMargin = 300
 )
 
 // sample is the first rows of a write.
 type sample struct {
 	columns       []string
 	before, after [][]engine.Cell
-	scrub         bool
 }
 
 // firstRows runs a query for a sample.
 func (a *attempt) firstRows(ctx context.Context, query engine.Query) (rows [][]engine.Cell, err error) {
-	query.MaxRows, query.MaxCell = sampleRows, sampleWidth+1
+	query.MaxRows, query.MaxCell = sampleRows, sampleWidth+sampleMargin
 	err = a.session.Query(ctx, query, engine.EachRow(func(cells []engine.Cell) bool {
 		rows = append(rows, sampled(cells))
 		return len(rows) < sampleRows
@@ -33,29 +34,44 @@ func (a *attempt) firstRows(ctx context.Context, query engine.Query) (rows [][]e
 	return rows, err
 }
 
-// sampled copies a row, and shortens its long cells.
+// sampled copies as much of a row as a sample needs.
 func sampled(cells []engine.Cell) []engine.Cell {
 	row := slices.Clone(cells)
 	for i, cell := range row {
-		if row[i].Bytes = slices.Clone(cell.Bytes[:min(len(cell.Bytes), sampleWidth)]); len(cell.Bytes) > sampleWidth {
-			row[i] = engine.Cell{Kind: engine.TextCell, Bytes: []byte(*row[i].Shortened(sampleWidth).Text() + "…")}
-		}
+		row[i].Bytes = slices.Clone(cell.Bytes[:min(len(cell.Bytes), sampleWidth+sampleMargin)])
 	}
 	return row
 }
 
-func (s *sample) forPerson() approval.Sample {
-	return approval.Sample{Columns: s.columns, Before: mapCells(s.before, engine.Cell.Text), After: mapCells(s.after, engine.Cell.Text)}
-}
-
-// MarshalJSON spells the sample's values as any reply does.
-func (s *sample) MarshalJSON() ([]byte, error) {
-	encode := func(cell engine.Cell) json.RawMessage {
-		if s.scrub && (cell.Kind == engine.TextCell || cell.Kind == engine.JSONCell) {
+// shown returns the sample with its long cells shortened, and its text scrubbed if need be.
+func (s *sample) shown(scrub bool) *sample {
+	show := func(cell engine.Cell) engine.Cell {
+		cut := len(cell.Bytes) == sampleWidth+sampleMargin
+		if scrub && (cell.Kind == engine.TextCell || cell.Kind == engine.JSONCell) {
 			cell.Bytes = pii.Scrub(cell.Bytes)
 		}
-		return cell.AppendJSON(nil)
+		width := sampleWidth
+		if cut {
+			width = min(width, max(len(cell.Bytes)-sampleMargin, 0))
+		}
+		if len(cell.Bytes) <= width {
+			return cell
+		}
+		cell.Bytes = cell.Bytes[:width]
+		return engine.Cell{Kind: engine.TextCell, Bytes: []byte(*cell.Shortened(width).Text() + "…")}
 	}
+	return &sample{s.columns, mapCells(s.before, show), mapCells(s.after, show)}
+}
+
+func (s *sample) forPerson() approval.Sample {
+	return approval.Sample{
+		Columns: s.columns, Before: mapCells(s.before, engine.Cell.Text), After: mapCells(s.after, engine.Cell.Text),
+	}
+}
+
+// MarshalJSON encodes the sample's values as any reply does.
+func (s *sample) MarshalJSON() ([]byte, error) {
+	encode := func(cell engine.Cell) json.RawMessage { return cell.AppendJSON(nil) }
 	return engine.Marshal(struct {
 		Columns []string            `json:"columns"`
 		Before  [][]json.RawMessage `json:"before,omitempty"`
@@ -63,13 +79,13 @@ func (s *sample) MarshalJSON() ([]byte, error) {
 	}{s.columns, mapCells(s.before, encode), mapCells(s.after, encode)})
 }
 
-func mapCells[T any](rows [][]engine.Cell, spell func(engine.Cell) T) (spelled [][]T) {
+func mapCells[T any](rows [][]engine.Cell, convert func(engine.Cell) T) (converted [][]T) {
 	for _, row := range rows {
 		cells := make([]T, len(row))
 		for i, cell := range row {
-			cells[i] = spell(cell)
+			cells[i] = convert(cell)
 		}
-		spelled = append(spelled, cells)
+		converted = append(converted, cells)
 	}
-	return spelled
+	return converted
 }

@@ -2,6 +2,8 @@ package gate
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
@@ -17,8 +19,8 @@ func lacksKind(err error) bool {
 // Security creates a role, user or group, or changes a membership. Its objects are as the client wrote them;
 // a member without a kind may be of any.
 func (r *Request) Security(ctx context.Context, written engine.SecurityChange) ([]byte, error) {
-	removes := written.Operation == engine.RemoveMember
-	return r.write(ctx, writeOptions{alwaysAsks: removes}, func(ctx context.Context, a *attempt) (planned *plan, err error) {
+	r.noteStatement(securityStatement(written), nil)
+	return r.write(ctx, writeOptions{}, func(ctx context.Context, a *attempt) (planned *plan, err error) {
 		request := written
 		if request.Operation == engine.CreatePrincipal {
 			request.Subject, err = a.newPrincipal(ctx, written.Subject)
@@ -33,12 +35,24 @@ func (r *Request) Security(ctx context.Context, written engine.SecurityChange) (
 			return nil, err
 		}
 		planned = a.statement(sql)
-		if removes {
-			planned.reasons = []fault.Text{fault.Textf("It takes a membership away.")}
-			planned.noUndo = []fault.Text{fault.Textf("Only changes to rows can be undone.")}
+		if written.Operation == engine.RemoveMember {
+			planned.needsApproval(fault.Textf("It takes a membership away.").WithID("reason.membership"))
+			planned.cannotBeUndone(notRows())
 		}
 		return planned, nil
 	})
+}
+
+// securityStatement renders a change in standard SQL, for the record of a call that ends before the engine does.
+func securityStatement(change engine.SecurityChange) string {
+	switch change.Operation {
+	case engine.AddMember:
+		return fmt.Sprintf("GRANT %q TO %q", change.Subject.Name, change.Member.Name)
+	case engine.RemoveMember:
+		return fmt.Sprintf("REVOKE %q FROM %q", change.Subject.Name, change.Member.Name)
+	default:
+		return fmt.Sprintf("CREATE %s %q", strings.ToUpper(string(change.Subject.Kind)), change.Subject.Name)
+	}
 }
 
 func (a *attempt) newPrincipal(ctx context.Context, written policy.Object) (policy.Object, error) {

@@ -36,7 +36,8 @@ func Value(raw json.RawMessage) (engine.Value, error) {
 func settableOnce(target *guard.Target, name string, given []string) (*engine.Column, error) {
 	column, err := target.Settable(name)
 	if err == nil && slices.Contains(given, column.Name) {
-		return nil, fault.New(fault.Invalid, "the column %q is set twice", name).WithHint("Give each column once. In a query, name them with AS.")
+		return nil, fault.New(fault.Invalid, "the column %q is set twice", name).
+			WithHint("Give each column once. In a query, name them with AS.")
 	}
 	return column, err
 }
@@ -51,13 +52,15 @@ func valueFor(column *engine.Column, raw json.RawMessage) (engine.Value, error) 
 		return column.FromList(engine.JSON(raw)), nil
 	case column.Class == engine.BinaryClass && isText && strings.HasPrefix(text, "0x"):
 		if value, err = hex.DecodeString(text[2:]); err != nil {
-			return nil, fault.New(fault.Invalid, "the value for the binary column %q is not 0x and pairs of hex digits", column.Name)
+			return nil, fault.New(fault.Invalid,
+				"the value for the binary column %q is not 0x and pairs of hex digits", column.Name)
 		}
 	case column.Class == engine.NumberClass && isText && strings.Trim(text, "0123456789") == "" && json.Valid([]byte(text)):
 		return Value(json.RawMessage(text)) // MySQL's BIT would store the digits' bytes
 	case column.Class == engine.JSONClass:
 		// Models often send a document as a string.
-		if trimmed := strings.TrimSpace(text); strings.IndexAny(trimmed, "{[") == 0 && json.Valid([]byte(text)) {
+		trimmed := strings.TrimSpace(text)
+		if strings.IndexAny(trimmed, "{[") == 0 && json.Valid([]byte(text)) {
 			return engine.JSON(text), nil
 		}
 		return engine.JSON(raw), nil
@@ -86,9 +89,9 @@ func cellOf(value engine.Value) engine.Cell {
 
 // renderParameters gives each parameter as JSON text.
 func renderParameters(parameters guard.Parameters) map[string]string {
-	spelled := make(map[string]string, len(parameters))
+	rendered := make(map[string]string, len(parameters))
 	for name, value := range parameters {
-		spelled[name] = string(cellOf(value).AppendJSON(nil))
+		rendered[name] = string(cellOf(value).AppendJSON(nil))
 	}
-	return spelled
+	return rendered
 }

@@ -55,7 +55,7 @@ func (g *Guard) definition(ctx context.Context, object policy.Object, definition
 		t := &text{sql: definition.Text, Names: &definition.Names, readsAll: object.Kind == policy.Table}
 		return t, g.walk(ctx, t, inner)
 	}
-	g.Impact.SideEffects = g.Impact.SideEffects || inner.inTrigger
+	g.noteOpaqueCode(inner)
 	return nil, nil
 }
 

@@ -63,16 +63,6 @@ type Ungranted struct {
 	Action policy.Action
 }
 
-// Impact is what a write sets off beyond its own rows and their cascades.
-type Impact struct {
-	// Destroys says that an untrusted trigger can update or delete other rows.
-	Destroys bool
-	// SideEffects says that a trigger writes other rows, or might.
-	SideEffects bool
-	// Partial says that the account may not see every foreign key and trigger.
-	Partial bool
-}
-
 // Require decides one action on an object that the client named. exists is false for one that is not there.
 func (g *Guard) Require(object policy.Object, name engine.Name, action policy.Action, exists bool) error {
 	if exists {

@@ -9,54 +9,101 @@ import (
 	"drawbridge/backend/policy"
 )
 
+// Impact is what a write sets off beyond its own rows and their cascades.
+type Impact struct {
+	// Triggers lists those that may fire, at any depth.
+	Triggers []*TriggerRun
+	// Partial says that the account may not see every foreign key and trigger.
+	Partial bool
+
+	running *TriggerRun // the one whose code is being walked
+}
+
+// TriggerRun is a trigger that fires, with the writes that its code and the routines that it calls can make.
+type TriggerRun struct {
+	engine.Trigger
+	On      *engine.Relation
+	Effects *engine.Effects // of On
+	Writes  []TriggerWrite
+	// Opaque says that some of the code is trusted or unreadable, so Writes may not be all.
+	Opaque bool
+}
+
+// TriggerWrite is one action of a trigger on one table.
+type TriggerWrite struct {
+	*engine.Relation
+	Effects *engine.Effects
+	Action  policy.Action
+}
+
+// noteOpaqueCode records that the walk did not enter some code.
+func (g *Guard) noteOpaqueCode(inner origin) {
+	if inner.inTrigger {
+		g.Impact.running.Opaque = true
+	}
+}
+
 // triggers judges those that a write fires. It returns the columns that an update sets, with those that they do.
 func (g *Guard) triggers(ctx context.Context, w writing, from origin) (widened []string, err error) {
 	widened = slices.Clip(w.set)
 	fire := func(events policy.Action) {
 		for _, trigger := range w.effects.Triggers {
-			if err != nil || trigger.Events&events == 0 || events == policy.Update && trigger.Of != nil && !changes(w.Relation, w.set, trigger.Of) {
+			otherColumns := events == policy.Update && trigger.Of != nil && !changes(w.Relation, w.set, trigger.Of)
+			if err != nil || trigger.Events&events == 0 || otherColumns {
 				continue
 			}
-			err = g.trigger(ctx, trigger, w.Relation, w.shields, from)
+			err = g.trigger(ctx, trigger, w, from)
 			if w.set != nil && len(trigger.Sets) > 0 && g.rules.Trusts(trigger.Object, trigger.Definition.Digest) == nil {
 				widened = append(widened, trigger.Sets...)
 			}
 		}
 	}
-	if fire(w.action); w.moves(widened) {
+	fire(w.action)
+	if w.moves(widened) {
 		fire(policy.Delete | policy.Insert)
 	}
 	return widened, err
 }
 
-func (g *Guard) trigger(ctx context.Context, trigger engine.Trigger, relation *engine.Relation, shields *ShieldSet, from origin) error {
+func (g *Guard) trigger(ctx context.Context, trigger engine.Trigger, w writing, from origin) error {
+	relation, shields := w.Relation, w.shields
 	definition := orUnreadable(trigger.Definition)
 	inner := from.into(trigger.Object, "").running(definition)
 	inner.conduct = conduct{sealed: true, mayWrite: true, inTrigger: true}
-	if _, first := g.markVisited(trigger.Object, relation.Object.String()+"\x00"+version(definition, from), inner); !first {
+	part := relation.Object.String() + "\x00" + version(definition, from)
+	if _, first := g.markVisited(trigger.Object, part, inner); !first {
 		return nil
 	}
+	outer := g.Impact.running
+	g.Impact.running = &TriggerRun{Trigger: trigger, On: relation, Effects: w.effects}
+	g.Impact.Triggers = append(g.Impact.Triggers, g.Impact.running)
 	t, err := g.definition(ctx, trigger.Object, definition, from, inner)
+	g.Impact.running = outer
 	if err != nil || t == nil || shields == nil || len(shields.columns) == 0 {
 		return err
 	}
 	if err := t.scan(g.dialect.Syntax()); err != nil {
 		return err
 	}
-	if readsColumns(t.tokens, relation, shields) || rowUses(t.tokens, "new", relation)+rowUses(t.tokens, "old", relation) > 0 {
+	wholeRows := rowUses(t.tokens, "new", relation) + rowUses(t.tokens, "old", relation)
+	if wholeRows > 0 || readsColumns(t.tokens, relation, shields) {
 		g.obstruct(trigger.Object, policy.Trust, "it reads a shielded column of the changed row", from,
 			fault.New(fault.Refused, "a write to %s runs a trigger that reads a shielded column", from.written))
 	}
 	return nil
 }
 
-// TriggersWrite reports whether an action's triggers may change other rows, whatever the rules say of it.
-func (g *Guard) TriggersWrite(ctx context.Context, relation *engine.Relation, action policy.Action, set []string) (bool, error) {
+// TriggerRuns returns the triggers that an action fires, whatever the rules say of them. It reads trusted code too.
+func (g *Guard) TriggerRuns(
+	ctx context.Context, relation *engine.Relation, action policy.Action, set []string,
+) ([]*TriggerRun, error) {
 	effects, err := g.session.Effects(ctx, relation)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	scratch := g.scratch()
-	_, err = scratch.triggers(ctx, writing{relation, effects, nil, action, set}, origin{}.into(relation.Object, relation.Object.Name))
-	return scratch.Impact.SideEffects, err
+	scratch.rules = &policy.Set{}
+	from := origin{}.into(relation.Object, relation.Object.Name)
+	_, err = scratch.triggers(ctx, writing{relation, effects, nil, action, set}, from)
+	return scratch.Impact.Triggers, err
 }

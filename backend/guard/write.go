@@ -80,17 +80,17 @@ func (g *Guard) write(ctx context.Context, relation *engine.Relation, ref engine
 	} else if err := g.writeThrough(ctx, relation, ref, action, from); err != nil {
 		return err
 	}
+	effects, err := g.session.Effects(ctx, relation)
+	if err != nil {
+		return err
+	}
 	if from.inTrigger {
-		g.Impact.SideEffects = true
-		g.Impact.Destroys = g.Impact.Destroys || action != policy.Insert
+		run := g.Impact.running
+		run.Writes = append(run.Writes, TriggerWrite{relation, effects, action})
 	}
 	inner := from.into(relation.Object, ref.Name.String())
 	if _, first := g.markVisited(relation.Object, action.String()+":"+strings.Join(ref.Set, "\x00"), inner); !first {
 		return nil
-	}
-	effects, err := g.session.Effects(ctx, relation)
-	if err != nil {
-		return err
 	}
 	g.Impact.Partial = g.Impact.Partial || effects.Partial
 	shields, err := g.shields(ctx, relation, ref, from)

@@ -43,7 +43,10 @@ func (s *Set) follow(ctx context.Context, first wave) error {
 	return nil
 }
 
-func (s *Set) children(ctx context.Context, w wave, cascade guard.Cascade, asked map[string]bool) (next wave, err error) {
+// children takes in the rows that one foreign key leads to from a wave. asked holds the parents already followed.
+func (s *Set) children(
+	ctx context.Context, w wave, cascade guard.Cascade, asked map[string]bool,
+) (next wave, err error) {
 	positions := w.table.Positions(cascade.ParentColumns)
 	if slices.Contains(positions, -1) {
 		return next, fault.New(fault.Refused, "a foreign key refers to a column that could not be found")
@@ -52,7 +55,9 @@ func (s *Set) children(ctx context.Context, w wave, cascade guard.Cascade, asked
 	moved := map[string][]string{}
 	recomputed := s.recomputes(w, positions)
 	for _, parent := range w.rows {
-		unforeseen := recomputed || slices.ContainsFunc(positions, func(position int) bool { return slices.Contains(parent.unforeseen, position) })
+		unforeseen := recomputed || slices.ContainsFunc(positions, func(position int) bool {
+			return slices.Contains(parent.unforeseen, position)
+		})
 		old, fresh := Pick(parent.Before, positions), Pick(parent.next, positions)
 		if slices.Contains(old, Null) || w.action != policy.Delete && !unforeseen && slices.Equal(old, fresh) {
 			continue
@@ -63,9 +68,13 @@ func (s *Set) children(ctx context.Context, w wave, cascade guard.Cascade, asked
 		if unforeseen {
 			fresh = nil
 		}
-		question := Join([]string{cascade.Child.String(), Join(cascade.ChildColumns), w.table.Object.String(), w.action.String(), Join(old)})
+		question := Join([]string{
+			cascade.Child.String(), Join(cascade.ChildColumns), w.table.Object.String(), w.action.String(), Join(old),
+		})
 		if !asked[question] {
-			asked[question], tuples, moved[Join(old)] = true, append(tuples, old), fresh
+			asked[question] = true
+			tuples = append(tuples, old)
+			moved[Join(old)] = fresh
 		}
 	}
 	if len(tuples) == 0 {
@@ -83,7 +92,8 @@ func (s *Set) children(ctx context.Context, w wave, cascade guard.Cascade, asked
 		return next, err
 	}
 	t, seen := next.table, twins{}
-	err = s.visit(ctx, s.Referring(relation, cascade.ForeignKey, tuples), s.literals(relation, t.Columns), "", func(image []string) error {
+	referring := s.Referring(relation, cascade.ForeignKey, tuples)
+	err = s.Visit(ctx, referring, s.literals(relation, t.Columns), "", func(image []string) error {
 		parent := moved[Join(Pick(image, t.Positions(cascade.ChildColumns)))]
 		row, err := s.add(t, image, w.rows[0].Depth+1, seen)
 		if err == nil && !row.deleted {
@@ -100,7 +110,8 @@ func (s *Set) children(ctx context.Context, w wave, cascade guard.Cascade, asked
 func (s *Set) recomputes(w wave, positions []int) bool {
 	return slices.ContainsFunc(positions, func(position int) bool {
 		column := w.table.Relation.Columns[position]
-		return column.Generated && len(w.set) > 0 && (column.Expression == "" || guard.Mentions(s.Dialect.Syntax(), column.Expression, w.set))
+		return column.Generated && len(w.set) > 0 &&
+			(column.Expression == "" || guard.Mentions(s.Dialect.Syntax(), column.Expression, w.set))
 	})
 }
 
@@ -116,11 +127,12 @@ func (s *Set) react(t *Table, row *Row, cascade guard.Cascade, parent []string) 
 		row.relink(positions, parent)
 	default:
 		row.unforeseen = append(row.unforeseen, positions...)
-		s.Untracked = s.Untracked || slices.ContainsFunc(positions, func(position int) bool { return t.linking[position] })
+		s.Untracked = s.Untracked || slices.ContainsFunc(positions, func(at int) bool { return t.linking[at] })
 	}
-	// One that spelled its parent's key in another way would not get that spelling back, nor one that another key
-	// has set to NULL its value.
-	row.Follows = (row.Follows || len(row.counted) == 0) && row.Depth > 0 && cascade.Action == policy.Update && cascade.Reaction == engine.Cascade && parent != nil
+	// A row that wrote its parent's key in another case would not get that case back, and one that another key has
+	// set to NULL would not get its value back.
+	follows := cascade.Action == policy.Update && cascade.Reaction == engine.Cascade && parent != nil
+	row.Follows = follows && row.Depth > 0 && (row.Follows || len(row.counted) == 0)
 }
 
 // count has a row once under each effect, however many keys lead to it, and a deleted one under no other.
@@ -129,9 +141,12 @@ func (s *Set) count(cascade guard.Cascade, row *Row) {
 	if cascade.Reaction != engine.Cascade {
 		counted.Effect = cascade.Reaction.Words()
 	}
-	i := slices.IndexFunc(s.Cascades, func(c Cascade) bool { return c.Table == counted.Table && c.Effect == counted.Effect })
+	i := slices.IndexFunc(s.Cascades, func(c Cascade) bool {
+		return c.Table == counted.Table && c.Effect == counted.Effect
+	})
 	if i < 0 {
-		i, s.Cascades = len(s.Cascades), append(s.Cascades, counted)
+		i = len(s.Cascades)
+		s.Cascades = append(s.Cascades, counted)
 	}
 	if row.deleted {
 		for _, earlier := range row.counted {

@@ -15,18 +15,23 @@ type Assignment struct{ Column, Value string }
 
 // TooMany refuses a write of more than MaxRows rows.
 func TooMany() error {
-	return fault.New(fault.Refused, "one write can take at most %d rows", MaxRows).WithHint("Split it into smaller writes.")
+	return fault.New(fault.Refused, "one write can take at most %d rows", MaxRows).
+		WithHint("Split it into smaller writes.")
 }
 
 // Match takes in the rows that an update or delete chooses, then all that its foreign keys lead to.
-func (s *Set) Match(ctx context.Context, target *guard.Target, choice *guard.Choice, assignments []Assignment, parameters guard.Parameters) error {
+func (s *Set) Match(
+	ctx context.Context, target *guard.Target, choice *guard.Choice, assignments []Assignment,
+	parameters guard.Parameters,
+) error {
 	t, where := s.Tables[0], choice.Where
 	if target.Shields != nil {
 		keys, err := s.visibleKeys(ctx, target, choice, parameters)
 		if err != nil || len(keys) == 0 {
 			return err
 		}
-		if where = "(" + s.Dialect.KeyIn(engine.QuoteAll(s.Dialect, t.Key), keys) + ")"; target.Shields.Filters() {
+		where = "(" + s.Dialect.KeyIn(engine.QuoteAll(s.Dialect, t.Key), keys) + ")"
+		if target.Shields.Filters() {
 			where += " AND " + target.Shields.Predicate
 		}
 	}
@@ -48,7 +53,7 @@ func (s *Set) Match(ctx context.Context, target *guard.Target, choice *guard.Cho
 	if err != nil {
 		return err
 	}
-	query.MaxRows = MaxRows + 1
+	query.MaxRows, query.Strict = MaxRows+1, true
 	seen := twins{}
 	err = s.each(ctx, query, func(cells []string) error {
 		if len(t.Rows) == MaxRows {
@@ -79,22 +84,26 @@ func (s *Set) Match(ctx context.Context, target *guard.Target, choice *guard.Cho
 	return s.measure(ctx)
 }
 
-// Among spells a predicate for the first of the matched rows: by their keys, or without a key by their contents,
+// Among renders a predicate for the first of the matched rows: by their keys, or without a key by their contents,
 // which other rows may share.
 func (s *Set) Among(first int) string {
 	return "(" + s.Dialect.KeyIn(s.identity, s.identities[:min(first, len(s.identities))]) + ")"
 }
 
 // visibleKeys runs the client's condition on the shielded table, where it can learn nothing.
-func (s *Set) visibleKeys(ctx context.Context, target *guard.Target, choice *guard.Choice, parameters guard.Parameters) (keys [][]string, err error) {
-	if len(target.Key) == 0 || slices.ContainsFunc(target.Key, func(column string) bool { return target.Shields.On(column) != nil }) {
-		return nil, fault.New(fault.Refused, "%s is shielded and has no key that you can see, so its rows cannot be changed", target.Name)
+func (s *Set) visibleKeys(
+	ctx context.Context, target *guard.Target, choice *guard.Choice, parameters guard.Parameters,
+) (keys [][]string, err error) {
+	isShielded := func(column string) bool { return target.Shields.On(column) != nil }
+	if len(target.Key) == 0 || slices.ContainsFunc(target.Key, isShielded) {
+		return nil, fault.New(fault.Refused,
+			"%s is shielded and has no key that you can see, so its rows cannot be changed", target.Name)
 	}
 	query, err := guard.Bind(s.Dialect.Syntax(), choice.Select(s.literals(target.Relation, target.Key)), parameters)
 	if err != nil {
 		return nil, err
 	}
-	query.MaxRows = MaxRows + 1
+	query.MaxRows, query.Strict = MaxRows+1, true
 	err = s.each(ctx, query, func(key []string) error {
 		if keys = append(keys, key); len(keys) > MaxRows {
 			return TooMany()

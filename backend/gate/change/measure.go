@@ -24,7 +24,7 @@ func (s *Set) measure(ctx context.Context) error {
 			for i, literal := range row.Before {
 				if row.deleted && !t.Relation.Columns[i].Generated || slices.Contains(sent, i) {
 					length += len(t.Columns[i]) + len(literal) + aroundValue
-					s.TooLong = s.TooLong || literal == "" // the server could not spell it
+					s.TooLong = s.TooLong || literal == "" // the server could not render it
 				}
 			}
 			longest = max(longest, length)

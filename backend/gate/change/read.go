@@ -19,7 +19,7 @@ type Reader struct {
 	Lock    bool
 }
 
-// literals spells the select list of the named columns' images.
+// literals renders the select list of the named columns' images.
 func (r Reader) literals(relation *engine.Relation, columns []string) []string {
 	list := make([]string, len(columns))
 	for i, name := range columns {
@@ -28,7 +28,7 @@ func (r Reader) literals(relation *engine.Relation, columns []string) []string {
 	return list
 }
 
-// selection spells a query of the relation itself, which locks its rows if the reader does.
+// selection renders a query of the relation itself, which locks its rows if the reader does.
 func (r Reader) selection(rows Rows, list []string, where string) string {
 	var hint, clause string
 	from := engine.Qualified(r.Dialect, rows.relation.Object)
@@ -90,8 +90,8 @@ func (r Reader) Referring(child *engine.Relation, key engine.ForeignKey, parents
 	return rows
 }
 
-// visit hands over the select list of each chosen row. also may add a condition.
-func (r Reader) visit(ctx context.Context, rows Rows, list []string, also string, take func(row []string) error) error {
+// Visit hands over the select list of each chosen row. also may add a condition.
+func (r Reader) Visit(ctx context.Context, rows Rows, list []string, also string, take func([]string) error) error {
 	if also != "" {
 		also = " AND " + also
 	}
@@ -106,7 +106,10 @@ func (r Reader) visit(ctx context.Context, rows Rows, list []string, also string
 
 // Count counts the chosen rows that meet the condition also, if there is one.
 func (r Reader) Count(ctx context.Context, rows Rows, also string) (count int, err error) {
-	err = r.visit(ctx, rows, []string{"1"}, also, func([]string) error { count++; return nil })
+	err = r.Visit(ctx, rows, []string{"1"}, also, func([]string) error {
+		count++
+		return nil
+	})
 	return count, err
 }
 
@@ -119,7 +122,7 @@ func (r Reader) CountBesides(ctx context.Context, rows Rows, key []string, keys 
 	for _, literals := range keys {
 		known[Join(literals)] = true
 	}
-	err = r.visit(ctx, rows, r.literals(rows.relation, key), "", func(literals []string) error {
+	err = r.Visit(ctx, rows, r.literals(rows.relation, key), "", func(literals []string) error {
 		if !known[Join(literals)] {
 			count++
 		}
@@ -128,11 +131,18 @@ func (r Reader) CountBesides(ctx context.Context, rows Rows, key []string, keys 
 	return count, err
 }
 
-// Images returns the table's rows that have these keys now, by Join of their key.
+// Images returns the table's rows that have these keys now, by Join of their key. Long values come as digests, unless
+// rows are found by them.
 func (r Reader) Images(ctx context.Context, t *Table, keys [][]string) (map[string][]string, error) {
 	images, positions := make(map[string][]string, len(keys)), t.Positions(t.Key)
-	return images, r.visit(ctx, r.Having(t.Relation, t.Key, keys), r.literals(t.Relation, t.Columns), "", func(image []string) error {
+	list := r.literals(t.Relation, t.Columns)
+	return images, r.Visit(ctx, r.Having(t.Relation, t.Key, keys), list, "", func(image []string) error {
 		images[Join(Pick(image, positions))] = image
+		for i, literal := range image {
+			if !slices.Contains(positions, i) && (t.linking == nil || !t.linking[i]) {
+				image[i] = Shorten(literal)
+			}
+		}
 		return nil
 	})
 }

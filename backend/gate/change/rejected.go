@@ -16,8 +16,10 @@ func (s *Set) findRejected(ctx context.Context) error {
 	}
 	for _, t := range s.Tables {
 		for i, column := range t.Relation.Columns {
-			t.Rejected = t.Rejected || column.Rejects != "" && !column.Generated &&
-				slices.ContainsFunc(t.writtenBack(column.Name), func(row *Row) bool { return row.Before[i] == column.Rejects })
+			holds := func(row *Row) bool { return row.Before[i] == column.Rejects }
+			if column.Rejects != "" && !column.Generated && slices.ContainsFunc(t.writtenBack(column.Name), holds) {
+				t.Rejected = true
+			}
 		}
 		for _, key := range t.effects.References {
 			orphans, err := s.orphans(ctx, t, key)
@@ -46,6 +48,17 @@ func (s *Set) orphans(ctx context.Context, t *Table, key engine.ForeignKey) (int
 	return s.Count(ctx, s.Having(t.Relation, t.Key, touched.Keys()), key.Orphaned)
 }
 
+// Agrees reports whether the rows' old values in a column are what an expression gives for them.
+func (s *Set) Agrees(ctx context.Context, t *Table, column, expression string) (agrees bool, err error) {
+	list := append(s.literals(t.Relation, []string{column}), s.Dialect.Literal(*t.Relation.Column(column), expression))
+	agrees = true
+	err = s.Visit(ctx, s.Having(t.Relation, t.Key, t.Keys()), list, "", func(pair []string) error {
+		agrees = agrees && pair[0] == pair[1]
+		return nil
+	})
+	return agrees, err
+}
+
 // writtenBack returns the rows in which an undo may have to write any of these columns.
 func (t *Table) writtenBack(columns ...string) []*Row {
 	set := slices.Clone(t.Set)
@@ -54,8 +67,7 @@ func (t *Table) writtenBack(columns ...string) []*Row {
 			set = append(set, trigger.Sets...)
 		}
 	}
-	positions := t.Positions(set)
-	if slices.ContainsFunc(t.Positions(columns), func(position int) bool { return slices.Contains(positions, position) }) {
+	if t.overlaps(columns, set) {
 		return t.Rows
 	}
 	return slices.DeleteFunc(slices.Clone(t.Rows), func(row *Row) bool { return !row.deleted })

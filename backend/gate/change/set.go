@@ -1,5 +1,6 @@
 // Package change finds the rows that a write will touch, cascades included, and keeps their images.
-// An image is a row of SQL literals, as Dialect.Literal spells them.
+// An image is a row of SQL literals, as Dialect.Literal renders them. A long value that an undo only has to compare is
+// there as its digest.
 package change
 
 import (
@@ -13,6 +14,7 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
 )
 
@@ -51,8 +53,6 @@ type Table struct {
 	Columns []string
 	Key     []string
 	Rows    []*Row
-	// Maintained are the columns that the database changed by itself.
-	Maintained []string
 
 	Relation *engine.Relation // not stored
 	// Actions is what the write does to the table, and Set the columns that it or a foreign key sets.
@@ -64,6 +64,8 @@ type Table struct {
 	effects *engine.Effects
 	byKey   map[string]*Row
 	linking []bool // by column: part of the key, or of one that a foreign key refers to
+	// untouched marks the columns that the write cannot change.
+	untouched []bool
 }
 
 // Set is all that one write touches. The first table is the one that it names.
@@ -78,6 +80,7 @@ type Set struct {
 	TooLong bool
 
 	Reader
+	action      policy.Action
 	keepImages  bool
 	rows, bytes int
 	digests     [][sha256.Size]byte
@@ -87,27 +90,37 @@ type Set struct {
 }
 
 // NewSet starts with the table that a write names.
-func NewSet(ctx context.Context, reader Reader, target *engine.Relation, action policy.Action, set []string, keepImages bool) (*Set, error) {
-	s := &Set{Reader: reader, keepImages: keepImages}
+func NewSet(
+	ctx context.Context, reader Reader, target *engine.Relation, action policy.Action, set []string, keepImages bool,
+) (*Set, error) {
+	s := &Set{Reader: reader, action: action, keepImages: keepImages}
 	_, err := s.table(ctx, target, action, set)
 	return s, err
 }
 
-func (s *Set) table(ctx context.Context, relation *engine.Relation, action policy.Action, set []string) (*Table, error) {
+// table returns the set's table for a relation, which it adds if need be, and notes the action on it.
+func (s *Set) table(
+	ctx context.Context, relation *engine.Relation, action policy.Action, set []string,
+) (*Table, error) {
 	i := slices.IndexFunc(s.Tables, func(t *Table) bool { return t.Object == relation.Object })
 	if i < 0 {
 		effects, err := s.Session.Effects(ctx, relation)
 		if err != nil {
 			return nil, err
 		}
-		t := &Table{Object: relation.Object, Key: relation.Key, Relation: relation, effects: effects, byKey: map[string]*Row{}}
+		t := &Table{Object: relation.Object, Key: relation.Key, Relation: relation, effects: effects}
+		t.byKey = map[string]*Row{}
 		for _, column := range relation.Columns {
-			referred := slices.ContainsFunc(effects.Referrers, func(k engine.ForeignKey) bool {
-				return slices.ContainsFunc(k.ParentColumns, func(name string) bool { return strings.EqualFold(name, column.Name) })
-			})
-			t.Columns, t.linking = append(t.Columns, column.Name), append(t.linking, referred || slices.Contains(t.Key, column.Name))
+			t.Columns = append(t.Columns, column.Name)
+			t.linking = append(t.linking, effects.Links(relation, column.Name))
 		}
-		i, s.Tables = len(s.Tables), append(s.Tables, t)
+		changeable := t.Positions(s.changeable(t, set))
+		for position, linking := range t.linking {
+			untouched := s.action == policy.Update && !linking && !slices.Contains(changeable, position)
+			t.untouched = append(t.untouched, untouched)
+		}
+		i = len(s.Tables)
+		s.Tables = append(s.Tables, t)
 	}
 	t := s.Tables[i]
 	t.Actions |= action
@@ -119,15 +132,47 @@ func (s *Set) table(ctx context.Context, relation *engine.Relation, action polic
 	return t, nil
 }
 
-// Referrers returns the foreign keys to the table.
-func (t *Table) Referrers() []engine.ForeignKey { return t.effects.Referrers }
+// changeable lists what an update of these columns may change in a table, with its triggers and foreign keys.
+func (s *Set) changeable(t *Table, set []string) []string {
+	columns := slices.Clone(set)
+	for _, key := range t.effects.References {
+		columns = append(columns, key.ChildColumns...)
+	}
+	for _, trigger := range t.effects.Triggers {
+		if trigger.Events&policy.Update == 0 {
+			continue
+		}
+		columns = append(columns, trigger.Sets...)
+		for _, name := range t.Columns {
+			if guard.Mentions(s.Dialect.Syntax(), trigger.Body, []string{name}) {
+				columns = append(columns, name)
+			}
+		}
+	}
+	return columns
+}
+
+// Effects returns what a write to the table sets off.
+func (t *Table) Effects() *engine.Effects { return t.effects }
+
+// Rows returns how many rows the write changes, with those that its foreign keys lead to.
+func (s *Set) Rows() int { return s.rows }
+
+// Bytes estimates the size of the images of so many rows.
+func (s *Set) Bytes(rows int) int { return s.bytes + rows*len(s.Tables[0].Columns)*longestKept/2 }
+
+// overlaps reports whether two lists name a column in common.
+func (t *Table) overlaps(these, those []string) bool {
+	positions := t.Positions(those)
+	return slices.ContainsFunc(t.Positions(these), func(position int) bool { return slices.Contains(positions, position) })
+}
 
 // Positions returns where the named columns are in an image.
 func (t *Table) Positions(names []string) []int {
 	positions := make([]int, len(names))
 	for i, name := range names {
 		if positions[i] = slices.Index(t.Columns, name); positions[i] < 0 {
-			positions[i] = slices.IndexFunc(t.Columns, func(column string) bool { return strings.EqualFold(column, name) })
+			positions[i] = slices.IndexFunc(t.Columns, func(other string) bool { return strings.EqualFold(other, name) })
 		}
 	}
 	return positions
@@ -164,8 +209,14 @@ func (s *Set) add(t *Table, image []string, depth int, seen twins) (*Row, error)
 			WithHint("Split it into smaller writes.")
 	}
 	s.digests = append(s.digests, digest)
-	s.bytes += len(whole)
-	if s.TooLarge = s.rows > MaxUndoRows || s.bytes > MaxUndoBytes; s.TooLarge || !s.keepImages {
+	for i := range image {
+		if t.untouched[i] {
+			image[i] = Shorten(image[i])
+		}
+		s.bytes += len(image[i]) + 1
+	}
+	s.TooLarge = s.rows > MaxUndoRows || s.bytes > MaxUndoBytes
+	if s.TooLarge || !s.keepImages {
 		for i := range image {
 			if !t.linking[i] {
 				image[i] = ""
@@ -180,8 +231,7 @@ func (s *Set) add(t *Table, image []string, depth int, seen twins) (*Row, error)
 // deletedAsRelative finds a row that was deleted under another name: its partition's, or its partitioned table's.
 func (s *Set) deletedAsRelative(t *Table, key string) *Row {
 	for _, other := range s.Tables {
-		related := slices.Contains(t.Relation.Ancestors, other.Object) || slices.Contains(other.Relation.Ancestors, t.Object)
-		if !related || !slices.Equal(t.Key, other.Key) {
+		if !related(t.Relation, other.Relation) || !slices.Equal(t.Key, other.Key) {
 			continue
 		}
 		if row := other.byKey[key]; row != nil && row.deleted {
@@ -189,6 +239,11 @@ func (s *Set) deletedAsRelative(t *Table, key string) *Row {
 		}
 	}
 	return nil
+}
+
+// related reports whether one table is a partition or an inheritance child of the other.
+func related(a, b *engine.Relation) bool {
+	return slices.Contains(a.Ancestors, b.Object) || slices.Contains(b.Ancestors, a.Object)
 }
 
 // Fingerprint stands for the touched rows and their values, in any order.

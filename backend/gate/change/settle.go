@@ -33,29 +33,34 @@ func (s *Set) Settle(ctx context.Context) error {
 		for _, row := range t.Rows {
 			key := Pick(row.next, positions)
 			if row.After = images[Join(key)]; row.After == nil && !row.deleted {
-				if row.After, err = s.respelled(ctx, t, key); err != nil {
+				if row.After, err = s.reformatted(ctx, t, key); err != nil {
 					return err
 				}
 			}
 			if row.After == nil && !row.deleted {
-				return fault.New(fault.Refused, "a row's new key is not the one foreseen, so nothing was written: it could not have been undone").
+				return fault.New(fault.Refused,
+					"a row's new key is not the one foreseen, so nothing was written: it could not have been undone").
 					WithHint("Give the key as a plain value of the column's own type.")
 			}
 			if t.strays(row) {
-				return fault.New(fault.Refused, "a trigger changed a column that a foreign key follows, so nothing was written: the rows that it led to were not counted").
+				return fault.New(fault.Refused,
+					"a trigger changed a column that a cascading foreign key refers to, so nothing was written").
 					WithHint("Give that column its new value in the same update.")
 			}
-			t.noteMaintained(row)
+			t.shortenUnchanged(row)
 		}
-		// A child stays even so: its parent's key may have changed only in case, and an undo must know it for no newcomer.
-		t.Rows = slices.DeleteFunc(t.Rows, func(row *Row) bool { return row.Depth == 0 && slices.Equal(row.Before, row.After) })
+		// An unchanged child stays: its parent's key may have changed only in case, and an undo must not take it for
+		// a row that came later.
+		t.Rows = slices.DeleteFunc(t.Rows, func(row *Row) bool {
+			return row.Depth == 0 && slices.Equal(row.Before, row.After)
+		})
 		t.preferLastingKey()
 	}
 	return nil
 }
 
-// respelled finds the row whose key the database stored in its own spelling, as MySQL does with 2024-1-2.
-func (s *Set) respelled(ctx context.Context, t *Table, key []string) ([]string, error) {
+// reformatted finds the row whose key the database stored in its own format, as MySQL does with 2024-1-2.
+func (s *Set) reformatted(ctx context.Context, t *Table, key []string) ([]string, error) {
 	images, err := s.Images(ctx, t, [][]string{key})
 	if err != nil || len(images) != 1 {
 		return nil, err
@@ -65,13 +70,17 @@ func (s *Set) respelled(ctx context.Context, t *Table, key []string) ([]string, 
 
 // strays reports whether an update set off a cascade that was not followed.
 func (t *Table) strays(row *Row) bool {
-	return row.Before != nil && row.After != nil && slices.ContainsFunc(t.effects.Referrers, func(key engine.ForeignKey) bool {
+	if row.Before == nil || row.After == nil {
+		return false
+	}
+	return slices.ContainsFunc(t.effects.Referrers, func(key engine.ForeignKey) bool {
 		positions := t.Positions(key.ParentColumns)
 		if key.OnUpdate == engine.Restrict || slices.Contains(positions, -1) {
 			return false
 		}
 		old := Pick(row.Before, positions)
-		return !slices.Contains(old, Null) && !slices.Equal(old, Pick(row.After, positions)) && !slices.Contains(row.followed, Join(key.ParentColumns))
+		moved := !slices.Contains(old, Null) && !slices.Equal(old, Pick(row.After, positions))
+		return moved && !slices.Contains(row.followed, Join(key.ParentColumns))
 	})
 }
 
@@ -79,18 +88,20 @@ func (t *Table) strays(row *Row) bool {
 func (t *Table) preferLastingKey() {
 	positions := t.Positions(t.Relation.NullableKey)
 	lacksKey := func(image []string) bool { return image != nil && slices.Contains(Pick(image, positions), Null) }
-	if len(positions) > 0 && !slices.ContainsFunc(t.Rows, func(row *Row) bool { return lacksKey(row.Before) || lacksKey(row.After) }) {
-		t.Key, t.Maintained = t.Relation.NullableKey, append(t.Maintained, t.Key...)
+	unusable := slices.ContainsFunc(t.Rows, func(row *Row) bool { return lacksKey(row.Before) || lacksKey(row.After) })
+	if len(positions) > 0 && !unusable {
+		t.Key = t.Relation.NullableKey
 	}
 }
 
-func (t *Table) noteMaintained(row *Row) {
+// shortenUnchanged keeps only the digest of each long value that an update left as it was.
+func (t *Table) shortenUnchanged(row *Row) {
 	if row.Before == nil || row.After == nil {
 		return
 	}
-	for i, column := range t.Columns {
-		if row.Before[i] != row.After[i] && !slices.Contains(t.Set, column) && !slices.Contains(t.Maintained, column) {
-			t.Maintained = append(t.Maintained, column)
+	for i, value := range row.After {
+		if Equal(row.Before[i], value) {
+			row.Before[i] = value
 		}
 	}
 }

@@ -44,20 +44,23 @@ func split(rows []*change.Row, round map[*change.Row]int) map[int][]*change.Row 
 	return groups
 }
 
-// link is a row that refers to another.
-type link struct {
+// reference is a row that refers to another.
+type reference struct {
 	child, parent *change.Row
-	// loose are the child's columns that can be NULL for a while, so that it need not wait for its parent.
-	loose []int
+	// deferrable are the child's columns that can be NULL for a while, so that it need not wait for its parent.
+	deferrable []int
 }
 
-// links finds the chosen rows that refer to each other. mayLoosen, unless nil, admits columns to loose.
-func links(tables []table, rows [][]*change.Row, mayLoosen func(t table, column string) bool) (found []link) {
+// deferTest reports whether a column can be NULL for a while.
+type deferTest func(t table, column string) bool
+
+// references finds the chosen rows that refer to each other.
+func references(tables []table, rows [][]*change.Row, mayDefer deferTest) (found []reference) {
 	for p, parent := range tables {
 		for _, key := range parent.effects.Referrers {
 			for c, child := range tables {
 				if child.Object.String() == key.Child.String() || slices.Contains(child.Relation.Ancestors, key.Child) {
-					found = append(found, linksBy(key, step{parent, rows[p]}, step{child, rows[c]}, mayLoosen)...)
+					found = append(found, referencesBy(key, step{parent, rows[p]}, step{child, rows[c]}, mayDefer)...)
 				}
 			}
 		}
@@ -65,44 +68,48 @@ func links(tables []table, rows [][]*change.Row, mayLoosen func(t table, column 
 	return found
 }
 
-func linksBy(key engine.ForeignKey, parent, child step, mayLoosen func(t table, column string) bool) (found []link) {
+func referencesBy(key engine.ForeignKey, parent, child step, mayDefer deferTest) (found []reference) {
 	to, from := parent.Positions(key.ParentColumns), child.Positions(key.ChildColumns)
 	if slices.Contains(to, -1) || slices.Contains(from, -1) {
 		return nil
 	}
-	loose := slices.DeleteFunc(slices.Clone(from), func(at int) bool { return mayLoosen == nil || !mayLoosen(child.table, child.Columns[at]) })
+	deferrable := slices.DeleteFunc(slices.Clone(from), func(at int) bool {
+		return !mayDefer(child.table, child.Columns[at])
+	})
 	parents := map[string][]*change.Row{}
 	for _, row := range parent.rows {
-		if tuple := change.Pick(latest(row), to); !slices.Contains(tuple, change.Null) {
-			parents[loosely(tuple)] = append(parents[loosely(tuple)], row)
+		if tuple := change.Pick(after(row), to); !slices.Contains(tuple, change.Null) {
+			parents[normalized(tuple)] = append(parents[normalized(tuple)], row)
 		}
 	}
 	for _, row := range child.rows {
-		for _, first := range parents[loosely(change.Pick(latest(row), from))] {
-			found = append(found, link{row, first, loose})
+		for _, first := range parents[normalized(change.Pick(after(row), from))] {
+			found = append(found, reference{row, first, deferrable})
 		}
 	}
 	return found
 }
 
-// byForeignKeys orders the chosen rows so that each parent comes before its children. A child that mayLoosen lets
-// go first is in early, with the columns that must be NULL until its parent is there.
-func byForeignKeys(tables []table, chosen func(*change.Row) bool, mayLoosen func(t table, column string) bool) (steps []step, early map[*change.Row][]int) {
+// byForeignKeys orders the chosen rows so that each parent comes before its children. A child that mayDefer lets go
+// first is in deferred, with the columns that must be NULL until its parent is there.
+func byForeignKeys(
+	tables []table, chosen func(*change.Row) bool, mayDefer deferTest,
+) (steps []step, deferred map[*change.Row][]int) {
 	rows := make([][]*change.Row, len(tables))
 	for i, t := range tables {
-		rows[i] = slices.DeleteFunc(slices.Clone(t.Rows), func(row *change.Row) bool { return !chosen(row) })
+		rows[i] = t.rowsWhere(chosen)
 	}
-	w, all := waits{}, links(tables, rows, mayLoosen)
-	for _, l := range all {
-		if len(l.loose) == 0 {
-			w[l.child] = append(w[l.child], l.parent)
+	w, all := waits{}, references(tables, rows, mayDefer)
+	for _, ref := range all {
+		if len(ref.deferrable) == 0 {
+			w[ref.child] = append(w[ref.child], ref.parent)
 		}
 	}
 	round := w.rounds(slices.Concat(rows...))
-	early = map[*change.Row][]int{}
-	for _, l := range all {
-		if len(l.loose) > 0 && round[l.parent] >= round[l.child] {
-			early[l.child] = append(early[l.child], l.loose...)
+	deferred = map[*change.Row][]int{}
+	for _, ref := range all {
+		if len(ref.deferrable) > 0 && round[ref.parent] >= round[ref.child] {
+			deferred[ref.child] = append(deferred[ref.child], ref.deferrable...)
 		}
 	}
 	for i, t := range tables {
@@ -111,7 +118,7 @@ func byForeignKeys(tables []table, chosen func(*change.Row) bool, mayLoosen func
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return round[a.rows[0]] - round[b.rows[0]] })
-	return steps, early
+	return steps, deferred
 }
 
 // byFreedValues orders a table's updated rows so that a value is given up before another row takes it back,
@@ -121,13 +128,14 @@ func byFreedValues(t table, rows []*change.Row) (rounds [][]*change.Row) {
 	for i := range t.Columns {
 		holders := map[string][]*change.Row{}
 		for _, row := range rows {
-			if row.Before[i] != row.After[i] {
-				holders[row.After[i]] = append(holders[row.After[i]], row)
+			if value := change.Shorten(row.After[i]); !change.Equal(row.Before[i], value) {
+				holders[value] = append(holders[value], row)
 			}
 		}
 		for _, row := range rows {
-			if held := holders[row.Before[i]]; len(held) <= mostHolders && row.Before[i] != row.After[i] {
-				w[row] = append(w[row], held...)
+			value := change.Shorten(row.Before[i])
+			if len(holders[value]) <= mostHolders && !change.Equal(value, row.After[i]) {
+				w[row] = append(w[row], holders[value]...)
 			}
 		}
 	}
@@ -142,11 +150,11 @@ func byFreedValues(t table, rows []*change.Row) (rounds [][]*change.Row) {
 // mostHolders keeps the ordering linear. A value that more rows hold is unique only with other columns, if at all.
 const mostHolders = 100
 
-// loosely spells a key so that a child's literal meets its parent's, whatever their collations and quoting.
-func loosely(tuple []string) string {
+// normalized renders a key so that a child's literal meets its parent's, whatever their collations and quoting.
+func normalized(tuple []string) string {
 	loose := make([]string, len(tuple))
 	for i, literal := range tuple {
-		loose[i] = strings.ToLower(strings.Trim(literal, "' "))
+		loose[i] = strings.ToLower(strings.Trim(change.Shorten(literal), "' "))
 	}
 	return change.Join(loose)
 }

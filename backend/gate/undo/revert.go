@@ -6,51 +6,65 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
-	"drawbridge/backend/fault"
 	"drawbridge/backend/gate/change"
-	"drawbridge/backend/policy"
 )
 
-// Verify refuses an entry that could not be reverted now. It writes nothing.
-func Verify(ctx context.Context, dialect engine.Dialect, session engine.Session, entry *Entry) error {
-	tables, err := bind(ctx, session, entry)
+// Verify refuses a write that could not be reverted now. It changes nothing.
+func Verify(ctx context.Context, reader change.Reader, images []*change.Table) error {
+	tables, err := bind(ctx, reader, images)
 	if err != nil {
 		return err
 	}
-	return unchanged(ctx, change.Reader{Dialect: dialect, Session: session}, tables)
+	return unchanged(ctx, reader, tables)
 }
 
-// Revert takes a write back inside the transaction, which the caller commits. Give untangle only after the database
-// has rejected the plain way.
-func Revert(ctx context.Context, dialect engine.Dialect, tx engine.Transaction, entry *Entry, untangle Untangle) error {
-	tables, err := bind(ctx, tx, entry)
+// IsBack reports whether every row is known to be as it was before the write.
+func IsBack(ctx context.Context, reader change.Reader, images []*change.Table) bool {
+	tables, err := bind(ctx, reader, images)
+	return err == nil && restored(ctx, reader, tables) == nil
+}
+
+// Reverter takes a write back inside a transaction, which the caller commits.
+type Reverter struct {
+	change.Reader
+	Tx engine.Transaction
+	// Quiet reports whether a column can be updated without setting off other changes.
+	Quiet func(relation *engine.Relation, effects *engine.Effects, column string) bool
+	// Tangled asks for the slower way to revert rows that no order can put back one by one: those that refer to each
+	// other, or that exchanged unique values. Set it only after the database has rejected the plain way.
+	Tangled bool
+}
+
+// Revert fails unless it has read every row back as it was before the write.
+func (r Reverter) Revert(ctx context.Context, images []*change.Table) error {
+	tables, err := bind(ctx, r.Reader, images)
 	if err != nil {
 		return err
 	}
-	r := reverter{change.Reader{Dialect: dialect, Session: tx, Lock: true}, tx}
 	if err := unchanged(ctx, r.Reader, tables); err != nil {
 		return err
 	}
-	inserted, _ := byForeignKeys(tables, func(row *change.Row) bool { return row.Before == nil }, untangle.loosens())
+	inserted, _ := byForeignKeys(tables, isInserted, r.mayDefer)
 	for _, step := range slices.Backward(inserted) {
-		if err := r.remove(ctx, step); err != nil {
+		head := "DELETE FROM " + engine.Qualified(r.Dialect, step.Object)
+		if err := r.exec(ctx, head, step.table, step.keys(step.rows, after)); err != nil {
 			return err
 		}
 	}
-	deleted, early := byForeignKeys(tables, func(row *change.Row) bool { return row.After == nil }, untangle.loosens())
+	deleted, deferred := byForeignKeys(tables, isDeleted, r.mayDefer)
 	for _, step := range deleted {
-		if err := r.restore(ctx, step, early); err != nil {
+		if err := r.reinsert(ctx, step, deferred); err != nil {
 			return err
 		}
 	}
 	for _, t := range tables {
-		if err := r.mend(ctx, t, early); err != nil {
+		if err := r.repair(ctx, t, deferred); err != nil {
 			return err
 		}
 	}
 	for _, t := range tables {
-		updated := slices.DeleteFunc(slices.Clone(t.Rows), func(row *change.Row) bool { return row.Before == nil || row.After == nil || row.Follows })
-		if untangle != nil {
+		updated := t.rowsWhere(func(row *change.Row) bool { return !isInserted(row) && !isDeleted(row) && !row.Follows })
+		if r.Tangled {
 			if updated, err = r.setBackAtOnce(ctx, t, updated); err != nil {
 				return err
 			}
@@ -59,30 +73,17 @@ func Revert(ctx context.Context, dialect engine.Dialect, tx engine.Transaction, 
 			return err
 		}
 	}
-	return r.confirm(ctx, tables)
+	return restored(ctx, r.Reader, tables)
 }
 
-type reverter struct {
-	change.Reader
-	tx engine.Transaction
-}
-
-func (r reverter) exec(ctx context.Context, head string, t table, keys [][]string) error {
+func (r Reverter) exec(ctx context.Context, head string, t table, keys [][]string) error {
 	for batch := range slices.Chunk(keys, change.Batch) {
 		sql := head + " WHERE " + r.Dialect.KeyIn(engine.QuoteAll(r.Dialect, t.Key), batch)
-		if _, err := r.tx.Exec(ctx, engine.Query{SQL: sql, Restores: true}); err != nil {
+		if _, err := r.Tx.Exec(ctx, engine.Query{SQL: sql, Restores: true}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (r reverter) remove(ctx context.Context, s step) error {
-	keys := make([][]string, len(s.rows))
-	for i, row := range s.rows {
-		keys[i] = change.Pick(row.After, s.Positions(s.Key))
-	}
-	return r.exec(ctx, "DELETE FROM "+engine.Qualified(r.Dialect, s.Object), s.table, keys)
 }
 
 // A restoring INSERT stays within SQL Server's 1000 rows and MySQL's packet.
@@ -91,25 +92,21 @@ const (
 	restoreBytes = 1 << 20
 )
 
-func (r reverter) restore(ctx context.Context, s step, early map[*change.Row][]int) error {
-	columns := slices.DeleteFunc(slices.Clone(s.Columns), func(name string) bool { return s.Relation.Column(name).Generated })
-	if !slices.Equal(s.Key, s.Relation.Key) { // the rows get their old numbers back only if all are free
-		numbers := make([][]string, len(s.rows))
-		for i, row := range s.rows {
-			numbers[i] = change.Pick(row.Before, s.Positions(s.Relation.Key))
-		}
-		if taken, err := r.Count(ctx, r.Having(s.Relation, s.Relation.Key, numbers), ""); err != nil {
-			return err
-		} else if taken > 0 {
-			columns = slices.DeleteFunc(columns, func(name string) bool { return slices.Contains(s.Relation.Key, name) })
-		}
+// reinsert puts deleted rows back. Their deferred columns are NULL for now.
+func (r Reverter) reinsert(ctx context.Context, s step, deferred map[*change.Row][]int) error {
+	numbersTaken, err := r.numbersTaken(ctx, s)
+	if err != nil {
+		return err
 	}
+	columns := slices.DeleteFunc(slices.Clone(s.Columns), func(name string) bool {
+		return s.Relation.Column(name).Generated || numbersTaken && slices.Contains(s.Relation.Key, name)
+	})
 	positions := s.Positions(columns)
 	var batch [][]string
 	size := 0
 	for i, row := range s.rows {
 		image := slices.Clone(row.Before)
-		for _, position := range early[row] {
+		for _, position := range deferred[row] {
 			image[position] = change.Null
 		}
 		batch = append(batch, change.Pick(image, positions))
@@ -117,7 +114,7 @@ func (r reverter) restore(ctx context.Context, s step, early map[*change.Row][]i
 			size += len(literal)
 		}
 		if len(batch) == restoreRows || size > restoreBytes || i == len(s.rows)-1 {
-			if err := r.tx.Restore(ctx, s.Relation, columns, batch); err != nil {
+			if err := r.Tx.Restore(ctx, s.Relation, columns, batch); err != nil {
 				return err
 			}
 			batch, size = nil, 0
@@ -126,51 +123,66 @@ func (r reverter) restore(ctx context.Context, s step, early map[*change.Row][]i
 	return nil
 }
 
-// mend gives restored rows the values that they came back without: a reference that had to wait, or what an insert
-// trigger overwrote. The second is left where an update trigger would answer with changes of its own.
-func (r reverter) mend(ctx context.Context, t table, early map[*change.Row][]int) error {
-	overwritten := t.hasTrigger(policy.Insert) && !t.hasTrigger(policy.Update)
-	restored := *t.Table
-	restored.Rows = slices.DeleteFunc(slices.Clone(t.Rows), func(row *change.Row) bool { return row.After != nil || !overwritten && early[row] == nil })
-	_, now, err := table{&restored, t.effects}.read(ctx, r.Reader, earliest)
+// numbersTaken reports whether other rows have any of the row numbers that these had.
+func (r Reverter) numbersTaken(ctx context.Context, s step) (bool, error) {
+	if !s.hasRowNumbers() {
+		return false, nil
+	}
+	var numbers [][]string
+	for _, row := range s.rows {
+		numbers = append(numbers, change.Pick(row.Before, s.Positions(s.Relation.Key)))
+	}
+	taken, err := r.Count(ctx, r.Having(s.Relation, s.Relation.Key, numbers), "")
+	return taken > 0, err
+}
+
+// repair gives reinserted rows the values that they came back without: a deferred reference, or what an insert
+// trigger overwrote.
+func (r Reverter) repair(ctx context.Context, t table, deferred map[*change.Row][]int) error {
+	rows := t.rowsWhere(func(row *change.Row) bool {
+		return isDeleted(row) && (len(t.effects.Triggers) > 0 || deferred[row] != nil)
+	})
+	now, err := t.current(ctx, r.Reader, t.keys(rows, before))
 	if err != nil {
 		return err
 	}
-	var rows []*change.Row
-	for i, row := range restored.Rows {
-		if now[i] != nil && !t.same(row.Before, now[i]) {
-			for _, position := range t.Positions(t.Relation.Key) { // a row number that another row has taken stays taken
-				now[i][position] = row.Before[position]
-			}
-			rows = append(rows, &change.Row{Before: row.Before, After: now[i]})
+	var wrong []*change.Row
+	for i, row := range rows {
+		if now[i] == nil || t.same(row.Before, now[i]) {
+			continue
+		}
+		for _, position := range t.Positions(t.Relation.Key) { // a row number that another row has taken stays taken
+			now[i][position] = row.Before[position]
+		}
+		wrong = append(wrong, &change.Row{Before: row.Before, After: now[i]})
+	}
+	for position, name := range t.Columns {
+		needed := slices.ContainsFunc(wrong, func(row *change.Row) bool { return t.setsBack(row, position) })
+		if needed && !r.Quiet(t.Relation, t.effects, name) {
+			return nil // the rows stay wrong, so the undo fails its last check
 		}
 	}
-	return r.setBack(ctx, t, rows)
+	return r.setBack(ctx, t, wrong)
 }
 
-func (t table) hasTrigger(event policy.Action) bool {
-	return slices.ContainsFunc(t.effects.Triggers, func(trigger engine.Trigger) bool { return trigger.Events&event != 0 })
-}
-
-func (r reverter) update(t table) string {
+func (r Reverter) update(t table) string {
 	return r.Dialect.UpdateVerb() + " " + engine.Qualified(r.Dialect, t.Object) + " SET "
 }
 
 // setBack reverts a table's updates, with one statement for all the rows of a round that get the same values.
-func (r reverter) setBack(ctx context.Context, t table, rows []*change.Row) error {
-	head, positions := r.update(t), t.Positions(t.Key)
+func (r Reverter) setBack(ctx context.Context, t table, rows []*change.Row) error {
 	for _, round := range byFreedValues(t, rows) {
 		var clauses []string
-		keys := map[string][][]string{}
+		groups := map[string][]*change.Row{}
 		for _, row := range round {
 			clause := r.assignments(t, row)
-			if keys[clause] == nil && clause != "" {
+			if groups[clause] == nil && clause != "" {
 				clauses = append(clauses, clause)
 			}
-			keys[clause] = append(keys[clause], change.Pick(row.After, positions))
+			groups[clause] = append(groups[clause], row)
 		}
 		for _, clause := range clauses {
-			if err := r.exec(ctx, head+clause, t, keys[clause]); err != nil {
+			if err := r.exec(ctx, r.update(t)+clause, t, t.keys(groups[clause], after)); err != nil {
 				return err
 			}
 		}
@@ -178,7 +190,7 @@ func (r reverter) setBack(ctx context.Context, t table, rows []*change.Row) erro
 	return nil
 }
 
-func (r reverter) assignments(t table, row *change.Row) string {
+func (r Reverter) assignments(t table, row *change.Row) string {
 	var assignments []string
 	for i, name := range t.Columns {
 		if t.setsBack(row, i) {
@@ -188,23 +200,8 @@ func (r reverter) assignments(t table, row *change.Row) string {
 	return strings.Join(assignments, ", ")
 }
 
+// setsBack reports whether the undo writes a column. Naming one that the database maintains keeps it from doing so.
 func (t table) setsBack(row *change.Row, position int) bool {
-	column := t.Relation.Column(t.Columns[position])
-	return !column.Generated && (row.Before[position] != row.After[position] || column.Maintained)
-}
-
-// confirm reads the rows back: an undo that is not exact must not commit. A trigger may set any column.
-func (r reverter) confirm(ctx context.Context, tables []table) error {
-	for _, t := range tables {
-		keys, now, err := t.read(ctx, r.Reader, earliest)
-		if err != nil {
-			return err
-		}
-		for i, row := range t.Rows {
-			if row.Before != nil && (now[i] == nil || len(t.effects.Triggers) == 0 && !t.same(row.Before, now[i])) {
-				return fault.New(fault.Refused, "nothing was undone, because the row (%s) of %s did not come back as it was", strings.Join(keys[i], ", "), t.Object)
-			}
-		}
-	}
-	return nil
+	column, old := t.Relation.Column(t.Columns[position]), row.Before[position]
+	return !column.Generated && !change.IsDigest(old) && (column.Maintained || !change.Equal(old, row.After[position]))
 }

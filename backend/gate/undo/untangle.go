@@ -9,24 +9,16 @@ import (
 	"drawbridge/backend/gate/change"
 )
 
-// Untangle asks for the slower way to revert rows that no order can put back one by one: those that refer to each
-// other, or that exchanged unique values. It reports whether a column can be updated without setting off other writes.
-type Untangle func(relation *engine.Relation, column string) bool
-
-// loosens tells which references can be NULL until the rows that they lead to are back.
-func (quiet Untangle) loosens() func(t table, name string) bool {
-	if quiet == nil {
-		return nil
-	}
-	return func(t table, name string) bool {
-		column := t.Relation.Column(name)
-		return column.Nullable && !column.Generated && !slices.Contains(t.Key, name) && quiet(t.Relation, name)
-	}
+// mayDefer reports whether a reference can be NULL until the row that it leads to is back.
+func (r Reverter) mayDefer(t table, name string) bool {
+	column := t.Relation.Column(name)
+	return r.Tangled && column.Nullable && !column.Generated && !slices.Contains(t.Key, name) &&
+		r.Quiet(t.Relation, t.effects, name)
 }
 
-// setBackAtOnce reverts the rows that the write itself updated as they were written, in one statement, at whose end the
-// database checks them. It returns the other rows.
-func (r reverter) setBackAtOnce(ctx context.Context, t table, updated []*change.Row) (rest []*change.Row, err error) {
+// setBackAtOnce reverts the rows that the write itself updated as they were written, in one statement, at whose end
+// the database checks them. It returns the other rows.
+func (r Reverter) setBackAtOnce(ctx context.Context, t table, updated []*change.Row) (rest []*change.Row, err error) {
 	var rows []*change.Row
 	var keys [][]string
 	key, positions := engine.QuoteAll(r.Dialect, t.Key), t.Positions(t.Key)
@@ -55,7 +47,8 @@ func (r reverter) setBackAtOnce(ctx context.Context, t table, updated []*change.
 		}
 	}
 	if len(assignments) > 0 {
-		_, err = r.tx.Exec(ctx, engine.Query{SQL: r.update(t) + strings.Join(assignments, ", ") + " WHERE " + r.Dialect.KeyIn(key, keys), Restores: true})
+		sql := r.update(t) + strings.Join(assignments, ", ") + " WHERE " + r.Dialect.KeyIn(key, keys)
+		_, err = r.Tx.Exec(ctx, engine.Query{SQL: sql, Restores: true})
 	}
 	return rest, err
 }

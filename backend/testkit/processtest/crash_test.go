@@ -23,6 +23,7 @@ func TestKillNeverLeavesAnUnrecordedChange(t *testing.T) {
 	for name, open := range everyEngine {
 		t.Run(name, func(t *testing.T) {
 			p := withNotes(t, open(t), 2*kills)
+			p.run("connection", "edit", "db", "--approval-threshold", "1000")
 			delay, committed, unanswered := time.Millisecond, 0, 0
 			for id := 1; id <= kills; id++ {
 				s := p.serve()
@@ -124,7 +125,8 @@ func TestProcessesShareTheStores(t *testing.T) {
 		recorded[record.Tool+" "+record.Outcome]++
 	}
 	for what, want := range map[string]int{
-		"update-rows intent": processes * calls, "update-rows ok": processes * calls, "run-read-query ok": processes * calls, "run-read-query denied": processes,
+		"update-rows intent": processes * calls, "update-rows ok": processes * calls,
+		"run-read-query ok": processes * calls, "run-read-query denied": processes,
 	} {
 		if recorded[what] != want {
 			t.Errorf("%d records of %s, want %d", recorded[what], what, want)

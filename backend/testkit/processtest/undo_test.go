@@ -20,7 +20,8 @@ func TestKillDuringAnUndo(t *testing.T) {
 	t.Parallel()
 	p := withNotes(t, testdb.Postgres(t), 3)
 	s := p.serve()
-	s.begin("update-rows", object{"connection": "db", "table": "notes", "values": object{"body": "new"}, "where": "id < 3"})
+	values := object{"body": "new"}
+	s.begin("update-rows", object{"connection": "db", "table": "notes", "values": values, "where": "id < 3"})
 	wantText(t, s.reply(), `"affected":2`)
 	await := func(what string, holds func() bool) {
 		t.Helper()
@@ -36,8 +37,9 @@ func TestKillDuringAnUndo(t *testing.T) {
 		return func() { _, _ = tx.Rollback(), file.Close() }
 	}
 	rowsAreWritten := func() bool {
-		return len(p.db.Rows(t, `SELECT 1 FROM pg_locks l JOIN pg_stat_activity a USING (pid) WHERE a.datname = current_database()
-			AND l.relation = 'notes'::regclass AND l.mode = 'RowExclusiveLock' AND a.state = 'idle in transaction'`)) > 0
+		return len(p.db.Rows(t, `SELECT 1 FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+			WHERE a.datname = current_database() AND l.relation = 'notes'::regclass
+			AND l.mode = 'RowExclusiveLock' AND a.state = 'idle in transaction'`)) > 0
 	}
 	paths := storage.In(p.stores)
 
@@ -58,7 +60,8 @@ func TestKillDuringAnUndo(t *testing.T) {
 	await("the commit", func() bool { return p.count("body = 'old'") == "3" })
 	kill(undo)
 	unlockImages()
-	if !slices.ContainsFunc(p.records(), func(r audit.Record) bool { return r.Tool == "undo" && r.Outcome == audit.Intent }) {
+	isIntent := func(r audit.Record) bool { return r.Tool == "undo" && r.Outcome == audit.Intent }
+	if !slices.ContainsFunc(p.records(), isIntent) {
 		t.Error("the undo took effect, and no record says so")
 	}
 	again, err := p.command("undo", "--last", "--yes").CombinedOutput()
@@ -76,8 +79,9 @@ func TestAWriteWhoseImagesDoNotFitOnTheDiskIsNotMade(t *testing.T) {
 	// The smaller images stay in SQLite's cache until their commit.
 	for _, size := range []string{"600000", "5000000"} {
 		p.db.Exec(t, "UPDATE notes SET attachment = repeat('x', "+size+") WHERE id = 1")
-		s.beginUpdate(1)
-		if reply := s.reply(); !strings.Contains(reply, "disk has room") || p.count("body = 'new'") != "0" {
+		values := object{"body": "new", "attachment": nil}
+		s.begin("update-rows", object{"connection": "db", "table": "notes", "values": values, "where": "id = 1"})
+		if reply := s.reply(); !strings.Contains(reply, "is full or failing") || p.count("body = 'new'") != "0" {
 			t.Fatalf("images of %s bytes gave %s", size, reply)
 		}
 	}

@@ -13,7 +13,7 @@
 // scenario has, and {account} for the connection's account.
 //
 //	== TITLE [| ENGINE ...]    starts a scenario, for all engines or for these
-//	on ENGINE ... | all        limits the steps that follow; mariadb and oracle are the two kinds of mysql,
+//	on ENGINE ... | all        limits the steps that follow; mariadb and mysql8+ are the two kinds of mysql,
 //	                           and postgres15+ is that version and later
 //
 //	allow | deny TYPE NAME,... ACTION,...    a name without a schema is in the default one
@@ -24,7 +24,8 @@
 //
 //	operator approves | declines | absent    absent is the default
 //	meanwhile SQL              runs while the next request waits for the operator
-//	undo                       takes back the latest write that has not been undone
+//	undo                       takes back the scenario's latest write that has not been undone, by its number
+//	undo-last                  does what `drawbridge undo --last` does
 //
 //	sql SQL                    runs outside the product, with every privilege
 //	stored SQL                 likewise, for its rows to be checked
@@ -42,5 +43,7 @@
 //	fails CODE[,CODE] [TEXT]   one of these codes, and this text in the reply
 //	says TEXT | omits TEXT     in the reply, in any case
 //	reaches NAME[:ACTION] ...  all that the audit lists; the action is select unless given
+//	recorded JSON              members of the call's audit record
+//	statement TEXT             in that record's SQL
 //	asked JSON | no            members of the request for approval, or that there was none
 package suite

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"drawbridge/backend/fault"
-	"drawbridge/backend/gate/undo"
 )
 
 // The rows are put back from outside, which leaves what a kill just after an undo's commit leaves.
@@ -14,7 +13,8 @@ func TestLastGoesPastAWriteWhoseRowsAreBack(t *testing.T) {
 		p.operator.answer = "approves"
 		wantLast := func(id int64, code fault.Code) {
 			t.Helper()
-			if plan, err := p.admin.UndoPlan(t.Context(), undo.Last); plan.ID != id || (code == "") != (err == nil) || err != nil && !fault.Is(err, code) {
+			plan, err := p.admin.UndoPlan(t.Context(), must(p.admin.LastWrite(t.Context(), ""))(t))
+			if plan.ID != id || (code == "") != (err == nil) || err != nil && !fault.Is(err, code) {
 				t.Fatalf("got write %d and %v, want write %d and %q", plan.ID, err, id, code)
 			}
 		}
@@ -37,6 +37,7 @@ func TestLastGoesPastAWriteWhoseRowsAreBack(t *testing.T) {
 
 		// A write that was set aside just before it committed can still be undone.
 		p.db.Exec(t, "INSERT INTO counter (id) VALUES (3)")
+		wantLast(4, "")
 		check(t, p.admin.UndoWrite(t.Context(), 4))
 
 		// Neither other changes nor a later write that puts the rows back set one aside.
@@ -47,7 +48,7 @@ func TestLastGoesPastAWriteWhoseRowsAreBack(t *testing.T) {
 		if err := p.admin.UndoWrite(t.Context(), 1); !fault.Is(err, fault.Changed) {
 			t.Fatalf("got %v", err)
 		}
-		check(t, p.admin.UndoWrite(t.Context(), undo.Last))
+		check(t, p.admin.UndoWrite(t.Context(), 5))
 		wantLast(1, fault.Changed)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"drawbridge/backend/policy"
+	"drawbridge/backend/storage"
 )
 
 var soak = flag.Int("soak", 0, "how many calls TestSoak makes; it is skipped without")
@@ -33,6 +34,7 @@ func TestSoak(t *testing.T) {
 	var products []*product
 	for _, e := range engines[:3] {
 		p := newLibrary(t, e)
+		p.configure(func(c *storage.Connection) { c.Limits.ApprovalThreshold = 50_000 })
 		p.rule(policy.Allow, "table", "books,authors,members,memos", "all")
 		p.shield(policy.Shield{Treatment: policy.Mask, Table: "members", Column: "email"})
 		p.operator.answer = "approves"

@@ -101,6 +101,15 @@ func (r *runner) act(word, rest string) reply {
 			}
 		}
 		return r.replyOf(object{})
+	case "undo-last":
+		id, err := r.admin.LastWrite(r.t.Context(), connectionName)
+		if err == nil {
+			err = r.admin.UndoWrite(r.t.Context(), id)
+		}
+		if err != nil {
+			return r.failure(fault.From(err))
+		}
+		return r.replyOf(object{})
 	case "undo":
 		if len(r.writes) == 0 {
 			return r.failure(fault.New(fault.Invalid, "nothing was written"))
@@ -165,6 +174,12 @@ func (r *runner) holds(word, rest string, answer reply) (holds bool, got string)
 	case "reaches":
 		reach := r.reach()
 		return slices.Equal(reach, slices.Sorted(strings.FieldsSeq(rest))), fmt.Sprint("\nreach: ", reach)
+	case "recorded":
+		decode(r.t, rest, &want)
+		record := r.replyOf(r.lastRecord())
+		return includes(record.json, want), "\nrecord: " + record.text
+	case "statement":
+		return strings.Contains(r.lastRecord().SQL, rest), "\nstatement: " + r.lastRecord().SQL
 	case "asked":
 		if rest == "no" || r.operator.asked == nil {
 			return rest == "no" && r.operator.asked == nil, ""

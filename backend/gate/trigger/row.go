@@ -1,0 +1,222 @@
+package trigger
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/sqltext"
+	"drawbridge/backend/policy"
+)
+
+// code is one trigger, read for one event.
+type code struct {
+	engine.Trigger
+	body
+	event
+}
+
+// assignment is a value that a trigger gives to a column of the row that fired it.
+type assignment struct {
+	column *engine.Column
+	value  sqltext.Tokens // empty when it is not known
+	// inUpdate says that an UPDATE of the trigger's own row makes it, so that a bare name is a column.
+	inUpdate bool
+}
+
+// assignments lists what the trigger may do to its own row.
+func (c code) assignments() []assignment {
+	found := c.assignmentsIn(c.statements)
+	seen := slices.Concat(found, c.assignmentsIn(c.dead))
+	for _, name := range c.Sets { // the engine also knows of assignments to the whole row
+		column := c.relation.Column(name)
+		if !slices.ContainsFunc(seen, func(a assignment) bool { return a.column == column }) {
+			found = append(found, assignment{column: column})
+		}
+	}
+	// One function may serve several tables, and name columns that this one lacks.
+	return slices.DeleteFunc(found, func(a assignment) bool { return a.column == nil })
+}
+
+func (c code) assignmentsIn(statements []sqltext.Tokens) (found []assignment) {
+	for _, statement := range statements {
+		switch {
+		case updates(statement, c.relation):
+			list := after(statement, "set")
+			for _, item := range split(list[:find(list, "from", "where")], ",") {
+				found = append(found, c.updateItem(item)...)
+			}
+		case !c.Before:
+		case statement.At(0).Is("set") || field(statement, 0, "new") != "":
+			for _, item := range split(statement[find(statement, "new"):], ",") {
+				found = append(found, assignment{c.relation.Column(field(item, 0, "new")), assignedValue(item), false})
+			}
+		default:
+			targets := outputs(statement)
+			for i := range targets {
+				found = append(found, assignment{column: c.relation.Column(field(targets, i, "new"))})
+			}
+		}
+	}
+	return found
+}
+
+// assignedValue returns the value of "NEW.c := value". An assignment to a part of the column has none.
+func assignedValue(item sqltext.Tokens) sqltext.Tokens {
+	if !item.At(3).IsAny(":", "=") {
+		return nil
+	}
+	return after(item, "=")
+}
+
+// updateItem reads "c = value" of a SET list. In any other form, such as "(a, b) = ...", the values are not known.
+func (c code) updateItem(item sqltext.Tokens) (found []assignment) {
+	targets := item[:find(item, "=")]
+	if column := c.relation.Column(targets.At(len(targets) - 1).Name()); column != nil {
+		return []assignment{{column, after(item, "="), true}}
+	}
+	for _, target := range targets {
+		found = append(found, assignment{column: c.relation.Column(target.Name())})
+	}
+	return found
+}
+
+// outputs returns the part of a statement in which a variable receives a value.
+func outputs(statement sqltext.Tokens) sqltext.Tokens {
+	switch {
+	case statement.At(0).IsAny("call", "get", "declare") || has(statement, "handler"):
+		return statement
+	case statement.At(0).IsAny("insert", "replace", "merge"):
+		statement = after(statement, "returning")
+	}
+	targets := after(statement, "into")
+	return targets[:find(targets, "from")]
+}
+
+// skips reports whether the trigger may keep a row from being written.
+func (c code) skips() bool {
+	return c.Instead || slices.ContainsFunc(c.statements, func(statement sqltext.Tokens) bool {
+		if !statement.At(0).Is("return") {
+			return strings.Contains(operator(statement), "raise(ignore)")
+		}
+		wrongRow := "old"
+		if c.action == policy.Delete {
+			wrongRow = "new"
+		}
+		return c.Before && (has(statement, "null") || len(statement) == 2 && statement[1].Is(wrongRow))
+	})
+}
+
+// mayRejectUndo reports whether the trigger may raise an error for an undo though it let the write pass: it guards
+// deletes, or looks at the old value of a changed column. One that only checks the new row took the old one before.
+func (c code) mayRejectUndo() bool {
+	return slices.ContainsFunc(c.statements, func(statement sqltext.Tokens) bool {
+		return raises(statement) && (c.action == policy.Delete || c.readsOldValue(slices.Concat(c.conditions, statement)))
+	})
+}
+
+func raises(statement sqltext.Tokens) bool {
+	if statement.At(0).Is("raise") {
+		return !statement.At(1).IsAny("debug", "log", "info", "notice", "warning")
+	}
+	return statement.At(0).IsAny("assert", "signal", "throw", "raiserror", "rollback") || has(statement, "raise")
+}
+
+func (c code) readsOldValue(tokens sqltext.Tokens) bool {
+	if c.action != policy.Update {
+		return false
+	}
+	for i, token := range tokens {
+		if token.Is("old") && c.mayChange(field(tokens, i, "old")) {
+			return true
+		}
+	}
+	return has(tokens, "deleted", "update") && mentions(tokens, c.changed...) // as T-SQL asks
+}
+
+var (
+	clocks = strings.Fields(`now current_timestamp current_date current_time localtimestamp localtime
+		clock_timestamp statement_timestamp transaction_timestamp sysdate curdate utc_timestamp unix_timestamp
+		unixepoch getdate getutcdate sysdatetime sysutcdatetime sysdatetimeoffset`)
+	generators = strings.Fields(`nextval txid_current pg_current_xact_id gen_random_uuid uuid_generate_v4 uuid
+		uuid_short newid randomblob`)
+	timeName    = regexp.MustCompile(`(?i)updat|modif|chang|touch|mtime|(^|_|last|date)edit`)
+	versionName = regexp.MustCompile(`(?i)version|revision|etag|(^|_)(rev|ver)$`)
+)
+
+// stamps reports whether an update trigger's assignment keeps a modification time or a row version. Under a
+// condition, only the column's name tells one from the time of an event, such as shipped_at.
+func (c code) stamps(a assignment) bool {
+	readsClock := has(a.value, clocks...) || strings.Contains(operator(a.value), "'now'")
+	counts := a.readsOnlyItself("coalesce", "ifnull", "isnull", "+") && strings.Contains(operator(a.value), "+1")
+	switch name := a.column.Name; {
+	case timeName.MatchString(name) && readsClock:
+		return true
+	case versionName.MatchString(name) && (counts || readsClock || has(a.value, generators...)):
+		return true
+	case c.Of != nil || len(c.conditions) > 0:
+		return false
+	}
+	return counts || readsClock && !has(a.value, "new", "old", "select", "case", "coalesce", "+", "-", "interval")
+}
+
+// readsOnlyItself reports whether the value is made of the column itself, numbers, and these words or symbols.
+func (a assignment) readsOnlyItself(words ...string) bool {
+	for i, token := range a.value {
+		qualifier := a.value.At(i+1).Is(".") && names(a.value.At(i+2), a.column.Name)
+		plain := token.Class == sqltext.Number || token.IsAny("(", ")", ",", ".") || token.IsAny(words...)
+		if !plain && !qualifier && !names(token, a.column.Name) {
+			return false
+		}
+	}
+	return mentions(a.value, a.column.Name)
+}
+
+// keepsOld reports whether the assignment can only hold a column at its old value, as a write-once column's does.
+func (a assignment) keepsOld() bool {
+	hasNumber := slices.ContainsFunc(a.value, func(token sqltext.Token) bool { return token.Class == sqltext.Number })
+	return a.readsOnlyItself("coalesce", "ifnull") && !hasNumber
+}
+
+// isDefault reports whether the value is "COALESCE(NEW.c, ...)", which leaves a given value alone.
+func (a assignment) isDefault() bool {
+	return a.value.At(0).IsAny("coalesce", "ifnull") && len(inside(a.value[1:])) == len(a.value)-3 &&
+		strings.EqualFold(field(a.value, 2, "new"), a.column.Name) && a.value.At(5).Is(",")
+}
+
+// pureFunctions always give the same result, have no effect, and fail on no value of the right type.
+var pureFunctions = strings.Fields(`lower upper trim btrim ltrim rtrim concat concat_ws coalesce ifnull nullif
+	replace regexp_replace left right length char_length abs round greatest least md5 initcap`)
+
+// formula renders the value as an expression over the table's columns. It is empty unless the value depends on
+// nothing but the new row.
+func (c code) formula(dialect engine.Dialect, a assignment) (sql string, reads []string) {
+	var edits []sqltext.Edit
+	for i := 0; i < len(a.value); i++ {
+		token := a.value[i]
+		name, span := field(a.value, i, "new"), token.Span
+		switch {
+		case name != "":
+			i += 2
+			span.End = a.value[i].End
+		case token.Class == sqltext.String, token.Class == sqltext.Number,
+			token.IsAny("(", ")", ",", "+", "-", "*", "|", "null", "true", "false"),
+			token.IsAny(pureFunctions...) && a.value.At(i+1).Is("("):
+			continue
+		case a.inUpdate:
+			name = token.Name()
+		}
+		column := c.relation.Column(name)
+		if column == nil {
+			return "", nil
+		}
+		reads = append(reads, column.Name)
+		edits = append(edits, sqltext.Edit{Span: span, With: dialect.Quote(column.Name)})
+	}
+	if len(a.value) == 0 {
+		return "", nil
+	}
+	whole := sqltext.Span{Start: a.value[0].Start, End: a.value[len(a.value)-1].End}
+	return sqltext.Splice(c.text, whole, edits), reads
+}
