@@ -1,7 +1,6 @@
 package admin_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -10,11 +9,8 @@ import (
 
 	"drawbridge/backend/admin"
 	"drawbridge/backend/connect"
-	"drawbridge/backend/gate"
-	"drawbridge/backend/mcp/tools"
 	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
-	"drawbridge/backend/storage/audit"
 	"drawbridge/backend/testkit/testdb"
 )
 
@@ -58,56 +54,6 @@ func (o office) change(changes admin.RuleChanges) {
 	o.t.Helper()
 	if _, err := o.ChangeRules(o.t.Context(), changes); err != nil {
 		o.t.Fatal(err)
-	}
-}
-
-func (o office) call(tool, arguments string) gate.Reply {
-	return tools.Call(o.t.Context(), o.Gate(), gate.Caller{}, tool, json.RawMessage(`{"connection":"office",`+arguments+`}`))
-}
-
-func (o office) proposeForLast() admin.Proposal {
-	o.t.Helper()
-	marker := &audit.Record{Tool: "marker"}
-	if err := o.AuditLog().Append(context.Background(), marker); err != nil {
-		o.t.Fatal(err)
-	}
-	proposal, err := o.Propose(o.t.Context(), marker.ID-1)
-	if err != nil {
-		o.t.Fatal(err)
-	}
-	return proposal
-}
-
-func TestOneProposalLetsADeniedCallThrough(t *testing.T) {
-	for _, c := range []struct{ tool, arguments, want string }{
-		{"run-read-query", `"sql":"SELECT * FROM payroll"`, "allow view main.payroll select; allow table main.staff select"},
-		{"select-view-rows", `"view":"payroll"`, "allow view main.payroll select; allow table main.staff select"},
-		{"describe-table", `"table":"desks"`, "allow table main.desks describe"},
-		{"delete-rows", `"table":"staff","where":"id = 1","preview":true`, "allow table main.staff select,delete; allow table main.desks delete"},
-		{"insert-rows", `"table":"desks","query":"SELECT id, id AS owner FROM staff"`, "allow table main.desks insert; allow table main.staff select"},
-	} {
-		o := newOffice(t)
-		if reply := o.call(c.tool, c.arguments); !reply.Failed {
-			t.Fatalf("%s was answered without a rule", c.tool)
-		}
-		proposal := o.proposeForLast()
-		var spelled []string
-		for _, rule := range proposal.Rules {
-			spelled = append(spelled, rule.String())
-		}
-		o.change(admin.RuleChanges{Rules: proposal.Rules})
-		if got, reply := strings.Join(spelled, "; "), o.call(c.tool, c.arguments); got != c.want || reply.Failed {
-			t.Errorf("%s: proposed %s, and then got %s", c.tool, got, reply.JSON)
-		}
-	}
-}
-
-func TestAProposalNamesWhatNoAllowCanMend(t *testing.T) {
-	o := newOffice(t, "allow table main.* select", "deny table main.staff select")
-	o.call("run-read-query", `"sql":"SELECT * FROM staff, gone"`)
-	proposal := o.proposeForLast()
-	if len(proposal.Conflicts) != 1 || proposal.Conflicts[0].Name != "staff" || len(proposal.Obstacles) != 1 || proposal.Obstacles[0].Name != "gone" {
-		t.Errorf("got %+v", proposal)
 	}
 }
 

@@ -42,6 +42,7 @@ func newRuleCommand(a *app) *cobra.Command {
   drawbridge rule mask shop public.customers email --style hash`,
 		}),
 		newFilterCommand(a),
+		newAllowCallCommand(a),
 		newRuleListCommand(a),
 		newRuleRemoveCommand(a),
 		newRuleExportCommand(a),

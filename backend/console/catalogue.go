@@ -27,6 +27,9 @@ type NodeState struct {
 	Own      bool     `json:"own"` // the deciding rule names this very object
 	Shielded bool     `json:"shielded"`
 	System   bool     `json:"system"`
+	Held     bool     `json:"held"`
+	// NeedsTrust marks a system object that may hold data from other tables.
+	NeedsTrust bool `json:"needsTrust"`
 }
 
 // Tree lists the whole catalogue as the rules leave it for a role.
@@ -57,7 +60,8 @@ func catalogueOf(nodes []admin.Node) Catalogue {
 			numbers[n] = number
 			catalogue.States = append(catalogue.States, NodeState{
 				Actions: n.Allowed.Names(), Denied: n.Denied != 0, Own: n.Own,
-				Shielded: n.Shielded, System: n.Reserve != policy.Ordinary,
+				Shielded: n.Shielded, Held: n.Held,
+				System: n.Reserve != policy.Ordinary, NeedsTrust: n.Reserve == policy.SystemData,
 			})
 		}
 		folder.States = append(folder.States, number)
@@ -94,6 +98,7 @@ type Column struct {
 	// Own is the role's own shield on this very column, and Inherited says that another one applies too.
 	Own       *policy.Shield `json:"own,omitempty"`
 	Inherited bool           `json:"inherited"`
+	Held      bool           `json:"held"`
 }
 
 func decisionOf(d admin.ActionDecision) Decision {
@@ -114,7 +119,7 @@ func columnOf(c admin.ColumnNode, role string) Column {
 		}
 	}
 	if c.Shield != nil {
-		column.Treatment = c.Shield.Treatment
+		column.Treatment, column.Held = c.Shield.Treatment, c.Shield.Held
 		column.Inherited = column.Inherited || column.Own == nil || column.Own.Treatment != column.Treatment
 	}
 	return column

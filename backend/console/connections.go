@@ -22,10 +22,21 @@ func (d ConnectionDraft) passwords() admin.Passwords {
 	return admin.Passwords{Database: d.Password, SSH: d.SSHPassword}
 }
 
-// ParseURL fills a form from a pasted URL, connection string or path.
-func (a *API) ParseURL(text string) (ConnectionDraft, error) {
-	connection, password, err := connect.ParseURL(text)
-	return ConnectionDraft{Connection: connection, Password: password}, err
+// ParsedURL is what a pasted text says. Its notes name the settings that were left out.
+type ParsedURL struct {
+	Connection storage.Connection `json:"connection"`
+	Password   string             `json:"password"`
+	Notes      []Sentence         `json:"notes"`
+}
+
+// ParseURL reads a pasted URL, connection string or path.
+func (a *API) ParseURL(text string) (ParsedURL, error) {
+	var draft connect.Draft
+	if err := draft.Parse(text); err != nil {
+		return ParsedURL{}, err
+	}
+	connection, password, err := draft.Finish()
+	return ParsedURL{Connection: connection, Password: password, Notes: each(draft.Notes, sentenceOf)}, err
 }
 
 // normalized drops what the form still holds for another engine, and makes paths absolute, as a client's process

@@ -46,7 +46,7 @@ func must[Value any](value Value, err error) Value {
 // A new method fails this test until it either refuses under sample data or is listed as harmless.
 func TestSampleDataCanWriteNothing(t *testing.T) {
 	harmless := strings.Fields(`Approvals Build Check ClientConfig Clients Decide DeletedConnections Inspect
-		LockVault LogChart LogRecords LogTools Matches Overview ParseURL PlanUndo Preview Propose Rules
+		LockVault LogChart LogRecords LogTools Matches Overview ParseURL PlanUndo Preview Propose Review Rules
 		Scan ServerStatus StopServer TestClient TestConnection Tokens Tree Vault VerifyLog`)
 	console := New(storage.In(t.TempDir()), "test")
 	app := console.For(testUser{ctx: t.Context(), sample: true})

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"log/slog"
+
 	"drawbridge/backend/admin"
 	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
@@ -9,14 +11,16 @@ import (
 // Overview is what every page needs of the stores.
 type Overview struct {
 	// Revision differs after any change, so that the page reloads once however often it hears of one.
-	Revision      int               `json:"revision"`
-	Connections   []ConnectionEntry `json:"connections"`
-	Roles         []string          `json:"roles"`
-	Kinds         []KindActions     `json:"kinds"`
-	Engines       []Engine          `json:"engines"`
-	DefaultLimits storage.Limits    `json:"defaultLimits"`
-	Paths         storage.Paths     `json:"paths"`
-	Sample        bool              `json:"sample"`
+	Revision    int               `json:"revision"`
+	Connections []ConnectionEntry `json:"connections"`
+	Roles       []string          `json:"roles"`
+	// UnknownRoles are those of the roles that only tokens name. Their callers reach nothing.
+	UnknownRoles  []string       `json:"unknownRoles"`
+	Kinds         []KindActions  `json:"kinds"`
+	Engines       []Engine       `json:"engines"`
+	DefaultLimits storage.Limits `json:"defaultLimits"`
+	Paths         storage.Paths  `json:"paths"`
+	Sample        bool           `json:"sample"`
 }
 
 // ConnectionEntry is a line of the Connections page.
@@ -24,6 +28,7 @@ type ConnectionEntry struct {
 	Connection storage.Connection `json:"connection"`
 	Address    string             `json:"address"`
 	Rules      int                `json:"rules"`
+	Held       int                `json:"held"` // objects that wait for review
 }
 
 // KindActions is a type of object, with what a rule can say of it.
@@ -59,7 +64,11 @@ func asStrings[Word ~string](words []Word) []string {
 
 // Overview contacts no database.
 func (a *API) Overview() (Overview, error) {
-	snapshot, err := a.snapshot()
+	stores, err := a.shown()
+	if err != nil {
+		return Overview{}, err
+	}
+	snapshot, err := stores.Snapshot(a.user.Context())
 	if err != nil {
 		return Overview{}, err
 	}
@@ -68,15 +77,22 @@ func (a *API) Overview() (Overview, error) {
 	for i := range snapshot.Rules {
 		rules[snapshot.Rules[i].Connection]++
 	}
+	connections := []ConnectionEntry{}
+	for _, c := range snapshot.Connections {
+		entry := ConnectionEntry{Connection: c, Address: admin.Address(&c), Rules: rules[c.Name]}
+		if entry.Held, err = stores.HeldCount(a.user.Context(), snapshot, &c); err != nil {
+			slog.Warn("held objects were not counted", "connection", c.Name, "error", err) // Review tells the user
+		}
+		connections = append(connections, entry)
+	}
+	roles := snapshot.Roles()
 	return Overview{
-		Revision: a.console.revisionOf(snapshot, sample),
-		Connections: each(snapshot.Connections, func(c storage.Connection) ConnectionEntry {
-			return ConnectionEntry{Connection: c, Address: admin.Address(&c), Rules: rules[c.Name]}
-		}),
+		Revision:    a.console.revisionOf(snapshot, sample),
+		Connections: connections,
 		Kinds: each(policy.Kinds, func(k policy.Kind) KindActions {
 			return KindActions{Type: k, InSchema: k.InSchema(), Actions: k.Actions().Names()}
 		}),
-		Roles: snapshot.Roles(), Engines: engines(),
+		Roles: roles, UnknownRoles: snapshot.UnknownRoles(roles), Engines: engines(),
 		DefaultLimits: storage.DefaultLimits, Paths: a.console.paths, Sample: sample,
 	}, nil
 }

@@ -69,9 +69,12 @@ func (a *API) ChangeRules(changes RuleChanges) ([]Sentence, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := stores.ChangeRules(a.user.Context(), admin.RuleChanges{
+	return warningsOf(stores.ChangeRules(a.user.Context(), admin.RuleChanges{
 		Rules: each(changes.Rules, Rule.policy), Shields: changes.Shields, Remove: changes.Remove, Seen: true,
-	})
+	}))
+}
+
+func warningsOf(outcome admin.RuleOutcome, err error) ([]Sentence, error) {
 	return each(outcome.Warnings, sentenceOf), err
 }
 
@@ -104,8 +107,7 @@ func (a *API) Grant(grant Grant) ([]Sentence, error) {
 	grants := each(grant.Targets, func(t Target) admin.Granted {
 		return admin.Granted{Object: t.object(), Actions: actionsNamed(grant.Actions[string(t.Type)])}
 	})
-	outcome, err := stores.Grant(a.user.Context(), grant.Connection, grant.Role, grant.Effect, grants)
-	return each(outcome.Warnings, sentenceOf), err
+	return warningsOf(stores.Grant(a.user.Context(), grant.Connection, grant.Role, grant.Effect, grants))
 }
 
 // GrantBlockers allows, in one step, what an object's definition reaches and no rule decides yet.
@@ -118,8 +120,7 @@ func (a *API) GrantBlockers(connection, role string, target Target) ([]Sentence,
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := stores.Grant(a.user.Context(), connection, role, policy.Allow, detail.Ungranted())
-	return each(outcome.Warnings, sentenceOf), err
+	return warningsOf(stores.Grant(a.user.Context(), connection, role, policy.Allow, detail.Ungranted()))
 }
 
 // SetColumnShield replaces the role's own shields on a column. Without a treatment, it only removes them.
@@ -128,6 +129,5 @@ func (a *API) SetColumnShield(shield policy.Shield) ([]Sentence, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := stores.SetColumnShield(a.user.Context(), shield)
-	return each(outcome.Warnings, sentenceOf), err
+	return warningsOf(stores.SetColumnShield(a.user.Context(), shield))
 }

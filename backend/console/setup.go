@@ -73,13 +73,23 @@ type ClientSetup struct {
 	Needs []string `json:"needs"`
 }
 
+// ClientOptions are the server's flags in a client's configuration.
+type ClientOptions struct {
+	Roles []string `json:"roles"`
+	Lean  bool     `json:"lean"`
+}
+
+func (o ClientOptions) admin() admin.ClientOptions {
+	return admin.ClientOptions{Roles: o.Roles, Lean: o.Lean}
+}
+
 // ClientConfig is for the operator's own stores, even while sample data is shown.
-func (a *API) ClientConfig(client string, options admin.ClientOptions) (ClientSetup, error) {
+func (a *API) ClientConfig(client string, options ClientOptions) (ClientSetup, error) {
 	stores, err := a.own()
 	if err != nil {
 		return ClientSetup{}, err
 	}
-	config, err := stores.ClientConfig(a.user.Context(), client, options)
+	config, err := stores.ClientConfig(a.user.Context(), client, options.admin())
 	if err != nil {
 		return ClientSetup{}, err
 	}
@@ -87,10 +97,10 @@ func (a *API) ClientConfig(client string, options admin.ClientOptions) (ClientSe
 }
 
 // TestClient runs the snippet's command, and returns the names of its tools.
-func (a *API) TestClient(options admin.ClientOptions) ([]string, error) {
+func (a *API) TestClient(options ClientOptions) ([]string, error) {
 	stores, err := a.own()
 	if err != nil {
 		return nil, err
 	}
-	return stores.TryClientCommand(a.user.Context(), options)
+	return stores.TryClientCommand(a.user.Context(), options.admin())
 }

@@ -3,14 +3,13 @@ package console
 import (
 	"time"
 
-	"drawbridge/backend/policy"
 	"drawbridge/backend/storage"
 )
 
 // Token is a token's settings. The token itself is kept nowhere.
 type Token struct {
 	Name    string    `json:"name"`
-	Role    string    `json:"role"`
+	Roles   []string  `json:"roles"`
 	Expires time.Time `json:"expires,omitzero" ts_type:"string | undefined"`
 	Expired bool      `json:"expired"`
 }
@@ -22,16 +21,16 @@ func (a *API) Tokens() ([]Token, error) {
 		return nil, err
 	}
 	return each(snapshot.Tokens, func(t storage.Token) Token {
-		return Token{Name: t.Name, Role: t.Roles.String(), Expires: t.Expires, Expired: t.Expired(time.Now())}
+		return Token{Name: t.Name, Roles: listed(t.Roles), Expires: t.Expires, Expired: t.Expired(time.Now())}
 	}), nil
 }
 
 // TokenDraft is a new token's form. Zero is no limit.
 type TokenDraft struct {
-	Name    string `json:"name"`
-	Role    string `json:"role"`
-	Days    int    `json:"days"`
-	MaxRows int    `json:"maxRows"`
+	Name    string   `json:"name"`
+	Roles   []string `json:"roles"`
+	Days    int      `json:"days"`
+	MaxRows int      `json:"maxRows"`
 }
 
 // AddToken returns the only copy of a new token.
@@ -40,7 +39,7 @@ func (a *API) AddToken(draft TokenDraft) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	token := storage.Token{Name: draft.Name, Roles: policy.ParseRoles(draft.Role), MaxRows: draft.MaxRows}
+	token := storage.Token{Name: draft.Name, Roles: draft.Roles, MaxRows: draft.MaxRows}
 	if draft.Days != 0 {
 		token.Expires = time.Now().AddDate(0, 0, draft.Days)
 	}

@@ -55,7 +55,7 @@ export const t = (key: Key, values?: Values) => catalogue.format(key, values);
 
 /** Translates a word of the backend's vocabulary, such as an outcome. A word that is new stays as it is. */
 export function term(
-  group: 'action' | 'kind' | 'kinds' | 'outcome' | 'style' | 'cascade' | 'finding' | 'step',
+  group: 'action' | 'kind' | 'kinds' | 'outcome' | 'style' | 'cascade' | 'finding' | 'step' | 'write',
   word: string,
 ) {
   const key = `${group}.${word}`;

@@ -13,6 +13,7 @@ class Workspace {
   readonly roles = $derived(this.overview.value?.roles ?? []);
   readonly kinds = $derived(this.overview.value?.kinds ?? []);
   readonly engines = $derived(this.overview.value?.engines ?? []);
+  readonly held = $derived(this.connections.reduce((sum, { held }) => sum + held, 0));
   readonly sample = $derived(this.overview.value?.sample ?? false);
   readonly current = $derived(this.find(navigation.connection) ?? this.connections[0]);
 
@@ -30,6 +31,11 @@ class Workspace {
   engine(name: string): api.Engine {
     const unknown = { name, title: name, scheme: name, port: 0, fields: [], signIns: [] };
     return this.engines.find((engine) => engine.name === name) ?? unknown;
+  }
+
+  /** Says whether no rule or shield names the role. */
+  isUnknownRole(role: string): boolean {
+    return !this.roles.includes(role) || !!this.overview.value?.unknownRoles.includes(role);
   }
 
   find(name: string): api.ConnectionEntry | undefined {

@@ -3,6 +3,8 @@
   import { t } from '../lib/i18n.svelte';
   import { navigation, pages } from '../lib/navigation.svelte';
   import { productName } from '../lib/product';
+  import { workspace } from '../lib/workspace.svelte';
+  import HeldBadge from '../pages/permissions/HeldBadge.svelte';
   import { CircleQuestionMark, Database, Info, Scale, ScrollText, Settings, ShieldCheck } from '../ui/icons';
 
   const icons = {
@@ -25,7 +27,8 @@
       aria-current={page === navigation.page ? 'page' : undefined}
       onclick={() => navigation.go(page)}
     >
-      <Glyph /><span class="break">{t(`page.${page}`)}</span>
+      <Glyph /><span class="grow break">{t(`page.${page}`)}</span>
+      {#if page === 'permissions'}<HeldBadge count={workspace.held} />{/if}
     </button>
   {/each}
 </nav>
@@ -49,7 +52,7 @@
     gap: 6px;
   }
   button {
-    gap: 10px;
+    gap: 8px;
     padding: 6px 10px;
     border-radius: var(--radius);
   }

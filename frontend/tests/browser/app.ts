@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { chromium, type Locator, type Page } from 'playwright-core';
 import { expect, vi } from 'vitest';
-import { assets, program } from './build';
+import { assets, migrator, program } from './build';
 import { startClient } from './client';
 
 export async function freePort(): Promise<number> {
@@ -62,7 +62,8 @@ export async function startApp() {
     stores,
     faults,
     command: (...args: string[]) => execFileSync(program, args, { env, encoding: 'utf8', stdio: 'pipe' }),
-    client: (name: string) => startClient(env, name),
+    migrate: (file: string, script: string) => void execFileSync(migrator, [file, script]),
+    client: (name: string, ...args: string[]) => startClient(env, name, args),
     open: (name: string) => page.getByRole('navigation', { name: 'Pages' }).getByRole('button', { name }).click(),
     async stop(): Promise<void> {
       await browser.close();

@@ -4,6 +4,7 @@ import { build } from 'vite';
 
 export const root = join(import.meta.dirname, '../../..');
 export const program = join(root, '.cache/browser/drawbridge');
+export const migrator = join(root, '.cache/browser/migrate');
 export const assets = join(root, '.cache/browser/assets');
 
 /** Builds the page, and the program in Wails' dev mode, which serves its bindings to a browser too. */
@@ -14,4 +15,5 @@ export async function setup(): Promise<void> {
   await build({ root: join(root, 'frontend'), logLevel: 'warn', build: { outDir: assets, emptyOutDir: true } });
   process.env.NODE_ENV = mode;
   execFileSync('go', ['build', '-tags', 'dev,webkit2_41', '-o', program, '.'], { cwd: root, stdio: 'inherit' });
+  execFileSync('go', ['build', '-o', migrator, './frontend/tests/browser/migrate'], { cwd: root, stdio: 'inherit' });
 }

@@ -10,8 +10,8 @@ export interface Reply {
 }
 
 /** Starts `drawbridge --cli`, and talks to it as an MCP client does. */
-export async function startClient(env: NodeJS.ProcessEnv, name: string) {
-  const server = spawn(program, ['--cli'], { env, stdio: ['pipe', 'pipe', 'inherit'] });
+export async function startClient(env: NodeJS.ProcessEnv, name: string, args: string[] = []) {
+  const server = spawn(program, ['--cli', ...args], { env, stdio: ['pipe', 'pipe', 'inherit'] });
   const waiting = new Map<number, (result: { content: [{ text: string }] }) => void>();
   createInterface(server.stdout).on('line', (line) => {
     const { id, result } = JSON.parse(line);

@@ -67,7 +67,9 @@ test('a denied client is let through with Allow this, and no further', async () 
   await logRow(/Denied/).click();
   await expectAccessible(page, 'Logs');
   await press(page, 'Allow this');
-  await dialog().getByText('main.products').waitFor();
+  await dialog()
+    .getByRole('row', { name: /main\.products describe select Everybody/ })
+    .waitFor();
   await expectAccessible(page, 'Allow this');
   await press(dialog(), 'Allow');
   await dialog().waitFor({ state: 'detached' });
@@ -218,7 +220,10 @@ test('Allow this lifts a deny only when told to, and only as far as needed', asy
   expect((await query('SELECT job FROM salaries')).error?.code).toBe('denied');
   await logRow(/Denied.*SELECT job/).click();
   await press(page, 'Allow this');
-  await dialog().getByText('A deny stands in the way').waitFor();
+  await dialog()
+    .getByRole('row', { name: /main\.salaries select Everybody/ })
+    .first()
+    .waitFor();
   expect(await button(dialog(), 'Allow').isDisabled()).toBe(true);
   await dialog().getByRole('checkbox').check();
   await press(dialog(), 'Allow');

@@ -1,7 +1,15 @@
 import { expect, it } from 'vitest';
 import { flatten, grow, targetsOf, type Branch } from '../../src/pages/permissions/tree';
 
-const locked = { actions: [], own: false, denied: false, shielded: false, system: false };
+const locked = {
+  actions: [],
+  own: false,
+  denied: false,
+  shielded: false,
+  system: false,
+  held: false,
+  needsTrust: false,
+};
 const roots = grow(
   {
     folders: [
@@ -15,7 +23,11 @@ const roots = grow(
   ['table', 'view', 'role'],
 );
 const lines = (search: string, isOpen: (branch: Branch) => boolean = (branch) => branch.is !== 'object') =>
-  flatten(roots, { search, isOpen, columnsOf: () => [{ name: 'id', type: 'integer', treatment: '', shields: [] }] });
+  flatten(roots, {
+    search,
+    isOpen,
+    columnsOf: () => [{ name: 'id', type: 'integer', treatment: '', inherited: false, held: false }],
+  });
 const outline = (branches: Branch[]) => branches.map(({ depth, name }) => ' '.repeat(depth) + name);
 
 it('puts schemas first, the system last, and counts what is granted', () => {

@@ -6,6 +6,7 @@
   import { workspace } from '../../lib/workspace.svelte';
   import ActionDialog from '../../ui/ActionDialog.svelte';
   import Button from '../../ui/Button.svelte';
+  import Field from '../../ui/Field.svelte';
   import { Plug } from '../../ui/icons';
   import Tabs from '../../ui/Tabs.svelte';
   import type { ConnectionForm } from './form.svelte';
@@ -48,6 +49,10 @@
         {#if tab === 'general'}
           <ServerFields {form} />
           <NameFields {form} />
+          <Field label={t('connection.options')} hint={t('connection.optionsHint')}>
+            {#snippet children(control)}<textarea {...control} class="mono" rows="2" bind:value={form.options}
+              ></textarea>{/snippet}
+          </Field>
         {:else if tab === 'safety'}
           <SafetyFields {form} />
         {:else}

@@ -31,6 +31,7 @@
   hint={t('safety.undoHint')}
   bind:checked={() => !connection.no_undo, (on) => (connection.no_undo = !on)}
 />
+<Switch label={t('safety.hold')} hint={t('safety.holdHint')} bind:checked={connection.hold_new_objects} />
 <Switch label={t('safety.scrub')} hint={t('safety.scrubHint')} bind:checked={connection.scrub_text} />
 <Switch label={t('safety.hash')} hint={t('safety.hashHint')} bind:checked={connection.hash_sql} />
 <Switch

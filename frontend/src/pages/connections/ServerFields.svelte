@@ -1,9 +1,11 @@
 <script lang="ts">
   import { ParseURL, type api } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
+  import { sentence } from '../../lib/problem';
   import { Task } from '../../lib/task.svelte';
   import { workspace } from '../../lib/workspace.svelte';
   import FileField from '../../ui/FileField.svelte';
+  import Notice from '../../ui/Notice.svelte';
   import Problem from '../../ui/Problem.svelte';
   import Segments from '../../ui/Segments.svelte';
   import TextField from '../../ui/TextField.svelte';
@@ -16,7 +18,7 @@
     url: form.engine.scheme + (form.has('file') ? ':///path/shop.db' : `://user@localhost:${form.engine.port}/shop`),
     host: 'localhost',
   });
-  const parsed = new Task<api.ConnectionDraft>();
+  const parsed = new Task<api.ParsedURL>();
   let url = $state('');
   let left = $state(false);
 
@@ -44,6 +46,7 @@
     onblur={leave}
   />
   {#if parsed.problem && left}<Problem problem={parsed.problem} />{/if}
+  {#each parsed.value?.notes ?? [] as note, index (index)}<Notice tone="wait" headline={sentence(note)} />{/each}
 {/if}
 <Segments
   label={t('connection.engine')}

@@ -31,6 +31,7 @@
     [t('limits.rows'), formatNumber(limits.max_rows ?? 0)],
     [t('limits.timeout'), formatNumber(limits.timeout_seconds ?? 0)],
     [t('safety.undo'), onOrOff(!connection.no_undo)],
+    [t('safety.hold'), onOrOff(connection.hold_new_objects)],
     [t('safety.scrub'), onOrOff(connection.scrub_text)],
   ]);
 </script>

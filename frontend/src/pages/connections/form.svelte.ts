@@ -40,12 +40,25 @@ function blank(): storage.Connection {
   return { id: '', name: '', revision: 0, engine, auth: {}, tls: {}, limits: {} };
 }
 
+const formatOptions = (options: Record<string, string> = {}) =>
+  Object.entries(options)
+    .map(([key, value]) => `${key}=${value}`)
+    .join('\n');
+
+function parseOptions(text: string): Record<string, string> {
+  const lines = text.split('\n').filter((line) => line.trim());
+  const pairs = lines.map((line) => line.split('='));
+  return Object.fromEntries(pairs.map(([key = '', ...value]) => [key.trim(), value.join('=').trim()]));
+}
+
 /** A connection while it is being edited. */
 export class ConnectionForm {
   connection: storage.Connection;
   ssh: storage.SSH;
   tunnelled: boolean;
   jumps: string;
+  /** One KEY=VALUE on each line. */
+  options: string;
   readonly credential: Credential;
   readonly sshCredential: Credential;
 
@@ -55,6 +68,7 @@ export class ConnectionForm {
     this.ssh = $state(connection.ssh ?? { target: '', auth: {} });
     this.tunnelled = $state(!!connection.ssh);
     this.jumps = $state(connection.ssh?.jumps?.join(', ') ?? '');
+    this.options = $state(formatOptions(connection.options));
     this.credential = new Credential(saved?.auth);
     this.sshCredential = new Credential(connection.ssh?.auth ?? {});
   }
@@ -68,9 +82,10 @@ export class ConnectionForm {
   }
 
   /** Takes what a pasted URL says, and keeps what it does not speak of. */
-  adopt({ connection, password }: api.ConnectionDraft): void {
+  adopt({ connection, password }: api.ParsedURL): void {
     const { engine, host, port, instance, database, user, options, tls } = connection;
-    Object.assign(this.connection, { engine, host, port, instance, database, user, options, tls });
+    Object.assign(this.connection, { engine, host, port, instance, database, user, tls });
+    this.options = formatOptions(options);
     this.credential.source = connection.auth.integrated ? 'integrated' : 'stored';
     this.credential.password = password;
   }
@@ -86,6 +101,7 @@ export class ConnectionForm {
     const connection = $state.snapshot(this.connection);
     connection.name = connection.name.trim() || this.suggestedName;
     const jumps = this.jumps.split(/[\s,]+/).filter(Boolean);
+    connection.options = parseOptions(this.options);
     connection.auth = this.credential.auth;
     connection.ssh = this.tunnelled
       ? { ...$state.snapshot(this.ssh), jumps, auth: this.sshCredential.auth }

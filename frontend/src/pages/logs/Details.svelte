@@ -51,7 +51,12 @@
   </Scroller>
 </section>
 {#if dialog === 'allow'}<AllowDialog {record} onclose={() => (dialog = undefined)} />{/if}
-{#if dialog === 'undo'}<UndoDialog {record} onclose={() => (dialog = undefined)} />{/if}
+{#if dialog === 'undo'}<UndoDialog
+    id={record.undo}
+    connection={record.connection}
+    sql={record.sql}
+    onclose={() => (dialog = undefined)}
+  />{/if}
 
 <style>
   section {

@@ -1,7 +1,7 @@
 <script lang="ts">
   import { term } from '../../lib/i18n.svelte';
   import Badge from '../../ui/Badge.svelte';
-  import { Ban, Check, Pencil, TriangleAlert } from '../../ui/icons';
+  import { Ban, Check, Clock, Eye, Pencil, TriangleAlert, type Icon } from '../../ui/icons';
   import { familyOf } from './filter.svelte';
 
   let { outcome }: { outcome: string } = $props();
@@ -10,6 +10,8 @@
     denied: { tone: 'bad', icon: Ban },
     failed: { tone: 'wait', icon: TriangleAlert },
   } as const;
+  // These report no finished call, so they do not look like a success.
+  const steps: Record<string, Icon> = { intent: Pencil, preview: Eye, waiting: Clock };
 </script>
 
-<Badge label={term('outcome', outcome)} {...outcome === 'intent' ? { icon: Pencil } : looks[familyOf(outcome)]} />
+<Badge label={term('outcome', outcome)} {...steps[outcome] ? { icon: steps[outcome] } : looks[familyOf(outcome)]} />

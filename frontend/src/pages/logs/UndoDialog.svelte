@@ -1,5 +1,5 @@
 <script lang="ts">
-  import { PlanUndo, Undo, type api } from '../../lib/api';
+  import { PlanUndo, Undo } from '../../lib/api';
   import { t } from '../../lib/i18n.svelte';
   import { watched } from '../../lib/task.svelte';
   import { toasts } from '../../lib/toasts.svelte';
@@ -8,21 +8,21 @@
   import Code from '../../ui/Code.svelte';
   import Loaded from '../../ui/Loaded.svelte';
 
-  let { record, onclose }: { record: api.LogRecord; onclose: () => void } = $props();
-  const plan = watched(() => PlanUndo(record.undo));
+  let { id, connection, sql, onclose }: { id: number; connection: string; sql: string; onclose: () => void } = $props();
+  const plan = watched(() => PlanUndo(id));
   const effects = ['restored', 'reverted', 'removed'] as const;
 </script>
 
 <ActionDialog
-  title={t('undo.title', { connection: record.connection })}
+  title={t('undo.title', { connection })}
   label={t('logs.undo')}
   danger
   width={560}
   disabled={!plan.value}
-  action={() => Undo(record.undo).then(() => toasts.done(t('undo.done')))}
+  action={() => Undo(id).then(() => toasts.done(t('undo.done')))}
   {onclose}
 >
-  <Code label={t('common.statement')} text={record.sql} copy={false} />
+  <Code label={t('common.statement')} text={sql} copy={false} />
   <Loaded task={plan}>
     {#snippet children(tables)}
       <div class="framed">

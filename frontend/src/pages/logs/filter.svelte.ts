@@ -3,7 +3,7 @@ import { settled } from '../../lib/task.svelte';
 
 /** The audit's outcomes, in the three families that the chart and the badges tell apart. */
 export const families = {
-  ok: ['ok', 'intent'],
+  ok: ['ok', 'intent', 'preview', 'waiting'],
   denied: ['denied', 'refused', 'declined', 'needs_approval'],
   failed: ['invalid', 'changed', 'timeout', 'unavailable', 'database', 'unknown'],
 };

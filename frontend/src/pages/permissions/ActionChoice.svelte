@@ -1,14 +1,16 @@
 <script lang="ts">
   import { t, term } from '../../lib/i18n.svelte';
   import Notice from '../../ui/Notice.svelte';
+  import { trustWarning } from './saving';
 
   interface Props {
     label: string;
+    type: string;
     possible: string[];
     chosen: string[];
     denying?: boolean;
   }
-  let { label, possible, chosen = $bindable(), denying = false }: Props = $props();
+  let { label, type, possible, chosen = $bindable(), denying = false }: Props = $props();
 
   const set = (action: string, on: boolean) =>
     (chosen = possible.filter((a) => (a === action ? on : chosen.includes(a))));
@@ -30,7 +32,8 @@
       {/each}
     </div>
   </fieldset>
-  {#if chosen.includes('trust') && !denying}<Notice tone="wait" headline={t('trust.warning')} />{/if}
+  {#if chosen.includes('trust') && !denying}<Notice tone="wait" headline={trustWarning(type)} />{/if}
+  {#if chosen.includes('override')}<Notice tone="wait" headline={t('rule.overrideHint')} />{/if}
 {/if}
 
 <style>

@@ -9,7 +9,7 @@
   import Notice from '../../ui/Notice.svelte';
   import type { Explorer } from './explorer.svelte';
   import Reached from './Reached.svelte';
-  import { saved } from './saving';
+  import { saved, trustWarning } from './saving';
   import { qualified } from './tree';
 
   let { explorer, node, inspection }: { explorer: Explorer; node: api.Target; inspection: api.Inspection } = $props();
@@ -47,6 +47,6 @@
     action={() => explorer.grant('allow', [target], { [target.type]: ['trust'] })}
     onclose={() => (trusting = undefined)}
   >
-    <p>{t('trust.warning')}</p>
+    <p>{trustWarning(target.type)}</p>
   </ActionDialog>
 {/if}

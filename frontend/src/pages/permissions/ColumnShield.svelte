@@ -36,4 +36,4 @@
     <p class="small muted">{t(`style.${style}Hint`)}</p>
   </div>
 {/if}
-{#if column.inherited}<Notice tone="muted" headline={t('shield.inherited')} />{/if}
+{#if column.inherited && !column.held}<Notice tone="muted" headline={t('shield.inherited')} />{/if}

@@ -49,6 +49,7 @@
     {#each kinds as { type, actions: possible } (type)}
       <ActionChoice
         label={term('kinds', type)}
+        {type}
         possible={possible.filter((action) => !wide || action !== 'trust')}
         bind:chosen={() => actions[type] ?? [], (picked) => (actions[type] = picked)}
       />

@@ -4,6 +4,7 @@
   import Button from '../../ui/Button.svelte';
   import Empty from '../../ui/Empty.svelte';
   import { Eye, Table2 } from '../../ui/icons';
+  import Notice from '../../ui/Notice.svelte';
   import Problem from '../../ui/Problem.svelte';
   import Scroller from '../../ui/Scroller.svelte';
   import Blockers from './Blockers.svelte';
@@ -16,7 +17,7 @@
   import RowFilter from './RowFilter.svelte';
   import { hasColumns, qualified, targetsOf } from './tree';
 
-  let { explorer }: { explorer: Explorer } = $props();
+  let { explorer, onreview }: { explorer: Explorer; onreview: () => void } = $props();
   const only = $derived(explorer.selected.length === 1 ? explorer.selected[0] : undefined);
   const inspection = $derived(only && explorer.inspection(only));
   const targets = $derived(targetsOf(explorer.selected));
@@ -56,9 +57,15 @@
     {#if only && 'node' in only && inspection}
       {const { node } = $derived(only)}
       {#if inspection.problem}<Problem problem={inspection.problem} />{/if}
+      {const column = $derived(inspection.columns.find(({ name }) => only.is === 'column' && name === only.name))}
+      {#if node.held || column?.held}
+        <Notice tone="wait" headline={t('review.held')}>
+          <Button label={t('permissions.review')} onclick={onreview} />
+        </Notice>
+      {/if}
+      {#if node.needsTrust}<Notice tone="wait" headline={t('trust.system')} />{/if}
       {#key only.key}
         {#if only.is === 'column'}
-          {const column = $derived(inspection.columns.find(({ name }) => name === only.name))}
           {#if column}<ColumnShield {explorer} {node} {column} />{/if}
         {:else}
           {#if node.actions.length > 0 && inspection.blockers.length > 0}<Blockers

@@ -22,10 +22,14 @@
   });
   const form = $state<api.Rule>(untrack(() => structuredClone(saved) ?? blank()));
   const kind = $derived(workspace.kinds.find(({ type }) => type === form.type));
+  const canOverride = $derived(
+    form.effect === 'allow' && !`${kind?.inSchema && form.schema}${form.name}`.includes('*'),
+  );
+  const possible = $derived([...(kind?.actions ?? []), ...(canOverride ? ['override'] : [])]);
   const rule = $derived({
     ...form,
     schema: kind?.inSchema ? form.schema : '',
-    actions: form.actions.filter((action) => kind?.actions.includes(action)),
+    actions: form.actions.filter((action) => possible.includes(action)),
   });
   const complete = $derived(!!rule.name && (!!rule.schema || !kind?.inSchema));
   const matches = watched(async () => (complete && explorer.catalogue.value ? Matches(rule) : undefined));
@@ -66,7 +70,8 @@
   </Scroller>
   <ActionChoice
     label={t('rule.actions')}
-    possible={kind?.actions ?? []}
+    type={form.type}
+    {possible}
     denying={form.effect === 'deny'}
     bind:chosen={() => rule.actions, (chosen) => (form.actions = chosen)}
   />

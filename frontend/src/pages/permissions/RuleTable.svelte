@@ -8,7 +8,7 @@
   import Button from '../../ui/Button.svelte';
   import DataGrid from '../../ui/DataGrid.svelte';
   import Empty from '../../ui/Empty.svelte';
-  import { Lock, Pencil, Plus, Search, Trash } from '../../ui/icons';
+  import { Lock, Pencil, Plus, Search, Trash, TriangleAlert } from '../../ui/icons';
   import Loaded from '../../ui/Loaded.svelte';
   import SearchBox from '../../ui/SearchBox.svelte';
   import EffectBadge from './EffectBadge.svelte';
@@ -24,14 +24,15 @@
 
   const lines = $derived(saved.value ? ruleLines(saved.value, workspace.kinds, search) : []);
   const selected = $derived(lines.find((line) => line.key === selectedKey));
+  const unmatched = $derived(new Set(explorer.review.value?.unmatched.map(({ id }) => id)));
 
   function detailOf({ rule, shield }: RuleLine): string {
     if (!rule) return shield?.predicate ?? term('style', shield?.style ?? '');
-    const possible = workspace.kinds.find((kind) => kind.type === rule.type)?.actions.length ?? 0;
-    // Trust is always spelled out where it is given.
-    const complete =
-      possible > 1 && rule.actions.length === possible && !(rule.effect === 'allow' && rule.actions.includes('trust'));
-    return complete ? t('rule.allActions') : rule.actions.map((action) => term('action', action)).join(', ');
+    // Trust and override are always named where an allow has them.
+    const ordinary = workspace.kinds.find(({ type }) => type === rule.type)?.actions.filter((a) => a !== 'trust') ?? [];
+    const complete = ordinary.length > 1 && ordinary.every((action) => rule.actions.includes(action));
+    const rest = rule.actions.filter((action) => !complete || (rule.effect === 'allow' && !ordinary.includes(action)));
+    return [...(complete ? [t('rule.allActions')] : []), ...rest.map((action) => term('action', action))].join(', ');
   }
 </script>
 
@@ -73,7 +74,14 @@
     >
       {#snippet cell(line, column)}
         {#if column === 'effect'}<EffectBadge effect={line.effect} />
-        {:else if column === 'target'}<span class="mono" title={visible(line.target)}>{visible(line.target)}</span>
+        {:else if column === 'target'}{#if unmatched.has(line.id)}<span
+              class="wait orphan"
+              role="img"
+              aria-label={t('rules.unmatched')}
+              title={t('rules.unmatched')}
+            >
+              <TriangleAlert />
+            </span>{/if}<span class="mono" title={visible(line.target)}>{visible(line.target)}</span>
         {:else if column === 'detail'}<span class={{ mono: line.shield?.predicate }} title={detailOf(line)}>
             {detailOf(line)}
           </span>
@@ -104,3 +112,10 @@
     {#if line.effect !== 'allow'}<p class="muted">{t('rules.removeWidens')}</p>{/if}
   </ActionDialog>
 {/if}
+
+<style>
+  .orphan :global(svg) {
+    margin-right: 5px;
+    vertical-align: -3px;
+  }
+</style>

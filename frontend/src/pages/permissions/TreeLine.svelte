@@ -5,6 +5,7 @@
   import Badge from '../../ui/Badge.svelte';
   import { Ban, Check, ChevronDown, ChevronRight, Lock, Shield, TriangleAlert } from '../../ui/icons';
   import { readOnly, type Explorer } from './explorer.svelte';
+  import HeldBadge from './HeldBadge.svelte';
   import KindIcon from './KindIcon.svelte';
   import ShieldBadge from './ShieldBadge.svelte';
   import { canOpen, targetsOf, type Branch } from './tree';
@@ -60,16 +61,20 @@
   </span>
   {#if branch.granted === 0}<Lock class="muted" role="img" aria-label={t('tree.noRule')} />{/if}
 {:else if branch.is === 'column'}
-  {const treatment = $derived(inspection?.columns.find((column) => column.name === branch.name)?.treatment)}
-  {#if treatment}<ShieldBadge {treatment} />{:else}<span class="type small muted clip">
+  {const column = $derived(inspection?.columns.find(({ name }) => name === branch.name))}
+  {#if column?.held}<HeldBadge />{:else if column?.treatment}<ShieldBadge treatment={column.treatment} />{:else}<span
+      class="type small muted clip"
+    >
       {visible(branch.dataType)}
     </span>{/if}
 {:else}
-  {const { actions, own, denied, shielded } = $derived(branch.node)}
+  {const { actions, own, denied, shielded, held } = $derived(branch.node)}
   {const source = $derived(t(own ? 'tree.own' : 'tree.inherited'))}
   {const blocker = $derived(inspection?.blockers[0])}
   {#if shielded}<Shield class="wait" role="img" aria-label={t('tree.shielded')} />{/if}
-  {#if actions.length > 0 && (blocker || inspection?.problem)}
+  {#if held}
+    <HeldBadge />
+  {:else if actions.length > 0 && (blocker || inspection?.problem)}
     <Badge
       icon={TriangleAlert}
       tone="wait"

@@ -8,13 +8,16 @@
   import Button from '../../ui/Button.svelte';
   import { paint } from '../../ui/colours';
   import { ScanSearch } from '../../ui/icons';
+  import Notice from '../../ui/Notice.svelte';
   import Page from '../../ui/Page.svelte';
   import SelectField from '../../ui/SelectField.svelte';
   import Tabs from '../../ui/Tabs.svelte';
   import Tag from '../../ui/Tag.svelte';
   import Checker from './Checker.svelte';
   import { Explorer } from './explorer.svelte';
+  import HeldBadge from './HeldBadge.svelte';
   import Inspector from './Inspector.svelte';
+  import ReviewPane from './ReviewPane.svelte';
   import RuleDialog from './RuleDialog.svelte';
   import RuleTable from './RuleTable.svelte';
   import ScanDialog from './ScanDialog.svelte';
@@ -28,9 +31,13 @@
   );
   // A tall window has room for the rules at all times; in a low one they are a tab.
   const tall = new MediaQuery('min-height: 880px');
-  let chosenTab = $state<'rules' | 'selection' | 'check'>('rules');
-  const tabs = $derived<(typeof chosenTab)[]>(tall.current ? ['selection', 'check'] : ['rules', 'selection', 'check']);
-  const tab = $derived(tabs.includes(chosenTab) ? chosenTab : 'selection');
+  let chosenTab = $state<'rules' | 'selection' | 'check' | 'review'>(
+    untrack(() => entry.held) > 0 ? 'review' : 'rules',
+  );
+  const tabs = $derived<(typeof chosenTab)[]>(
+    tall.current ? ['selection', 'check', 'review'] : ['rules', 'selection', 'check', 'review'],
+  );
+  const shownTab = $derived(tabs.includes(chosenTab) ? chosenTab : 'selection');
   let sql = $state('');
   let editing = $state.raw<api.Rule | 'new'>();
   let scanning = $state(false);
@@ -44,7 +51,10 @@
         bare
         label={t('common.connection')}
         bind:value={() => name, (chosen) => (navigation.connection = chosen)}
-        options={workspace.connections.map(({ connection }) => [connection.name, connection.name])}
+        options={workspace.connections.map(({ connection: { name }, held }) => [
+          name,
+          held > 0 && name !== entry.connection.name ? `${name} · ${t('review.count', { count: held })}` : name,
+        ])}
       />
     </div>
     <Tag tag={entry.connection.tag} />
@@ -60,16 +70,23 @@
     />
     <Button label={t('scan.button')} icon={ScanSearch} onclick={() => (scanning = true)} />
   {/snippet}
+  {#if explorer.role && workspace.isUnknownRole(explorer.role)}
+    <div class="padded">
+      <Notice tone="wait" headline={t('roles.unknown', { roles: explorer.role })} details={[t('allow.firstRule')]} />
+    </div>
+  {/if}
   <div class="sides">
     <TreePane {explorer} onselect={() => (chosenTab = 'selection')} />
     <div class="pane">
       <Tabs
         label={t('page.permissions')}
-        bind:value={() => tab, (chosen) => (chosenTab = chosen)}
+        bind:value={() => shownTab, (chosen) => (chosenTab = chosen)}
         tabs={tabs.map((name) => [name, t(`permissions.${name}`)])}
       >
-        {#if tab === 'rules'}<RuleTable {explorer} onedit={(rule) => (editing = rule)} />
-        {:else if tab === 'selection'}<Inspector {explorer} />
+        {#snippet tab(name, label)}{label}{#if name === 'review'}<HeldBadge count={entry.held} />{/if}{/snippet}
+        {#if shownTab === 'rules'}<RuleTable {explorer} onedit={(rule) => (editing = rule)} />
+        {:else if shownTab === 'selection'}<Inspector {explorer} onreview={() => (chosenTab = 'review')} />
+        {:else if shownTab === 'review'}<ReviewPane {explorer} />
         {:else}<Checker {explorer} bind:sql />{/if}
       </Tabs>
       {#if tall.current}<section class="rules pane" aria-label={t('permissions.rules')}>

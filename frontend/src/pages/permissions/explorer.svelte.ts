@@ -1,6 +1,6 @@
 /* eslint-disable svelte/prefer-svelte-reactivity -- the selection and the open lines are replaced whole, never changed */
 import { SvelteMap } from 'svelte/reactivity';
-import { Grant, Inspect, Tree, type api } from '../../lib/api';
+import { Grant, Inspect, Review, Tree, type api } from '../../lib/api';
 import { watched, type Task } from '../../lib/task.svelte';
 import { withStores, workspace } from '../../lib/workspace.svelte';
 import { saved } from './saving';
@@ -18,6 +18,7 @@ export class Explorer {
   activeKey = $state('');
   selectedKeys = $state.raw<ReadonlySet<string>>(new Set());
   readonly catalogue: Task<api.Catalogue>;
+  readonly review: Task<api.Review>;
 
   #toggled = $state.raw<ReadonlyMap<string, boolean>>(new Map());
   readonly #inspections = new SvelteMap<string, api.Inspection>();
@@ -48,6 +49,7 @@ export class Explorer {
     private readonly name: () => string,
   ) {
     this.catalogue = watched(() => withStores(() => this.#load()));
+    this.review = watched(() => withStores(() => Review(this.connection)));
     if (lastSeen?.id === id) this.catalogue.value = lastSeen.catalogue;
   }
 
@@ -57,6 +59,7 @@ export class Explorer {
 
   reload(): void {
     void this.catalogue.run(() => this.#load());
+    void this.review.run(() => Review(this.connection));
   }
 
   async #load(): Promise<api.Catalogue> {

@@ -24,3 +24,6 @@ export async function saved(change: Promise<api.Sentence[]>): Promise<void> {
 
 export const changeRules = (changes: Partial<api.RuleChanges>) =>
   saved(ChangeRules({ rules: [], shields: [], remove: [], ...changes }));
+
+/** Says what trust means for a type of object. A table has no definition, and needs it only if it is the system's. */
+export const trustWarning = (type: string) => t(type === 'table' ? 'trust.system' : 'trust.warning');

@@ -39,8 +39,10 @@ export function grow({ folders, states }: api.Catalogue, typeOrder: string[]): G
     folder.total = names.length;
     folder.children = names.map((name, at) => {
       // Spreading the state would take several times as long.
-      const { actions, denied, own, shielded, system } = states[numbers[at] as number] as api.NodeState;
-      const node = { type, schema, name, actions, denied, own, shielded, system };
+      const { actions, denied, own, shielded, system, held, needsTrust } = states[
+        numbers[at] as number
+      ] as api.NodeState;
+      const node = { type, schema, name, actions, denied, own, shielded, system, held, needsTrust };
       if (actions.length > 0) folder.granted++;
       if (parent && !system) parent.system = false;
       return { is: 'object', key: keyOf(key, name), name, depth: depth + 1, parent: folder, node };

@@ -8,15 +8,16 @@
   import Dialog from '../../ui/Dialog.svelte';
   import Notice from '../../ui/Notice.svelte';
   import TextField from '../../ui/TextField.svelte';
+  import RoleChoice from './RoleChoice.svelte';
 
   let { onclose }: { onclose: () => void } = $props();
-  const form = $state<{ name: string; role: string; days?: number; maxRows?: number }>({ name: '', role: '' });
+  const form = $state<{ name: string; roles: string[]; days?: number; maxRows?: number }>({ name: '', roles: [] });
   let token = $state('');
 
   async function add() {
     token = await AddToken({
       name: form.name.trim(),
-      role: form.role.trim(),
+      roles: form.roles,
       days: form.days ?? 0,
       maxRows: form.maxRows ?? 0,
     });
@@ -38,15 +39,8 @@
     action={add}
     onclose={() => token || onclose()}
   >
-    <div class="columns">
-      <TextField label={t('common.name')} bind:value={form.name} />
-      <TextField
-        label={t('common.role')}
-        placeholder={t('common.none')}
-        suggestions={workspace.roles}
-        bind:value={form.role}
-      />
-    </div>
+    <TextField label={t('common.name')} bind:value={form.name} />
+    <RoleChoice typing onchange={(roles) => (form.roles = roles)} />
     <div class="columns">
       <TextField
         label={t('tokens.days')}

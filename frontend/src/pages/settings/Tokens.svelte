@@ -26,16 +26,22 @@
           <thead>
             <tr>
               <th>{t('common.name')}</th>
-              <th>{t('common.role')}</th>
+              <th>{t('kinds.role')}</th>
               <th>{t('tokens.expires')}</th>
               <th><span class="unseen">{t('tokens.revoke')}</span></th>
             </tr>
           </thead>
           <tbody>
-            {#each list as { name, role, expires, expired } (name)}
+            {#each list as { name, roles, expires, expired } (name)}
+              {const unknown = $derived(roles.filter((role) => workspace.isUnknownRole(role)))}
               <tr>
                 <td class="mono break">{name}</td>
-                <td class={['break', { muted: !role }]}>{role || t('common.none')}</td>
+                <td class={['break', { muted: roles.length === 0 }]}>
+                  {roles.join(', ') || t('common.none')}
+                  {#if unknown.length > 0}<p class="small wait">
+                      {t('roles.unknown', { roles: unknown.join(', ') })}
+                    </p>{/if}
+                </td>
                 <td class={{ bad: expired, muted: !expires }}>
                   {expired ? t('tokens.expired') : expires ? formatDay(expires) : t('tokens.never')}
                 </td>

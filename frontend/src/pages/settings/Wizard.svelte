@@ -3,7 +3,7 @@
   import { t } from '../../lib/i18n.svelte';
   import { preferences } from '../../lib/preferences.svelte';
   import { Task, watched } from '../../lib/task.svelte';
-  import { withStores, workspace } from '../../lib/workspace.svelte';
+  import { withStores } from '../../lib/workspace.svelte';
   import Button from '../../ui/Button.svelte';
   import Code from '../../ui/Code.svelte';
   import CopyButton from '../../ui/CopyButton.svelte';
@@ -13,13 +13,14 @@
   import Problem from '../../ui/Problem.svelte';
   import Segments from '../../ui/Segments.svelte';
   import SelectField from '../../ui/SelectField.svelte';
+  import RoleChoice from './RoleChoice.svelte';
   import Section from './Section.svelte';
 
   const clients = watched(Clients);
   let client = $state('claude-desktop');
   let tools = $state<'all' | 'lean'>('all');
-  let role = $state('');
-  const choice = $derived({ role, lean: tools === 'lean' });
+  let roles = $state.raw<string[]>([]);
+  const choice = $derived({ roles, lean: tools === 'lean' });
   const config = watched(() => withStores(() => ClientConfig(client, choice)));
   const test = new Task<string[]>();
 
@@ -45,19 +46,9 @@
         ['lean', t('wizard.lean')],
       ]}
     />
-    {#if workspace.roles.length > 0}
-      <SelectField
-        bare
-        label={t('common.role')}
-        bind:value={role}
-        options={[
-          ['', t('wizard.noRole')],
-          ...workspace.roles.map((name): [string, string] => [name, t('permissions.asRole', { role: name })]),
-        ]}
-      />
-    {/if}
   </div>
   <p class="small muted">{t(`wizard.${tools}Hint`)}</p>
+  <RoleChoice onchange={(chosen) => (roles = chosen)} />
 </Section>
 <Section title={t('wizard.paste')} text={t('wizard.pasteText')}>
   <Loaded task={config}>

@@ -1,9 +1,5 @@
 export namespace admin {
 	
-	export interface ClientOptions {
-	    role?: string;
-	    lean?: boolean;
-	}
 	export interface Suggestion {
 	    shield: policy.Shield;
 	    kind: string;
@@ -47,6 +43,21 @@ export namespace clientconfig {
 
 export namespace console {
 	
+	export interface Target {
+	    type: string;
+	    schema: string;
+	    name: string;
+	}
+	export interface AccessChange {
+	    connection: string;
+	    target: Target;
+	    pattern: boolean;
+	    parent: string;
+	    callers: string[];
+	    everybody: boolean;
+	    gains: string[];
+	    loses: string[];
+	}
 	export interface Sentence {
 	    id: string;
 	    args: (string | number)[];
@@ -97,6 +108,8 @@ export namespace console {
 	    own: boolean;
 	    shielded: boolean;
 	    system: boolean;
+	    held: boolean;
+	    needsTrust: boolean;
 	}
 	export interface Folder {
 	    type: string;
@@ -119,11 +132,6 @@ export namespace console {
 	    cause: string;
 	    locked: boolean;
 	}
-	export interface Target {
-	    type: string;
-	    schema: string;
-	    name: string;
-	}
 	export interface Reached {
 	    target: Target;
 	    actions: string[];
@@ -137,6 +145,10 @@ export namespace console {
 	    objects: Reached[];
 	    refusal?: Problem;
 	}
+	export interface ClientOptions {
+	    roles: string[];
+	    lean: boolean;
+	}
 	export interface ClientSetup {
 	    file: string;
 	    snippet: string;
@@ -148,6 +160,7 @@ export namespace console {
 	    treatment: string;
 	    own?: policy.Shield;
 	    inherited: boolean;
+	    held: boolean;
 	}
 	export interface ConnectionDraft {
 	    connection: storage.Connection;
@@ -158,6 +171,7 @@ export namespace console {
 	    connection: storage.Connection;
 	    address: string;
 	    rules: number;
+	    held: number;
 	}
 	export interface Decision {
 	    action: string;
@@ -179,6 +193,11 @@ export namespace console {
 	    effect: string;
 	    targets: Target[];
 	    actions: Record<string, Array<string>>;
+	}
+	export interface HeldObject {
+	    name: string;
+	    why: Sentence;
+	    source: string;
 	}
 	export interface Imported {
 	    name: string;
@@ -243,11 +262,17 @@ export namespace console {
 	    revision: number;
 	    connections: ConnectionEntry[];
 	    roles: string[];
+	    unknownRoles: string[];
 	    kinds: KindActions[];
 	    engines: Engine[];
 	    defaultLimits: storage.Limits;
 	    paths: storage.Paths;
 	    sample: boolean;
+	}
+	export interface ParsedURL {
+	    connection: storage.Connection;
+	    password: string;
+	    notes: Sentence[];
 	}
 	export interface Preview {
 	    columns: string[];
@@ -267,11 +292,28 @@ export namespace console {
 	    label: string;
 	}
 	export interface Proposal {
-	    rules: Rule[];
-	    conflicts: Rule[];
+	    role: string;
+	    callerRoles: string[];
+	    passesDeny: boolean;
+	    saved: Rule[];
+	    replaced: Rule[];
+	    access: AccessChange[];
+	    newRoles: string[];
 	    obstacles: Reached[];
+	    digest: string;
 	}
 	
+	export interface Unmatched {
+	    id: number;
+	    effect: string;
+	    name: string;
+	    role: string;
+	    movable: boolean;
+	}
+	export interface Review {
+	    held: HeldObject[];
+	    unmatched: Unmatched[];
+	}
 	
 	export interface RuleChanges {
 	    rules: Rule[];
@@ -297,13 +339,13 @@ export namespace console {
 	}
 	export interface Token {
 	    name: string;
-	    role: string;
+	    roles: string[];
 	    expires: string | undefined;
 	    expired: boolean;
 	}
 	export interface TokenDraft {
 	    name: string;
-	    role: string;
+	    roles: string[];
 	    days: number;
 	    maxRows: number;
 	}
@@ -334,6 +376,7 @@ export namespace policy {
 	    column?: string;
 	    style?: string;
 	    predicate?: string;
+	    held?: boolean;
 	}
 
 }

@@ -10,6 +10,10 @@ export function AddToken(arg1) {
   return window['go']['console']['API']['AddToken'](arg1);
 }
 
+export function Allow(arg1, arg2, arg3) {
+  return window['go']['console']['API']['Allow'](arg1, arg2, arg3);
+}
+
 export function Approvals() {
   return window['go']['console']['API']['Approvals']();
 }
@@ -90,6 +94,10 @@ export function Matches(arg1) {
   return window['go']['console']['API']['Matches'](arg1);
 }
 
+export function MoveProtections(arg1, arg2, arg3) {
+  return window['go']['console']['API']['MoveProtections'](arg1, arg2, arg3);
+}
+
 export function Overview() {
   return window['go']['console']['API']['Overview']();
 }
@@ -106,12 +114,20 @@ export function Preview(arg1, arg2, arg3, arg4) {
   return window['go']['console']['API']['Preview'](arg1, arg2, arg3, arg4);
 }
 
-export function Propose(arg1) {
-  return window['go']['console']['API']['Propose'](arg1);
+export function Propose(arg1, arg2) {
+  return window['go']['console']['API']['Propose'](arg1, arg2);
+}
+
+export function Release(arg1, arg2) {
+  return window['go']['console']['API']['Release'](arg1, arg2);
 }
 
 export function RemoveConnection(arg1) {
   return window['go']['console']['API']['RemoveConnection'](arg1);
+}
+
+export function Review(arg1) {
+  return window['go']['console']['API']['Review'](arg1);
 }
 
 export function RevokeToken(arg1) {
