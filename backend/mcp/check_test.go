@@ -7,7 +7,8 @@ import (
 
 func FuzzAnyMessageIsPassedOnOrAnswered(f *testing.F) {
 	for _, line := range []string{
-		`{"jsonrpc":"2.0","id":1,"method":"ping"}`, `[{"id":[]},3]`, `{"id":"a",`, `x,"id":-7}`, `{"id":null,"error":{}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"ping"}`,
+		`[{"id":[]},3]`, `{"id":"a",`, `x,"id":-7}`, `{"id":null,"error":{}}`,
 	} {
 		f.Add([]byte(line))
 	}

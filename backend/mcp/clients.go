@@ -8,7 +8,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"drawbridge/backend/gate/approval"
 	"drawbridge/backend/storage"
 )
 
@@ -22,18 +21,18 @@ func WithTransport(ctx context.Context, name string) context.Context {
 // attachedClients is what the operator sees of one caller's clients.
 type attachedClients struct {
 	mutex    sync.Mutex
-	sessions map[*sdk.ServerSession]*approval.Client
+	sessions map[*sdk.ServerSession]*storage.Client
 	// stateless stands for all the requests that belong to no session.
-	stateless approval.Client
+	stateless storage.Client
 }
 
 func (a *attachedClients) add(session *sdk.ServerSession) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if a.sessions == nil {
-		a.sessions = map[*sdk.ServerSession]*approval.Client{}
+		a.sessions = map[*sdk.ServerSession]*storage.Client{}
 	}
-	a.sessions[session] = &approval.Client{}
+	a.sessions[session] = &storage.Client{}
 }
 
 func (a *attachedClients) remove(session *sdk.ServerSession) {
@@ -63,10 +62,10 @@ func (s *Server) noteRequest(ctx context.Context, session *sdk.ServerSession, in
 }
 
 // Clients lists the open sessions. Stateless requests count as one more client, over HTTP until they idle out.
-func (s *Server) Clients() []approval.Client {
+func (s *Server) Clients() []storage.Client {
 	s.clients.mutex.Lock()
 	defer s.clients.mutex.Unlock()
-	var clients []approval.Client
+	var clients []storage.Client
 	stateless := s.clients.stateless
 	if stateless.Identity == storage.StdioIdentity || time.Since(stateless.LastSeen) < IdleTimeout {
 		clients = append(clients, stateless)

@@ -79,14 +79,14 @@ func (e *elicitation) collectAnswer(asked *approval.Request) (approval.Verdict, 
 	const hint = "Nothing was written. Make the call afresh to ask again."
 	issued, valid := e.tickets.redeem(e.request.Params.RequestState)
 	if !valid {
-		return approval.Verdict{},
-			fault.New(fault.Declined, "this answer belongs to no open request: it has lapsed or been used").WithHint(hint)
+		err := fault.New(fault.Declined, "this answer belongs to no open request: it has lapsed or been used")
+		return approval.Verdict{}, err.WithHint(hint)
 	}
 	answer, _ := e.request.Params.InputResponses[formName].(*sdk.ElicitResult)
 	decided := verdict(answer)
 	if decided.Approved && issued.fingerprint != asked.Fingerprint {
-		return approval.Verdict{},
-			fault.New(fault.Changed, "the statement or its rows are no longer those that were approved").WithHint(hint)
+		err := fault.New(fault.Changed, "the statement or its rows are no longer those that were approved")
+		return approval.Verdict{}, err.WithHint(hint)
 	}
 	return decided, nil
 }

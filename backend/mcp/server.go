@@ -13,8 +13,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"drawbridge/backend/gate"
-	"drawbridge/backend/gate/approval"
 	"drawbridge/backend/mcp/tools"
+	"drawbridge/backend/storage"
 )
 
 // Limits of every transport.
@@ -39,7 +39,7 @@ const cacheScope = "private"
 
 // Presence shows the operator which clients are attached.
 type Presence interface {
-	Announce(clients func() []approval.Client) io.Closer
+	Announce(clients func() []storage.Client) io.Closer
 }
 
 // Service is what all callers share.

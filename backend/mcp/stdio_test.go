@@ -134,7 +134,7 @@ func TestEndOfInputStopsCalls(t *testing.T) {
 	w.Send(Request(2, "tools/call", Query(Endless)))
 	_ = w.In.Close()
 	WantText(t, w.Read().Text(), `"declined"`)
-	if inbox.Decide(pending[0].ID, true) == nil {
+	if inbox.Answer(t.Context(), pending[0].ID, true) == nil {
 		t.Error("the request of a client that has gone was approved")
 	}
 	WantText(t, w.Read().Text(), `"timeout"`)
@@ -165,13 +165,13 @@ func TestStdioClientIsShownToTheWindow(t *testing.T) {
 	s := NewShop(t)
 	w := s.Stdio(false).Initialize()
 	w.Ask(Request(1, "tools/call", Query("SELECT 1")))
-	Eventually(t, "the client is listed", func() bool { return len(s.Clients()) == 1 })
-	if got := s.Clients()[0]; got.Name != "raw" || got.Transport != "stdio" || got.Calls != 1 {
+	Eventually(t, "the client is listed", func() bool { return len(Must(s.AttachedClients(t.Context()))) == 1 })
+	if got := Must(s.AttachedClients(t.Context()))[0]; got.Name != "raw" || got.Transport != "stdio" || got.Calls != 1 {
 		t.Errorf("got %+v", got)
 	}
 	_ = w.In.Close()
 	Must(0, <-w.Ended)
-	if left := s.Clients(); len(left) > 0 {
+	if left := Must(s.AttachedClients(t.Context())); len(left) > 0 {
 		t.Errorf("still listed: %+v", left)
 	}
 }

@@ -132,7 +132,7 @@ func TestApprovalSendsProgressAndCancelWithdrawsIt(t *testing.T) {
 		s.WantReviews(Reviews)
 
 		go start(t.Context())
-		if err := inbox.Decide(s.AwaitPending(inbox, 1)[0].ID, true); err != nil {
+		if err := inbox.Answer(t.Context(), s.AwaitPending(inbox, 1)[0].ID, true); err != nil {
 			t.Fatal(err)
 		}
 		WantText(t, TextOf(<-results), `"affected":1`)

@@ -213,7 +213,8 @@ func TestTokenCarriesRoleRowCapAndIdentity(t *testing.T) {
 		Kind: policy.Table, Schema: "main", Name: "orders", Actions: policy.Select,
 	}}}))
 	listener := listen(s, server.Options{})
-	intern := callerWith(s, listener, storage.Token{Name: "new", Roles: policy.Roles{"intern"}, MaxRows: 2}).initialize()
+	limited := storage.Token{Name: "new", Roles: policy.Roles{"intern"}, MaxRows: 2}
+	intern := callerWith(s, listener, limited).initialize()
 	anyone := newCaller(s, listener, "old").initialize()
 	orders := Request(1, "tools/call", Query("SELECT count(*) FROM orders"))
 	WantText(t, anyone.post(200, orders).Text(), "[[180]]")
@@ -223,7 +224,7 @@ func TestTokenCarriesRoleRowCapAndIdentity(t *testing.T) {
 	if record := s.AwaitRecord("run-read-query", "denied"); record.Identity != "new" || record.Role != "intern" {
 		t.Errorf("recorded as %+v", record)
 	}
-	Eventually(t, "both clients are listed", func() bool { return len(s.Clients()) == 2 })
+	Eventually(t, "both clients are listed", func() bool { return len(Must(s.AttachedClients(t.Context()))) == 2 })
 
 	misspelt := callerWith(s, listener, storage.Token{Name: "typo", Roles: policy.Roles{"intern", "itnern"}})
 	WantText(t, misspelt.post(200, InitializeRequest).Line, "no rule names the role")

@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"drawbridge/backend/gate/approval"
 	"drawbridge/backend/mcp"
+	"drawbridge/backend/storage"
 )
 
 // The paths of the two HTTP transports. A server has both.
@@ -110,10 +110,10 @@ func (s *Server) SSEURL() string { return s.base + ssePath }
 func (s *Server) Done() <-chan struct{} { return s.ctx.Done() }
 
 // Clients lists the clients of every token.
-func (s *Server) Clients() []approval.Client {
+func (s *Server) Clients() []storage.Client {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	var clients []approval.Client
+	var clients []storage.Client
 	for _, t := range s.tokens {
 		clients = append(clients, t.server.Clients()...)
 	}

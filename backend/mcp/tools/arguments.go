@@ -25,7 +25,7 @@ const (
 	maxOffset        = 1 << 31
 )
 
-// arguments holds those of every tool. Each tool reads its own.
+// arguments has a field for every argument of every tool. Each tool uses only its own.
 type arguments struct {
 	connection string
 	object     engine.Name // the table, view, routine, role or group
@@ -41,8 +41,8 @@ type arguments struct {
 
 	columns, primaryKey []string
 	newColumns          []newColumn
-	rows                []map[string]json.RawMessage
-	values              map[string]json.RawMessage
+	rows                []jsonRow
+	values              jsonRow
 	expressions         map[string]string
 	parameters          guard.Parameters
 }
@@ -61,7 +61,7 @@ type argument struct {
 	schema   string // without the outer braces
 	about    string
 	required bool
-	hidden   bool // taken, but left out of the schema
+	hidden   bool // accepted, but left out of the schema
 	read     func(*arguments, json.RawMessage) error
 }
 
@@ -106,7 +106,8 @@ func decode(raw json.RawMessage, into any) error {
 	return decoder.Decode(into)
 }
 
-// asDigits respells what JSON Schema calls an integer, such as 2.0 or 1e2. One past ±2^53 is past every limit, and stops there.
+// asDigits formats in plain digits a number that JSON Schema counts as an integer, such as 2.0 or 1e2. It clamps the
+// number to ±2^53, which is past every limit.
 func asDigits(raw json.RawMessage) json.RawMessage {
 	n, err := strconv.ParseFloat(string(raw), 64)
 	if errors.Is(err, strconv.ErrSyntax) || n != math.Trunc(n) {
@@ -115,29 +116,8 @@ func asDigits(raw json.RawMessage) json.RawMessage {
 	return strconv.AppendInt(nil, int64(max(-1<<53, min(n, 1<<53))), 10)
 }
 
-const (
-	stringSchema  = `"type":"string"`
-	integerSchema = `"type":"integer"`
-	booleanSchema = `"type":"boolean"`
-	objectSchema  = `"type":"object"`
-	stringsSchema = `"type":"array","items":{"type":"string"}`
-)
-
-func text(name string, place func(*arguments) *string, checks ...func(string) error) argument {
-	return field(name, stringSchema, place, checks...)
-}
-
-// object is the argument that names what a tool works on.
-func object(name string) argument {
-	return text(name, func(a *arguments) *string { return &a.object.Object }, isName).needed()
-}
-
-func member(name string) argument {
-	return text(name, func(a *arguments) *string { return &a.member }, isName).needed()
-}
-
 func isName(name string) error {
-	if len(name) > maxNameBytes || strings.ContainsFunc(name, func(r rune) bool { return r == 0 }) {
+	if len(name) > maxNameBytes || strings.ContainsRune(name, 0) {
 		return errors.New("is too long for a name, or holds a NUL")
 	}
 	return nil
@@ -190,13 +170,14 @@ func readParameters(a *arguments, raw json.RawMessage) (err error) {
 	return keysAreNames(given)
 }
 
-// readArguments validates a call's arguments, all in this one place. A null is an argument left out. It reads
-// all that it can, so that even a bad call is on record under its connection.
+// readArguments validates a call's arguments, all in this one place. A null counts as an argument left out.
+// It goes on after a bad argument, so that even a bad call is on record under its connection.
 func readArguments(t *tool, raw json.RawMessage) (a *arguments, failure error) {
 	a = &arguments{}
 	var given map[string]json.RawMessage
 	if len(raw) > maxArgumentBytes {
-		return a, fault.New(fault.Refused, "the arguments are larger than %d MiB", maxArgumentBytes>>20).WithHint("Split the work into smaller calls.")
+		return a, fault.New(fault.Refused, "the arguments are larger than %d MiB", maxArgumentBytes>>20).
+			WithHint("Split the work into smaller calls.")
 	}
 	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
 		return a, fault.New(fault.Invalid, "the arguments must be a JSON object")
@@ -219,7 +200,8 @@ func readArguments(t *tool, raw json.RawMessage) (a *arguments, failure error) {
 		for i, argument := range t.arguments {
 			names[i] = argument.name
 		}
-		failure = fault.New(fault.Invalid, "%s has no argument %q", t.name, slices.Min(slices.Collect(maps.Keys(given)))).
+		unknown := slices.Min(slices.Collect(maps.Keys(given)))
+		failure = fault.New(fault.Invalid, "%s has no argument %q", t.name, unknown).
 			WithHint("Its arguments are: %s.", strings.Join(names, ", "))
 	}
 	return a, failure

@@ -55,10 +55,11 @@ func TestBadArgumentsNameTheirCause(t *testing.T) {
 		{"run-read-query", `{"connection":"a","sql":"x","parameters":[1]}`, "parameters must be an object"},
 		{"delete-rows", `{"connection":"a","table":"t","wher":"id = 1"}`, `no argument "wher"`},
 		{"describe-table", `{"connection":"a","table":"a\u0000b"}`, "NUL"},
-		{"create-table", `{"connection":"a","table":"t","columns":[{"name":"a","type":"int","unique":true}]}`, `unknown field "unique"`},
+		{"create-table", `{"connection":"a","table":"t","columns":[{"name":"a","type":"int","unique":true}]}`,
+			`unknown field "unique"`},
 	} {
-		tool := &catalogue()[slices.IndexFunc(catalogue(), func(t tool) bool { return t.name == c.tool })]
-		if _, err := readArguments(tool, json.RawMessage(c.arguments)); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), c.want) {
+		_, err := readArguments(find(c.tool), json.RawMessage(c.arguments))
+		if !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.arguments, err, c.want)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// question is a statement, with the rows that it must give.
-type question struct {
+// query is a statement, with the rows that it must give.
+type query struct {
 	sql     string
 	columns []string
 	rows    [][]string
@@ -24,7 +24,8 @@ func (r *run) text(answer reply) string {
 			Content []struct{ Text string }
 		}
 	}
-	if err := json.Unmarshal(answer.line, &response); err != nil || response.Result.IsError || len(response.Result.Content) == 0 {
+	err := json.Unmarshal(answer.line, &response)
+	if err != nil || response.Result.IsError || len(response.Result.Content) == 0 {
 		r.Fatalf("a call failed: %.800s", answer.line)
 	}
 	blocks := make([]string, len(response.Result.Content))
@@ -43,7 +44,7 @@ func (r *run) expect(answer reply, wanted string) reply {
 }
 
 // check compares every cell of a reply, in any of the three servers' layouts.
-func (r *run) check(answer reply, q question) {
+func (r *run) check(answer reply, q query) {
 	var rows []object
 	for decoder := json.NewDecoder(strings.NewReader(r.text(answer))); decoder.More(); {
 		var block any
@@ -91,7 +92,7 @@ func rowsIn(value any, column string) (rows []object) {
 	return rows
 }
 
-// sameValue lets each server spell numbers and timestamps in its own way.
+// sameValue lets each server format numbers and timestamps in its own way.
 func sameValue(got any, wanted string) bool {
 	text, isText := got.(string)
 	if !isText {

@@ -34,7 +34,7 @@ type reply struct {
 	took time.Duration
 }
 
-// spawn starts a server on stdio, and greets it.
+// spawn starts a server on stdio, and initializes a session.
 func (r *run) spawn(cmd *exec.Cmd) *client {
 	in, err := cmd.StdinPipe()
 	r.must(err)
@@ -51,7 +51,7 @@ func (r *run) spawn(cmd *exec.Cmd) *client {
 		}
 		return line, err
 	}
-	c.greet()
+	c.initialize()
 	return c
 }
 
@@ -96,14 +96,16 @@ func (c *client) overHTTP(url, token string) *client {
 		if id := response.Header.Get("Mcp-Session-Id"); id != "" {
 			header.Set("Mcp-Session-Id", id)
 		}
-		return io.ReadAll(response.Body)
+		body, err := io.ReadAll(response.Body)
+		return bytes.TrimPrefix(body, []byte("event: message\ndata: ")), err
 	}
-	session.greet()
+	session.initialize()
 	return &session
 }
 
-func (c *client) greet() {
-	c.request("initialize", object{"protocolVersion": revision, "capabilities": object{}, "clientInfo": object{"name": "bench", "version": "1"}})
+func (c *client) initialize() {
+	info := object{"name": "bench", "version": "1"}
+	c.request("initialize", object{"protocolVersion": revision, "capabilities": object{}, "clientInfo": info})
 	_, err := c.exchange([]byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n"), false)
 	c.run.must(err)
 }

@@ -52,7 +52,8 @@ func (t *table) set(row, column, text string) {
 }
 
 func (t *table) print() {
-	fmt.Printf("\n| %s | %s |\n|---|%s\n", t.title, strings.Join(t.columns, " | "), strings.Repeat("--:|", len(t.columns)))
+	fmt.Printf("\n| %s | %s |\n", t.title, strings.Join(t.columns, " | "))
+	fmt.Printf("|---|%s\n", strings.Repeat("--:|", len(t.columns)))
 	for _, row := range t.rows {
 		line := "| " + row + " |"
 		for _, column := range t.columns {

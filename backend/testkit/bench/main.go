@@ -53,7 +53,9 @@ func main() {
 	flag.Parse()
 	debug.SetGCPercent(400) // this process shares the cores with what it measures
 
-	r.engines = slices.DeleteFunc([]string{postgres, mariadb, sqlite}, func(name string) bool { return !strings.Contains(*engines, strings.ToLower(name)) })
+	r.engines = slices.DeleteFunc([]string{postgres, mariadb, sqlite}, func(name string) bool {
+		return !strings.Contains(*engines, strings.ToLower(name))
+	})
 	var err error
 	r.only, err = regexp.Compile(*only)
 	r.must(err)
@@ -67,10 +69,11 @@ func main() {
 	go func() { r.Fatal(<-signals) }()
 
 	started := time.Now()
-	fmt.Printf("%s, %d cores, load %s; %s; %s", procField("/proc/cpuinfo", "model name"), runtime.NumCPU(), load(), runtime.Version(),
-		r.output(exec.Command(r.binary, "--version")))
+	processor := procField("/proc/cpuinfo", "model name")
+	version := r.output(exec.Command(r.binary, "--version"))
+	fmt.Printf("%s, %d cores, load %s; %s; %s", processor, runtime.NumCPU(), load(), runtime.Version(), version)
 	if *wide {
-		r.goWide()
+		r.measureAtScale()
 	} else {
 		r.comparePeers()
 	}
@@ -123,11 +126,11 @@ func (r *run) size(full, quick int) int {
 }
 
 func (r *run) output(cmd *exec.Cmd) string {
-	var complaints strings.Builder
-	cmd.Stderr = &complaints
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
-		r.Fatalf("%s: %v\n%s", cmd, err, &complaints)
+		r.Fatalf("%s: %v\n%s", cmd, err, &stderr)
 	}
 	return string(output)
 }

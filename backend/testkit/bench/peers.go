@@ -19,19 +19,19 @@ const (
 
 // line is one kind of read. Each server answers it in rounds of block calls.
 type line struct {
-	name     string
-	question func(n int) question
-	block    int
-	before   func() // runs before each call, and is not timed; may be nil
+	name   string
+	query  func(n int) query
+	block  int
+	before func() // runs before each call, and is not timed; may be nil
 }
 
-// contest is the three servers on one engine. Drawbridge is the last.
-type contest struct {
+// comparison is the three servers on one engine. Drawbridge is the last.
+type comparison struct {
 	*run
 	shop    *shop
 	servers []server
 	table   *table
-	serial  int // of questions
+	serial  int // of queries
 }
 
 func (r *run) comparePeers() {
@@ -43,7 +43,7 @@ func (r *run) comparePeers() {
 		progress("%s", engine)
 		s := r.newShop(r.newDatabase(engine))
 		ours := r.install(s.database)
-		c := &contest{run: r, shop: s, table: newTable(engine + " " + s.version(r))}
+		c := &comparison{run: r, shop: s, table: newTable(engine + " " + s.version(r))}
 		c.servers = []server{r.dbhub(s.database), r.toolbox(s.database), ours.server()}
 		c.startUp()
 		c.warmReads()
@@ -57,13 +57,13 @@ func (r *run) comparePeers() {
 	}
 }
 
-func (c *contest) next(ask func(n int) question) question {
+func (c *comparison) next(newQuery func(n int) query) query {
 	c.serial++
-	return ask(c.serial)
+	return newQuery(c.serial)
 }
 
 // report sets a row, where less is better.
-func (c *contest) report(row string, value func(server int) float64) {
+func (c *comparison) report(row string, value func(server int) float64) {
 	best := math.Inf(1)
 	for i, s := range c.servers {
 		figured := value(i)
@@ -77,14 +77,14 @@ func (c *contest) report(row string, value func(server int) float64) {
 }
 
 // inTurn visits the servers, starting with another in each round.
-func (c *contest) inTurn(round int, visit func(i int, s server)) {
+func (c *comparison) inTurn(round int, visit func(i int, s server)) {
 	for step := range c.servers {
 		i := (round + step) % len(c.servers)
 		visit(i, c.servers[i])
 	}
 }
 
-func (c *contest) startUp() {
+func (c *comparison) startUp() {
 	times, memory := make([]samples, len(c.servers)), make([]samples, len(c.servers))
 	for round := range c.size(16, 2) {
 		q := c.next(c.shop.byKey)
@@ -101,7 +101,7 @@ func (c *contest) startUp() {
 	c.report("Memory at first answer, MB", func(i int) float64 { return memory[i].median() })
 }
 
-func (c *contest) warmReads() {
+func (c *comparison) warmReads() {
 	sessions := make([]*client, len(c.servers))
 	for i, s := range c.servers {
 		sessions[i], _ = c.firstAnswer(s, c.next(c.shop.byKey))
@@ -123,11 +123,21 @@ func (c *contest) warmReads() {
 	}
 	c.report("Peak memory, MB", func(i int) float64 { return peakMB(sessions[i].pid) })
 	c.report("Private memory at the end, MB", func(i int) float64 { return privateMB(sessions[i].pid) })
+	c.tokenCounts(sessions)
+}
+
+func (c *comparison) tokenCounts(sessions []*client) {
 	page := c.shop.page(100)(1)
-	c.report("Tokens for 100 rows", func(i int) float64 { return c.tokens(c.text(c.servers[i].read(sessions[i], page))) })
+	c.report("Tokens for 100 rows", func(i int) float64 {
+		return c.tokens(c.text(c.servers[i].read(sessions[i], page)))
+	})
 	values := list(len(page.rows), "\n", func(n int) string { return strings.Join(page.rows[n-1], ",") })
 	c.table.set("Tokens for the same rows as bare CSV", "Drawbridge", figure(c.tokens(values)))
-	short := question{sql: "SELECT id, customer_id, status, total FROM orders ORDER BY id LIMIT 100", columns: page.columns[:4], rows: c.shop.orders[:100]}
+	short := query{
+		sql:     "SELECT id, customer_id, status, total FROM orders ORDER BY id LIMIT 100",
+		columns: page.columns[:4],
+		rows:    c.shop.orders[:100],
+	}
 	c.report("Tokens for 100 rows of four short columns", func(i int) float64 {
 		answer := c.servers[i].read(sessions[i], short)
 		c.check(answer, short)
@@ -139,8 +149,8 @@ func (c *contest) warmReads() {
 	c.table.set("Tokens for the tool list", "Drawbridge", figure(c.within(allTokens, sessions[2].toolList())))
 }
 
-// committer makes PostgreSQL look busy. While nothing commits, Drawbridge need not look at its catalogue.
-func (c *contest) committer() func() {
+// committer makes PostgreSQL look busy. While nothing commits, Drawbridge need not read its catalogue.
+func (c *comparison) committer() func() {
 	ctx := context.Background()
 	config, err := pgconn.ParseConfig(c.shop.URL)
 	c.must(err)
@@ -151,25 +161,25 @@ func (c *contest) committer() func() {
 }
 
 // rounds gives every server the same statements. Replies are checked after a block, so that no call follows a pause.
-func (c *contest) rounds(sessions []*client, l line, count int) (times []samples, cpu []time.Duration) {
+func (c *comparison) rounds(sessions []*client, l line, count int) (times []samples, cpu []time.Duration) {
 	times, cpu = make([]samples, len(sessions)), make([]time.Duration, len(sessions))
 	for i, session := range sessions {
 		cpu[i] = cpuTime(session.pid)
 	}
-	questions, answers := make([]question, l.block), make([]reply, l.block)
+	queries, answers := make([]query, l.block), make([]reply, l.block)
 	for round := range count {
-		for n := range questions {
-			questions[n] = c.next(l.question)
+		for n := range queries {
+			queries[n] = c.next(l.query)
 		}
 		c.inTurn(round, func(i int, s server) {
-			for n, q := range questions {
+			for n, q := range queries {
 				if l.before != nil {
 					l.before()
 				}
 				answers[n] = s.read(sessions[i], q)
 			}
 			for n, answer := range answers {
-				c.check(answer, questions[n])
+				c.check(answer, queries[n])
 				times[i].add(answer.took)
 			}
 		})
@@ -181,7 +191,7 @@ func (c *contest) rounds(sessions []*client, l line, count int) (times []samples
 }
 
 // farReads counts round trips by the time that they take.
-func (c *contest) farReads() {
+func (c *comparison) farReads() {
 	far := c.distant(c.shop.database)
 	c.servers = []server{c.dbhub(far), c.toolbox(far), c.install(far).server()}
 	sessions, first := make([]*client, len(c.servers)), make([]time.Duration, len(c.servers))
@@ -192,11 +202,13 @@ func (c *contest) farReads() {
 	c.report("20 ms away: spawn to first answer, ms", func(i int) float64 { return ms(first[i]) })
 	for _, l := range []line{{"by key", c.shop.byKey, 5, nil}, {"through a view", c.shop.throughView, 5, nil}} {
 		times, _ := c.rounds(sessions, l, c.size(4, 1))
-		c.report("20 ms away: round trips, "+l.name, func(i int) float64 { return math.Floor(times[i].median() / ms(addedLatency)) })
+		c.report("20 ms away: round trips, "+l.name, func(i int) float64 {
+			return math.Floor(times[i].median() / ms(addedLatency))
+		})
 	}
 }
 
-func (c *contest) within(limit float64, list string) float64 {
+func (c *comparison) within(limit float64, list string) float64 {
 	count := c.tokens(list)
 	if count >= limit {
 		c.Fatalf("a tool list has %.0f tokens, and must have under %.0f", count, limit)

@@ -17,7 +17,7 @@ const connection = "shop"
 type server struct {
 	name    string
 	command func() *exec.Cmd
-	read    func(c *client, q question) reply
+	read    func(c *client, q query) reply
 }
 
 func command(env []string, argv ...string) *exec.Cmd {
@@ -48,7 +48,8 @@ func (r *run) install(d database) *installation {
 
 func (in *installation) command(args ...string) *exec.Cmd {
 	env := []string{
-		"DMCP_DB_DIR=" + in.dir, "DMCP_CONNECTIONS_DB=", "DMCP_PERMISSIONS_DB=", "DMCP_AUDIT_DB=", "BENCH_PASSWORD=" + in.database.Password,
+		"DMCP_DB_DIR=" + in.dir, "DMCP_CONNECTIONS_DB=", "DMCP_PERMISSIONS_DB=", "DMCP_AUDIT_DB=",
+		"BENCH_PASSWORD=" + in.database.Password,
 		"DBUS_SESSION_BUS_ADDRESS=disabled:", // or a mask's key would be left in the user's keyring
 	}
 	return command(env, append([]string{in.binary}, args...)...)
@@ -65,7 +66,7 @@ func (in *installation) server() server {
 }
 
 // read asks Drawbridge, whose pages have 100 rows unless a call wants more.
-func (c *client) read(q question) reply {
+func (c *client) read(q query) reply {
 	arguments := object{"connection": connection, "sql": q.sql}
 	if len(q.rows) > 100 {
 		arguments["limit"] = len(q.rows)
@@ -73,15 +74,16 @@ func (c *client) read(q question) reply {
 	return c.call("run-read-query", arguments)
 }
 
-func executeSQL(c *client, q question) reply { return c.call("execute_sql", object{"sql": q.sql}) }
+func executeSQL(c *client, q query) reply { return c.call("execute_sql", object{"sql": q.sql}) }
 
 // dbhub runs read-only and with a row cap, as Drawbridge does.
 func (r *run) dbhub(d database) server {
 	dsn := "sqlite://" + d.Config.Database
 	if d.name != sqlite {
 		dsn = (&url.URL{
-			Scheme: d.spell("postgres", "mariadb", ""), User: url.UserPassword(d.Config.User, d.Password),
-			Host: fmt.Sprintf("%s:%d", d.Config.Host, d.Config.Port), Path: d.Config.Database, RawQuery: "sslmode=disable",
+			Scheme: d.pick("postgres", "mariadb", ""), User: url.UserPassword(d.Config.User, d.Password),
+			Host: fmt.Sprintf("%s:%d", d.Config.Host, d.Config.Port),
+			Path: d.Config.Database, RawQuery: "sslmode=disable",
 		}).String()
 	}
 	config := r.write("dbhub.toml", fmt.Sprintf(`
@@ -94,15 +96,18 @@ func (r *run) dbhub(d database) server {
 		readonly = true
 		max_rows = 1000`, connection, dsn))
 	script := filepath.Join(r.peers, "node_modules/@bytebase/dbhub/dist/index.js")
-	return server{"DBHub", func() *exec.Cmd { return command(nil, "node", script, "--transport", "stdio", "--config", config) }, executeSQL}
+	return server{"DBHub", func() *exec.Cmd {
+		return command(nil, "node", script, "--transport", "stdio", "--config", config)
+	}, executeSQL}
 }
 
 // toolbox runs the Go program itself, without npm's launcher, and with its prebuilt tools for the engine.
 func (r *run) toolbox(d database) server {
-	kind := d.spell("postgres", "mysql", "sqlite")
+	kind := d.pick("postgres", "mysql", "sqlite")
 	env := []string{"PGSSLMODE=disable"} // as for the other two
 	for name, value := range map[string]string{
-		"HOST": d.Config.Host, "PORT": strconv.Itoa(d.Config.Port), "DATABASE": d.Config.Database, "USER": d.Config.User, "PASSWORD": d.Password,
+		"HOST": d.Config.Host, "PORT": strconv.Itoa(d.Config.Port), "DATABASE": d.Config.Database,
+		"USER": d.Config.User, "PASSWORD": d.Password,
 	} {
 		env = append(env, strings.ToUpper(kind)+"_"+name+"="+value)
 	}
@@ -113,7 +118,7 @@ func (r *run) toolbox(d database) server {
 }
 
 // firstAnswer times a spawn, the handshake, the tool list and one read.
-func (r *run) firstAnswer(s server, q question) (c *client, took time.Duration) {
+func (r *run) firstAnswer(s server, q query) (c *client, took time.Duration) {
 	cmd := s.command()
 	started := time.Now()
 	c = r.spawn(cmd)

@@ -24,7 +24,7 @@ func parts() []part {
 		{name: "results", title: "Huge results", fill: (*trial).fillResults, measure: (*trial).results},
 		{name: "shields", title: "A million rows with shields", fill: (*trial).fillPeople, measure: (*trial).shields},
 		{name: "writes", title: "10,000-row writes", measure: (*trial).writes},
-		{name: "crowds", title: "Many clients", measure: (*trial).crowds},
+		{name: "crowds", title: "Many clients", measure: (*trial).manyClients},
 		{name: "catalogue", title: "10,000 tables", measure: (*trial).catalogue},
 		{name: "rules", title: "5,000 rules", measure: (*trial).rules, once: true},
 		{name: "audit", title: "A million audit records", measure: (*trial).audit, once: true},
@@ -43,7 +43,7 @@ type trial struct {
 	table *table
 }
 
-func (r *run) goWide() {
+func (r *run) measureAtScale() {
 	chosen := slices.DeleteFunc(parts(), func(p part) bool { return !r.only.MatchString(p.name) })
 	progress("filling the databases")
 	shops := make([]*shop, len(r.engines))
@@ -75,8 +75,8 @@ func (r *run) goWide() {
 
 func (t *trial) note(row string, value float64) { t.table.set(row, t.name, figure(value)) }
 
-// typical is the median of up to count calls. It stops early when they are slow.
-func (t *trial) typical(count int, call func(n int) time.Duration) float64 {
+// medianOf is the median of up to count calls. It stops early when they are slow.
+func (t *trial) medianOf(count int, call func(n int) time.Duration) float64 {
 	var times samples
 	for n, started := 1, time.Now(); n <= t.size(count, 2) && (n <= 3 || time.Since(started) < time.Second); n++ {
 		times.add(call(n))
@@ -84,18 +84,18 @@ func (t *trial) typical(count int, call func(n int) time.Duration) float64 {
 	return times.median()
 }
 
-func (t *trial) typicalRead(c *client, ask func(n int) question) float64 {
-	return t.typical(1000, func(n int) time.Duration {
-		q := ask(n)
+func (t *trial) medianRead(c *client, newQuery func(n int) query) float64 {
+	return t.medianOf(1000, func(n int) time.Duration {
+		q := newQuery(n)
 		answer := c.read(q)
 		t.check(answer, q)
 		return answer.took
 	})
 }
 
-// typicalStart is the median time from spawn to first answer, with the memory at that moment.
-func (t *trial) typicalStart(in *installation, q question) (took, memory float64) {
-	took = t.typical(15, func(int) time.Duration {
+// medianStart is the median time from spawn to first answer, with the memory at that moment.
+func (t *trial) medianStart(in *installation, q query) (took, memory float64) {
+	took = t.medianOf(15, func(int) time.Duration {
 		c, took := t.firstAnswer(in.server(), q)
 		defer c.close()
 		memory = peakMB(c.pid)
@@ -131,13 +131,13 @@ func (in *installation) timed(wanted string, args ...string) (took time.Duration
 	}
 }
 
-func (t *trial) typicalCommand(in *installation, wanted string, args ...string) float64 {
-	return t.typical(5, func(int) time.Duration {
+func (t *trial) medianCommand(in *installation, wanted string, args ...string) float64 {
+	return t.medianOf(5, func(int) time.Duration {
 		took, _ := in.timed(wanted, args...)
 		return took
 	})
 }
 
-func single(sql, column string, value any) question {
-	return question{sql, []string{column}, [][]string{{fmt.Sprint(value)}}}
+func single(sql, column string, value any) query {
+	return query{sql, []string{column}, [][]string{{fmt.Sprint(value)}}}
 }

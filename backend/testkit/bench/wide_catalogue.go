@@ -27,21 +27,22 @@ func (t *trial) catalogue() {
 		done += count
 	}
 	if t.name == postgres {
-		d.Exec(t.run, "VACUUM ANALYZE pg_class, pg_attribute, pg_index, pg_constraint, pg_depend, pg_type") // as autovacuum soon would
+		// As autovacuum soon would.
+		d.Exec(t.run, "VACUUM ANALYZE pg_class, pg_attribute, pg_index, pg_constraint, pg_depend, pg_type")
 	}
 	name := func(n int) string { return fmt.Sprintf("ledger_%05d", n*7919%tables+1) }
-	count := func(n int) question { return single("SELECT count(*) AS n FROM "+name(n), "n", 0) }
+	count := func(n int) query { return single("SELECT count(*) AS n FROM "+name(n), "n", 0) }
 
 	in := t.install(d)
-	start, memory := t.typicalStart(in, count(0))
+	start, memory := t.medianStart(in, count(0))
 	t.note("Spawn to first answer, ms", start)
 	t.note("Memory at first answer, MB", memory)
 	c := in.serve()
 	defer c.close()
-	t.note("First read of another table, ms", t.typicalRead(c, count))
-	t.note("Later reads, ms", t.typicalRead(c, func(int) question { return count(1) }))
+	t.note("First read of another table, ms", t.medianRead(c, count))
+	t.note("Later reads, ms", t.medianRead(c, func(int) query { return count(1) }))
 	tool := func(row, tool string, arguments func(n int) (given object, wanted string)) {
-		t.note(row+", ms", t.typical(20, func(n int) time.Duration {
+		t.note(row+", ms", t.medianOf(20, func(n int) time.Duration {
 			given, wanted := arguments(n)
 			given["connection"] = connection
 			return t.expect(c.call(tool, given), wanted).took
@@ -49,10 +50,14 @@ func (t *trial) catalogue() {
 	}
 	tool("`list-tables`", "list-tables", func(int) (object, string) { return object{}, "ledger_00001" })
 	tool("`read-catalogue`", "read-catalogue", func(int) (object, string) { return object{}, "ledger_00001" })
-	tool("`read-catalogue` with `search`", "read-catalogue", func(n int) (object, string) { return object{"search": name(n)[3:]}, name(n) })
-	tool("`describe-table`", "describe-table", func(n int) (object, string) { return object{"table": name(n + 5000)}, "field_19" })
-	t.note("A misspelt name, with suggestions, ms", t.typical(20, func(n int) time.Duration {
-		return t.expectDenial(c.read(question{sql: "SELECT * FROM x" + name(n)}), name(n)).took
+	tool("`read-catalogue` with `search`", "read-catalogue", func(n int) (object, string) {
+		return object{"search": name(n)[3:]}, name(n)
+	})
+	tool("`describe-table`", "describe-table", func(n int) (object, string) {
+		return object{"table": name(n + 5000)}, "field_19"
+	})
+	t.note("A misspelt name, with suggestions, ms", t.medianOf(20, func(n int) time.Duration {
+		return t.expectDenial(c.read(query{sql: "SELECT * FROM x" + name(n)}), name(n)).took
 	}))
 	t.note("Peak memory, MB", peakMB(c.pid))
 }
@@ -68,12 +73,17 @@ func (t *trial) diamonds() int {
 }
 
 func (t *trial) fillViews() {
-	t.Exec(t.run, "CREATE VIEW nest_0 AS SELECT id, name FROM customers; CREATE VIEW diamond_0 AS SELECT id, name FROM customers;"+
-		list(nesting, "", func(n int) string { return fmt.Sprintf("CREATE VIEW nest_%d AS SELECT id, name FROM nest_%d;", n, n-1) })+
-		list(t.diamonds(), "", func(n int) string {
-			return fmt.Sprintf(`CREATE VIEW left_%[1]d AS SELECT id, name FROM diamond_%[2]d; CREATE VIEW right_%[1]d AS SELECT id, name FROM diamond_%[2]d;
-				CREATE VIEW diamond_%[1]d AS SELECT id, name FROM left_%[1]d UNION SELECT id, name FROM right_%[1]d;`, n, n-1)
-		}))
+	t.Exec(t.run, `CREATE VIEW nest_0 AS SELECT id, name FROM customers;
+		CREATE VIEW diamond_0 AS SELECT id, name FROM customers`)
+	t.Exec(t.run, list(nesting, ";", func(n int) string {
+		return fmt.Sprintf("CREATE VIEW nest_%d AS SELECT id, name FROM nest_%d", n, n-1)
+	}))
+	t.Exec(t.run, list(t.diamonds(), ";", func(n int) string {
+		return fmt.Sprintf(`CREATE VIEW left_%[1]d AS SELECT id, name FROM diamond_%[2]d;
+			CREATE VIEW right_%[1]d AS SELECT id, name FROM diamond_%[2]d;
+			CREATE VIEW diamond_%[1]d AS SELECT id, name FROM left_%[1]d UNION SELECT id, name FROM right_%[1]d`,
+			n, n-1)
+	}))
 }
 
 // views gives diamonds to `check`, which runs nothing: 30 of them have a billion paths, which no database would plan.
@@ -82,26 +92,30 @@ func (t *trial) views() {
 	c := in.serve()
 	defer c.close()
 	for _, depth := range []int{nesting / 3, nesting} {
-		t.note(fmt.Sprintf("A read through %d views, ms", depth), t.typicalRead(c, func(n int) question {
-			return single(fmt.Sprintf("SELECT name FROM nest_%d WHERE id = %d", depth, n), "name", fmt.Sprint("Customer ", n))
+		t.note(fmt.Sprintf("A read through %d views, ms", depth), t.medianRead(c, func(n int) query {
+			sql := fmt.Sprintf("SELECT name FROM nest_%d WHERE id = %d", depth, n)
+			return single(sql, "name", fmt.Sprint("Customer ", n))
 		}))
 	}
 	for _, depth := range []int{4, 8, nesting / 2, nesting} {
 		if depth <= t.diamonds() {
 			t.note(fmt.Sprintf("`check` of %d diamonds, ms", depth),
-				t.typicalCommand(in, "customers", "check", connection, fmt.Sprint("SELECT name FROM diamond_", depth)))
+				t.medianCommand(in, "customers", "check", connection, fmt.Sprint("SELECT name FROM diamond_", depth)))
 		}
 	}
 }
 
 func (t *trial) rules() {
 	shapes := []string{
-		"{allow: table, name: %[1]s.t%[2]d, actions: [select]}", "{deny: table, name: %[1]s.t%[2]d_*, actions: [select]}",
-		"{allow: table, name: tenant%[2]d.*, actions: [all]}", "{allow: table, name: '*.*_v%[2]d', actions: [select]}",
+		"{allow: table, name: %[1]s.t%[2]d, actions: [select]}",
+		"{deny: table, name: %[1]s.t%[2]d_*, actions: [select]}",
+		"{allow: table, name: tenant%[2]d.*, actions: [all]}",
+		"{allow: table, name: '*.*_v%[2]d', actions: [select]}",
 		"{allow: table, name: s%[2]d.orders, actions: [select]}",
 	}
-	file := t.write("rules.yaml", fmt.Sprintf("connections:\n  %s:\n    - {allow: table, name: %s.orders, actions: [select]}\n", connection, t.Schema)+
-		list(4999, "\n", func(n int) string { return "    - " + fmt.Sprintf(shapes[n%len(shapes)], t.Schema, n) }))
+	first := fmt.Sprintf("    - {allow: table, name: %s.orders, actions: [select]}\n", t.Schema)
+	rest := list(4999, "\n", func(n int) string { return "    - " + fmt.Sprintf(shapes[n%len(shapes)], t.Schema, n) })
+	file := t.write("rules.yaml", "connections:\n  "+connection+":\n"+first+rest)
 	few, many := t.install(t.database), t.install(t.database)
 	took, _ := many.timed("", "rule", "import", file, "--yes")
 	t.compare(installed{"2 rules", few}, installed{"5,000 rules", many})
@@ -115,10 +129,11 @@ func (t *trial) rules() {
 	set := snapshot.Policy(connection, nil)
 	objects := make([]policy.Object, 1000)
 	for n := range objects {
-		objects[n] = policy.Object{Kind: policy.Table, Schema: t.Schema, Name: fmt.Sprintf([]string{"t%d", "t%d_old", "x%d", "a_v%d", "%d"}[n%5], n)}
+		name := fmt.Sprintf([]string{"t%d", "t%d_old", "x%d", "a_v%d", "%d"}[n%5], n)
+		objects[n] = policy.Object{Kind: policy.Table, Schema: t.Schema, Name: name}
 	}
 	// Milliseconds for a thousand are microseconds for one.
-	t.table.set("One decision, µs", "5,000 rules", figure(t.typical(200, func(int) time.Duration {
+	t.table.set("One decision, µs", "5,000 rules", figure(t.medianOf(200, func(int) time.Duration {
 		started := time.Now()
 		for n, o := range objects {
 			if allowed := n > 0 && n%5 == 0 || n%5 == 3; set.Decide(o, policy.Select).Allowed != allowed {
@@ -138,7 +153,7 @@ type installed struct {
 func (t *trial) compare(all ...installed) {
 	clients, times := make([]*client, len(all)), make([]samples, len(all))
 	for i, in := range all {
-		start, memory := t.typicalStart(in.installation, t.byKey(0))
+		start, memory := t.medianStart(in.installation, t.byKey(0))
 		t.table.set("Spawn to first answer, ms", in.column, figure(start))
 		t.table.set("Memory at first answer, MB", in.column, figure(memory))
 		clients[i] = in.serve()

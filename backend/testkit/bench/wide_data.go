@@ -1,26 +1,33 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
-	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/admin"
+	"drawbridge/backend/storage"
 )
 
 func (t *trial) fillResults() {
 	bytes := t.size(100_000_000, 1_000_000)
-	t.Exec(t.run, "CREATE TABLE documents (id integer PRIMARY KEY, body "+t.spell("text", "longtext", "blob")+");"+
-		fmt.Sprintf("INSERT INTO documents VALUES (1, "+t.spell("repeat('x', %d)", "repeat('x', %d)", "zeroblob(%d)")+")", bytes))
+	t.Exec(t.run, "CREATE TABLE documents (id integer PRIMARY KEY, body "+t.pick("text", "longtext", "blob")+")")
+	body := fmt.Sprintf(t.pick("repeat('x', %d)", "repeat('x', %d)", "zeroblob(%d)"), bytes)
+	t.Exec(t.run, "INSERT INTO documents VALUES (1, "+body+")")
 }
 
 func (t *trial) results() {
 	in := t.install(t.database)
 	for _, huge := range []struct{ row, sql, wanted string }{
-		{"100 million rows", "SELECT a.id, b.note FROM orders a CROSS JOIN orders b WHERE a.id <= 5000", `"row_count":100,"truncated":true`},
+		{"100 million rows", "SELECT a.id, b.note FROM orders a CROSS JOIN orders b WHERE a.id <= 5000",
+			`"row_count":100,"truncated":true`},
 		{"One 100 MB cell", "SELECT body FROM documents", `"cut":["body"]`},
 	} {
 		c, _ := t.firstAnswer(in.server(), t.byKey(0))
-		t.note(huge.row+", ms", t.typical(9, func(int) time.Duration { return t.expect(c.read(question{sql: huge.sql}), huge.wanted).took }))
+		t.note(huge.row+", ms", t.medianOf(9, func(int) time.Duration {
+			return t.expect(c.read(query{sql: huge.sql}), huge.wanted).took
+		}))
 		t.note(huge.row+", peak MB", peakMB(c.pid))
 		c.close()
 	}
@@ -30,22 +37,25 @@ func (t *trial) people() int { return t.size(1_000_000, 20_000) }
 
 func (t *trial) fillPeople() {
 	text := func(prefix string) string {
-		return fmt.Sprintf(t.spell("'%s' || n", "concat('%s', n)", "'%s' || n"), prefix)
+		return fmt.Sprintf(t.pick("'%s' || n", "concat('%s', n)", "'%s' || n"), prefix)
 	}
-	t.Exec(t.run, "CREATE TABLE people (id integer PRIMARY KEY, name varchar(40), email varchar(60), salary integer, clinic integer);"+
-		fmt.Sprintf("INSERT INTO people SELECT n, %s, %s, n %% 9000, n %% 2 FROM %s", text("Person "), text("mail@"), t.series(t.people())))
+	t.Exec(t.run, `CREATE TABLE people (id integer PRIMARY KEY, name varchar(40), email varchar(60), salary integer,
+		clinic integer)`)
+	t.Exec(t.run, fmt.Sprintf("INSERT INTO people SELECT n, %s, %s, n %% 9000, n %% 2 FROM %s",
+		text("Person "), text("mail@"), t.series(t.people())))
 	t.analyse(t.run, "people")
 }
 
 // shields gives each shield to a role of its own. The filter lets the odd keys through.
 func (t *trial) shields() {
 	in, table := t.install(t.database), t.Schema+".people"
+	in.do("rule", "allow", connection, "table", table, "select", "--role", "no shield") // a role needs some rule
 	in.do("rule", "hide", connection, table, "salary", "--role", "hide")
 	in.do("rule", "mask", connection, table, "email", "--role", "mask")
 	in.do("rule", "mask", connection, table, "email", "--role", "hash mask", "--style", "hash")
 	in.do("rule", "filter", connection, table, "clinic = 1", "--role", "filter")
-	person := func(sql string, among int) func(int) question {
-		return func(n int) question {
+	person := func(sql string, among int) func(int) query {
+		return func(n int) query {
 			id := n*7919%among | 1
 			return single(fmt.Sprintf(sql, id), "name", fmt.Sprint("Person ", id))
 		}
@@ -54,20 +64,24 @@ func (t *trial) shields() {
 	for _, role := range []string{"no shield", "hide", "mask", "hash mask", "filter"} {
 		clients[role] = in.serve("--role", role)
 		defer clients[role].close()
-		t.note("By key, "+role+", ms", t.typicalRead(clients[role], person("SELECT * FROM people WHERE id = %d", t.people())))
+		byKey := person("SELECT * FROM people WHERE id = %d", t.people())
+		t.note("By key, "+role+", ms", t.medianRead(clients[role], byKey))
 	}
 	for _, kind := range []struct {
-		row string
-		ask func(int) question
+		row      string
+		newQuery func(int) query
 	}{
-		{"Join on the key", person("SELECT p.name FROM customers c JOIN people p ON p.id = c.id WHERE c.id = %d", customers)},
-		{"First row in key order", func(int) question { return single("SELECT name FROM people ORDER BY id LIMIT 1", "name", "Person 1") }},
-		{"Count of half the rows", func(int) question {
+		{"Join on the key",
+			person("SELECT p.name FROM customers c JOIN people p ON p.id = c.id WHERE c.id = %d", customers)},
+		{"First row in key order", func(int) query {
+			return single("SELECT name FROM people ORDER BY id LIMIT 1", "name", "Person 1")
+		}},
+		{"Count of half the rows", func(int) query {
 			return single("SELECT count(*) AS n FROM people WHERE clinic = 1", "n", t.people()/2)
 		}},
 	} {
 		for _, role := range []string{"no shield", "mask", "filter"} {
-			t.note(kind.row+", "+role+", ms", t.typicalRead(clients[role], kind.ask))
+			t.note(kind.row+", "+role+", ms", t.medianRead(clients[role], kind.newQuery))
 		}
 	}
 }
@@ -120,14 +134,17 @@ func (t *trial) writes() {
 
 // approveAll stands in for a person who says yes at once.
 func (t *trial) approveAll(in *installation) (detach func()) {
-	inbox, err := approval.Attach(in.dir, "terminal")
+	ctx := context.Background()
+	stores, err := admin.Open(storage.In(in.dir), admin.Options{})
+	t.must(err)
+	inbox, err := stores.AttachApprover(ctx, "terminal")
 	t.must(err)
 	go func() {
 		for range inbox.Changed() {
 			for _, request := range inbox.Pending() {
-				t.must(inbox.Decide(request.ID, true))
+				t.must(inbox.Answer(ctx, request.ID, true))
 			}
 		}
 	}()
-	return func() { t.must(inbox.Close()) }
+	return func() { t.must(errors.Join(inbox.Close(), stores.Close())) }
 }

@@ -16,18 +16,18 @@ import (
 	"drawbridge/backend/storage/audit"
 )
 
-func (t *trial) crowds() {
+func (t *trial) manyClients() {
 	in := t.install(t.database)
 	token := strings.TrimSpace(in.do("token", "add", "bench"))
 	listener := t.start(in.command("--cli", "--transport", "streamable-http", "--listen", "127.0.0.1:0"))
 	defer listener.close()
-	url := t.announced(listener)
+	url := t.listeningURL(listener)
 	sessions := make([]*client, 64)
 	for i := range sessions {
 		sessions[i] = listener.overHTTP(url, token)
 	}
-	t.note("One HTTP client, ms", t.typicalRead(sessions[0], t.byKey))
-	t.together("64 HTTP clients", sessions)
+	t.note("One HTTP client, ms", t.medianRead(sessions[0], t.byKey))
+	t.readConcurrently("64 HTTP clients", sessions)
 	t.note("64 HTTP clients, peak MB", peakMB(listener.pid))
 
 	processes := make([]*client, 8)
@@ -35,12 +35,12 @@ func (t *trial) crowds() {
 		processes[i] = in.serve()
 		defer processes[i].close()
 	}
-	t.together("8 stdio processes", processes)
+	t.readConcurrently("8 stdio processes", processes)
 	in.do("audit", "verify")
 }
 
-// announced waits for a server to say where it listens.
-func (t *trial) announced(server *client) string {
+// listeningURL waits for a server to say where it listens.
+func (t *trial) listeningURL(server *client) string {
 	var log []byte
 	for end := time.Now().Add(time.Minute); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
 		log, _ = os.ReadFile(server.log)
@@ -52,8 +52,8 @@ func (t *trial) announced(server *client) string {
 	return ""
 }
 
-// together has each client read one row after another, as fast as it is answered.
-func (t *trial) together(name string, clients []*client) {
+// readConcurrently has each client read one row after another, as fast as it is answered.
+func (t *trial) readConcurrently(name string, clients []*client) {
 	calls := t.size(12_800, 256) / len(clients)
 	answers := make([][]reply, len(clients))
 	var running sync.WaitGroup
@@ -99,8 +99,9 @@ func (t *trial) audit() {
 	const column = "A million records"
 	t.compare(installed{"A new log", short}, installed{column, long})
 	for _, command := range []struct{ words, wanted string }{
-		{"list", "orders"}, {"list --outcome denied", "salaries"}, {"list --search salaries", "salaries"}, {"stats", connection},
-		{"verify", "Head:"}, {"export --format jsonl", "orders"}, {"export --format csv", "orders"},
+		{"list", "orders"}, {"list --outcome denied", "salaries"}, {"list --search salaries", "salaries"},
+		{"stats", connection}, {"verify", "Head:"},
+		{"export --format jsonl", "orders"}, {"export --format csv", "orders"},
 	} {
 		took, memory := long.timed(command.wanted, strings.Fields("audit "+command.words)...)
 		t.table.set("`audit "+command.words+"`, ms", column, figure(ms(took)))

@@ -89,7 +89,7 @@ func (s *Shop) LetClientApprove() {
 }
 
 func (s *Shop) Approver() *approval.Inbox {
-	inbox := Must(approval.Attach(s.Paths().Dir(), "window"))
+	inbox := Must(s.AttachApprover(s.T.Context(), "window"))
 	s.T.Cleanup(func() { _ = inbox.Close() })
 	return inbox
 }

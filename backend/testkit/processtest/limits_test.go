@@ -40,6 +40,7 @@ func hugeCases() []hugeCase {
 		gigabyte = "SELECT printf('%.*c', 1000000000, 'x')"
 		doubling = "WITH r(s) AS (SELECT 'x' UNION ALL SELECT s || s FROM r LIMIT 31) SELECT max(length(s)) FROM r"
 	)
+	longest := strings.Repeat("é", sqltext.ClientLimits.Bytes/2-20)
 	deepest := sqltext.ClientLimits.Depth - 1
 	tower := func(depth int, before, after string) string {
 		return ", " + strings.Repeat(before, depth) + "1" + strings.Repeat(after, depth)
@@ -51,11 +52,12 @@ func hugeCases() []hugeCase {
 		{name: "a sum of 100,000 terms", sql: nest(100_000, "", "+1"), refusal: "more than 50000 tokens"},
 		{name: "subqueries in sums", sql: nest(40, "((SELECT ", ")+1)"), refusal: "too deeply", only: "postgres"},
 		{name: "substrings", sql: nest(40, "substring(", ",1,2)"), refusal: "too deeply", only: "postgres"},
-		{name: "subqueries in unions", sql: nest(40, "((SELECT ", ") UNION SELECT 1)"), refusal: "too deeply", only: "mysql"},
+		{name: "subqueries in unions", sql: nest(40, "((SELECT ", ") UNION SELECT 1)"),
+			refusal: "too deeply", only: "mysql"},
 		{name: "a gigabyte", sql: gigabyte, refusal: "larger than 128 MiB", only: "sqlite"},
 		{name: "a gigabyte by doubling", sql: doubling, refusal: "smaller pieces", only: "sqlite"},
 
-		{name: "the longest string", sql: "SELECT length('" + strings.Repeat("é", sqltext.ClientLimits.Bytes/2-20) + "')"},
+		{name: "the longest string", sql: "SELECT length('" + longest + "')"},
 		{name: "the longest sum", sql: fill("SELECT 1", "+1", 2, "")},
 		{name: "the longest OR", sql: fill("SELECT id FROM notes WHERE id = 0", " OR id = #", 4, "")},
 		{name: "the longest IN", sql: fill("SELECT id FROM notes WHERE id IN (0", ",#", 2, ")")},
