@@ -72,6 +72,9 @@ func (a *Admin) ConnectionOf(ctx context.Context, record *audit.Record) (*storag
 
 // Records returns up to limit of the matching audit records, newest first.
 func (a *Admin) Records(ctx context.Context, filter audit.Filter, limit int) ([]audit.Record, error) {
+	if err := a.followRenames(ctx, &filter); err != nil {
+		return nil, err
+	}
 	return a.audit.List(ctx, filter, limit)
 }
 

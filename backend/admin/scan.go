@@ -55,6 +55,7 @@ func (a *Admin) Scan(ctx context.Context, connection, role string) (ScanResult, 
 		return ScanResult{}, err
 	}
 	record, started := a.operatorRecord("scan", s.connection.Name), time.Now()
+	record.ConnectionID = s.connection.ID
 	if err = s.run(ctx); err != nil {
 		record.Outcome = string(fault.From(err).Code)
 	}

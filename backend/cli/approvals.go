@@ -4,9 +4,11 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"drawbridge/backend/admin"
 )
 
-func newApprovalsCommand() *cobra.Command {
+func newApprovalsCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "approvals",
 		Short: "Approve or decline destructive writes at this terminal",
@@ -15,14 +17,8 @@ Only y or yes, typed after the prompt, approves. While neither this nor the wind
 at once.`,
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			var a app
-			adm, err := a.open()
-			if err != nil {
-				return err
-			}
-			defer a.close()
+		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, _ []string) error {
 			return adm.ApproveAtTerminal(cmd.Context(), os.Stdin, os.Stdout)
-		},
+		}),
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -47,7 +48,8 @@ func newAuditListCommand(a *app) *cobra.Command {
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, _ []string) error {
 		if *limit < 1 || *limit > mostListed {
-			return fault.New(fault.Invalid, "--limit must be from 1 to %d", mostListed).WithHint("`drawbridge audit export` has no limit.")
+			return fault.New(fault.Invalid, "--limit must be from 1 to %d", mostListed).
+				WithHint("`drawbridge audit export` has no limit.")
 		}
 		records, err := adm.Records(cmd.Context(), *filter, *limit+1)
 		if err != nil {
@@ -57,7 +59,8 @@ func newAuditListCommand(a *app) *cobra.Command {
 			records = records[:*limit]
 			remark(cmd, "For older records, add --before-id %d.", records[*limit-1].ID)
 		}
-		if slices.Reverse(records); asJSON {
+		slices.Reverse(records)
+		if asJSON {
 			return printJSON(cmd, records)
 		} else if len(records) == 0 {
 			remark(cmd, "No record matches.")
@@ -67,11 +70,20 @@ func newAuditListCommand(a *app) *cobra.Command {
 		list.clipped = true
 		for _, r := range records {
 			what := clip(strings.Join(strings.Fields(cmp.Or(r.SQL, r.Detail)), " "), 200)
-			list.add(r.ID, r.Time.Local().Format(time.DateTime), clip(r.Client, 20), clip(r.Connection, 20), clip(r.Tool, 26), r.Outcome, blankZero(r.Rows), what)
+			list.add(r.ID, r.Time.Local().Format(time.DateTime), clip(r.Client, 20), clip(r.Connection, 20),
+				clip(r.Tool, 26), outcomeOf(&r), blankZero(r.Rows), what)
 		}
 		return list.print(cmd)
 	})
 	return cmd
+}
+
+// outcomeOf points to the later record of the same call, if there is one: a write that waited may be long over.
+func outcomeOf(r *audit.Record) string {
+	if r.FollowedBy == 0 {
+		return r.Outcome
+	}
+	return fmt.Sprintf("%s, see %d", r.Outcome, r.FollowedBy)
 }
 
 func blankZero(n int64) string {
@@ -120,7 +132,7 @@ func printRecord(cmd *cobra.Command, r *audit.Record) error {
 	field("Role", r.Role)
 	field("Connection", r.Connection)
 	field("Tool", r.Tool)
-	field("Outcome", r.Outcome)
+	field("Outcome", outcomeOf(r))
 	field("Rows", blankZero(r.Rows))
 	if r.DurationMS > 0 {
 		field("Duration", strconv.FormatFloat(r.DurationMS, 'f', 2, 64)+" ms")
@@ -140,7 +152,8 @@ func printRecord(cmd *cobra.Command, r *audit.Record) error {
 		if o.Allowed {
 			decision = "allowed"
 		}
-		objects.add(o.Kind, o.Object, o.Action, o.Via, decision, strings.TrimSpace(blankZero(o.RuleID)+" "+cmp.Or(o.Rule, "none")), o.Problem)
+		rule := strings.TrimSpace(blankZero(o.RuleID) + " " + cmp.Or(o.Rule, "none"))
+		objects.add(o.Kind, o.Object, o.Action, o.Via, decision, rule, o.Problem)
 	}
 	return objects.print(cmd)
 }
@@ -149,7 +162,7 @@ func newAuditStatsCommand(a *app) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:               "stats",
-		Short:             "Count records by connection, tool and outcome",
+		Short:             "Count records by connection, tool and outcome, each call once",
 		Example:           `  drawbridge audit stats --since 7d`,
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
@@ -163,13 +176,17 @@ func newAuditStatsCommand(a *app) *cobra.Command {
 		} else if asJSON {
 			return printJSON(cmd, stats)
 		}
-		if say(cmd, "%s", counted(stats.Records, "record")); stats.Records == 0 {
+		say(cmd, "%s", counted(stats.Records, "record"))
+		if stats.Records == 0 {
 			return nil
 		}
 		outcomes := slices.SortedFunc(maps.Keys(stats.Outcomes), func(x, y string) int {
 			return cmp.Or(cmp.Compare(stats.Outcomes[y], stats.Outcomes[x]), cmp.Compare(x, y))
 		})
-		return cmp.Or(printGroups(cmd, "CONNECTION", stats.Connections, outcomes), printGroups(cmd, "TOOL", stats.Tools, outcomes))
+		if err := printGroups(cmd, "CONNECTION", stats.Connections, outcomes); err != nil {
+			return err
+		}
+		return printGroups(cmd, "TOOL", stats.Tools, outcomes)
 	})
 	return cmd
 }
@@ -245,7 +262,8 @@ func newAuditExportCommand(a *app) *cobra.Command {
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
 	}
-	name := cmd.Flags().String("format", "", "`FORMAT`: csv or jsonl (default jsonl, or csv for a FILE that ends in .csv)")
+	name := cmd.Flags().String("format", "",
+		"`FORMAT`: csv or jsonl (default jsonl, or csv for a FILE that ends in .csv)")
 	_ = cmd.RegisterFlagCompletionFunc("format", oneOf(string(audit.CSV), string(audit.JSONLines)))
 	output := cmd.Flags().StringP("output", "o", "", "write to `FILE` in place of standard output")
 	filter := a.addFilterFlags(cmd)

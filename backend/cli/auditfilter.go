@@ -16,7 +16,8 @@ import (
 func (a *app) addFilterFlags(cmd *cobra.Command) *audit.Filter {
 	filter, flags := &audit.Filter{}, cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&filter.Connection, "connection", "", "only records of the connection `NAME`, even a removed one")
+	flags.StringVar(&filter.Connection, "connection", "",
+		"only records of the connection `NAME`, under its former names too, even if it was removed")
 	flags.BoolVar(&filter.System, "system", false, "only records that concern no connection")
 	flags.StringVar(&filter.Tool, "tool", "", "only the tool or command `NAME`")
 	flags.StringSliceVar(&filter.Outcomes, "outcome", nil, "only these outcomes, as `ok,denied,...`")
@@ -28,19 +29,21 @@ func (a *app) addFilterFlags(cmd *cobra.Command) *audit.Filter {
 	flags.Int64Var(&filter.After, "after-id", 0, "only records after number `ID`")
 	flags.Int64Var(&filter.Before, "before-id", 0, "only records before number `ID`")
 	cmd.MarkFlagsMutuallyExclusive("connection", "system")
-	outcomes := []string{audit.OK, audit.Intent}
+	outcomes := []string{audit.OK, audit.Preview, audit.Waiting, audit.Intent}
 	for _, code := range []fault.Code{
-		fault.Denied, fault.Refused, fault.Invalid, fault.NeedsApproval, fault.Declined, fault.Changed, fault.Timeout, fault.Unavailable, fault.Database, fault.Unknown,
+		fault.Denied, fault.Refused, fault.Invalid, fault.NeedsApproval, fault.Declined, fault.Changed,
+		fault.Timeout, fault.Unavailable, fault.Database, fault.Unknown,
 	} {
 		outcomes = append(outcomes, string(code))
 	}
 	_ = cmd.RegisterFlagCompletionFunc("connection", a.completeConnections)
 	_ = cmd.RegisterFlagCompletionFunc("outcome", oneOf(outcomes...))
-	// A misspelled outcome would look like a clean log.
+	// A mistyped outcome would look like a clean log.
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		for _, outcome := range filter.Outcomes {
 			if !slices.Contains(outcomes, outcome) {
-				return fault.New(fault.Invalid, "%q is not an outcome", outcome).WithHint("The outcomes are: %s.", strings.Join(outcomes, ", "))
+				return fault.New(fault.Invalid, "%q is not an outcome", outcome).
+					WithHint("The outcomes are: %s.", strings.Join(outcomes, ", "))
 			}
 		}
 		return nil
@@ -70,8 +73,9 @@ func (m *moment) Set(text string) error {
 		*m = moment(time.Now().Add(-age))
 		return nil
 	}
+	text = strings.Replace(text, " ", "T", 1)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if parsed, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.Local); err == nil {
+		if parsed, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 			*m = moment(parsed)
 			return nil
 		}

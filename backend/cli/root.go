@@ -84,7 +84,7 @@ Without arguments it opens the window. With --cli it is an MCP server.`,
 	root.AddCommand(
 		newConnectionCommand(a),
 		newRuleCommand(a),
-		newApprovalsCommand(),
+		newApprovalsCommand(a),
 		newCheckCommand(a),
 		newReviewCommand(a),
 		newScanCommand(a),

@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	_ "github.com/glebarez/go-sqlite" // the driver named "sqlite"
+	_ "modernc.org/sqlite" // the driver named "sqlite"
 
 	"drawbridge/backend/fault"
 )

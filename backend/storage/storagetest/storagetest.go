@@ -23,3 +23,14 @@ func WantFault(t testing.TB, err error, code fault.Code, words string) {
 		t.Fatalf("got %v, want %s with %q", err, code, words)
 	}
 }
+
+// runEach runs each test in parallel, on two views of a new store.
+func runEach[S any](t *testing.T, open func(*testing.T) (S, S), tests map[string]func(*testing.T, S, S)) {
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			store, other := open(t)
+			test(t, store, other)
+		})
+	}
+}

@@ -3,11 +3,15 @@
 package processtest
 
 import (
+	"bytes"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"drawbridge/backend/storage"
 	"drawbridge/backend/storage/audit"
 	"drawbridge/backend/testkit/testdb"
 )
@@ -34,7 +38,9 @@ func TestClientLeavesMidApproval(t *testing.T) {
 			if got := p.count("true"); got != "3" {
 				t.Errorf("%s rows are left", got)
 			}
-			recorded := slices.ContainsFunc(p.records(), func(r audit.Record) bool { return r.Tool == "delete-rows" && r.Outcome == "declined" })
+			recorded := slices.ContainsFunc(p.records(), func(r audit.Record) bool {
+				return r.Tool == "delete-rows" && r.Outcome == "declined"
+			})
 			if how != "SIGKILL" && (exit != nil || !recorded) {
 				t.Errorf("the server's exit: %v; its call on record: %v", exit, recorded)
 			}
@@ -94,5 +100,28 @@ func TestOneApproverForSeveralServers(t *testing.T) {
 	}
 	if all, kept := p.count("true"), p.count("id = 2"); all != "1" || kept != "1" {
 		t.Errorf("%s rows are left, %s of them the declined one", all, kept)
+	}
+}
+
+func TestRequestOfAKilledServerIsWiped(t *testing.T) {
+	t.Parallel()
+	p := withNotes(t, testdb.SQLite(t), 3)
+	onDisk := func() bool {
+		path := storage.In(p.stores).Approvals()
+		main, _ := os.ReadFile(path)
+		wal, _ := os.ReadFile(path + "-wal")
+		return bytes.Contains(append(main, wal...), []byte("id = 2"))
+	}
+	person, s := p.approver(), p.serve()
+	s.beginDelete(2)
+	person.Await(prompt)
+	if !onDisk() {
+		t.Fatal("the test cannot see the request")
+	}
+	kill(s.process)
+	for deadline := time.Now().Add(time.Minute); onDisk(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the request is still on disk")
+		}
 	}
 }
