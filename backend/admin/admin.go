@@ -208,7 +208,7 @@ func checkName(what, name string) error {
 	if name == "" || !plain || name[0] == '-' || utf8.RuneCountInString(name) > maxName {
 		return fault.New(fault.Invalid, "that cannot be the name of a %s", what).
 			WithHint(`A name has 1 to %d visible characters, holds none of / \ : = * " and does not start with a dash.`,
-				maxName)
+				maxName).WithID("name.invalid")
 	}
 	return nil
 }

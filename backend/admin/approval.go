@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"drawbridge/backend/gate/approval"
-	"drawbridge/backend/mcp"
 	"drawbridge/backend/storage"
 )
 
@@ -34,15 +33,4 @@ func (a *Admin) Announce(clients func() []storage.Client) io.Closer {
 // AttachedClients lists the MCP clients that are attached to these stores, through any process and transport.
 func (a *Admin) AttachedClients(ctx context.Context) ([]storage.Client, error) {
 	return a.broker.Clients(ctx)
-}
-
-// Clients is AttachedClients, for callers that have not moved to it yet.
-func (a *Admin) Clients() []storage.Client {
-	clients, _ := a.AttachedClients(context.Background())
-	return clients
-}
-
-// Server makes an MCP server over these stores. Its ListenHTTP serves from this process until it is closed.
-func (a *Admin) Server(version string, lean bool) *mcp.Service {
-	return &mcp.Service{Gate: a.gate, Presence: a, Version: version, Lean: lean}
 }

@@ -148,10 +148,10 @@ func (a *Admin) SaveLog(ctx context.Context, path string, format audit.Format, f
 // SaveFile writes an export. A file that is there already is replaced only by a whole one, and a store never is.
 func (a *Admin) SaveFile(path string, write func(io.Writer) error) error {
 	if a.paths.Holds(path) {
-		return fault.New(fault.Refused, "that file is one of Drawbridge's own stores")
+		return fault.New(fault.Refused, "that file is one of Drawbridge's own stores").WithID("import.ownStore")
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fault.New(fault.Invalid, "%s is not a file", path)
+		return fault.New(fault.Invalid, "%s is not a file", path).WithID("file.notRegular")
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -172,7 +172,7 @@ func (a *Admin) SaveFile(path string, write func(io.Writer) error) error {
 // PruneLog moves the records older than before into a new file, and returns their number.
 func (a *Admin) PruneLog(ctx context.Context, before time.Time, file string) (int64, error) {
 	if a.paths.Holds(file) {
-		return 0, fault.New(fault.Refused, "that file is one of Drawbridge's own stores")
+		return 0, fault.New(fault.Refused, "that file is one of Drawbridge's own stores").WithID("import.ownStore")
 	}
 	who := a.operatorRecord("", "")
 	return a.audit.Prune(ctx, audit.Pruning{

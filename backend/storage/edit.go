@@ -41,34 +41,34 @@ func NewID() string { return strings.ToLower(rand.Text()) }
 
 // NoConnection is the error for a name that no connection has.
 func NoConnection(name string) *fault.Error {
-	return fault.New(fault.Invalid, "there is no connection named %q", name)
+	return fault.New(fault.Invalid, "there is no connection named %q", name).WithID("connection.unknown")
 }
 
 // ConnectionExists is the error for a name that is taken.
 func ConnectionExists(name string) *fault.Error {
 	return fault.New(fault.Invalid, "a connection named %q exists already", name).
-		WithHint("Choose another name, or edit that connection.")
+		WithHint("Choose another name, or edit that connection.").WithID("connection.duplicate")
 }
 
 // ConnectionChanged is the error for an edit of a revision that is no longer the stored one.
 func ConnectionChanged(name string) *fault.Error {
 	return fault.New(fault.Changed, "connection %q was changed or removed in the meantime", name).
-		WithHint("Look at it again, and repeat the change.")
+		WithHint("Look at it again, and repeat the change.").WithID("connection.changed")
 }
 
 // NoRule is the error for a number that no rule or shield has.
 func NoRule(id int64) *fault.Error {
 	return fault.New(fault.Invalid, "there is no rule or shield %d", id).
-		WithHint("List the rules to see their numbers.")
+		WithHint("List the rules to see their numbers.").WithID("rule.unknown")
 }
 
 // NoToken is the error for a name that no token has.
 func NoToken(name string) *fault.Error {
-	return fault.New(fault.Invalid, "there is no token named %q", name)
+	return fault.New(fault.Invalid, "there is no token named %q", name).WithID("token.unknown")
 }
 
 // TokenExists is the error for a token's name that is taken.
 func TokenExists(name string) *fault.Error {
 	return fault.New(fault.Invalid, "a token named %q exists already", name).
-		WithHint("Choose another name, or revoke that token first.")
+		WithHint("Choose another name, or revoke that token first.").WithID("token.duplicate")
 }

@@ -39,7 +39,7 @@ const MaxPending = 32
 // TooMany is the failure of a request that is past MaxPending.
 func TooMany() *fault.Error {
 	return fault.New(fault.Unavailable, "%d requests are already waiting for approval", MaxPending).
-		WithHint("Nothing was written. Call again once some of them have been answered.")
+		WithHint("Nothing was written. Call again once some of them have been answered.").WithID("approval.queueFull")
 }
 
 // NobodyAttached is the failure of a request that no approver can answer.

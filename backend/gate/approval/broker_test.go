@@ -244,7 +244,7 @@ func TestRequestOutlastsTheHeartbeatTimeout(t *testing.T) {
 
 func TestAnUnusedBrokerMakesNoFile(t *testing.T) {
 	dir := t.TempDir()
-	storagetest.Must(t, brokerIn(t, dir).Announce(func() []Client { return nil }).Close())
+	storagetest.Must(t, brokerIn(t, dir).Announce(func() []storage.Client { return nil }).Close())
 	if files, _ := os.ReadDir(dir); len(files) > 0 {
 		t.Errorf("got %v", files)
 	}
@@ -256,7 +256,8 @@ func TestClientsOfEveryLiveServer(t *testing.T) {
 	var newest io.Closer
 	for i, name := range []string{"middle", "oldest", "newest"} {
 		since := time.Unix([]int64{2, 1, 3}[i], 0)
-		server := brokerIn(t, dir).Announce(func() []Client { return []Client{{Name: name, Since: since}} })
+		clients := []storage.Client{{Name: name, Since: since}}
+		server := brokerIn(t, dir).Announce(func() []storage.Client { return clients })
 		t.Cleanup(func() { _ = server.Close() })
 		newest = server
 	}
@@ -264,7 +265,7 @@ func TestClientsOfEveryLiveServer(t *testing.T) {
 	names := func() []string {
 		clients, err := broker.Clients(t.Context())
 		storagetest.Must(t, err)
-		return each(clients, func(c Client) string { return c.Name })
+		return each(clients, func(c storage.Client) string { return c.Name })
 	}
 	for start := time.Now(); len(names()) < 3; time.Sleep(verdictPoll) {
 		if time.Since(start) > testTimeout {

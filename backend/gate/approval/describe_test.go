@@ -71,18 +71,23 @@ func TestWideSampleIsShownRowByRow(t *testing.T) {
 
 func TestForeignTextCannotRedrawOrForgeALine(t *testing.T) {
 	for _, text := range []string{
-		"\x1b[2J\x1b]0;title\a", "\u009b2J", "a\rFORGED", "a\nFORGED", "\b\b\b\x7f\x00", "\u202eFORGED\u2066\u200f\u061c", "a\u2028FORGED\u0085", "\xff\x9b",
+		"\x1b[2J\x1b]0;title\a", "\u009b2J", "a\rFORGED", "a\nFORGED", "\b\b\b\x7f\x00",
+		"\u202eFORGED\u2066\u200f\u061c", "a\u2028FORGED\u0085", "\xff\x9b",
 		strings.Repeat(" ", 76) + "FORGED", strings.Repeat("茶", 500), strings.Repeat("\t", 19) + "FORGED",
 	} {
 		request := &Request{
-			Client: text, Identity: text, Connection: text, Tag: text, Tool: text, SQL: text, Parameters: map[string]string{text: text},
-			Sample:   Sample{Columns: []string{text, "ragged"}, Before: [][]*string{{&text}}, After: [][]*string{{nil}, {&text}}},
+			Client: text, Identity: text, Connection: text, Tag: text, Tool: text, SQL: text,
+			Parameters: map[string]string{text: text},
+			Sample: Sample{
+				Columns: []string{text, "ragged"}, Before: [][]*string{{&text}}, After: [][]*string{{nil}, {&text}},
+			},
 			Cascades: []Cascade{{Table: text, Effect: text}},
 			Reasons:  []fault.Text{fault.Textf("%s", text)}, NoUndo: []fault.Text{fault.Textf("%s", text)},
 		}
 		for _, width := range []int{40, 80, 400} {
 			for line := range strings.SplitSeq(request.Describe(width), "\n") {
-				hidden := strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) || strings.ToValidUTF8(line, "") != line
+				hidden := strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) ||
+					strings.ToValidUTF8(line, "") != line
 				if hidden || strings.HasPrefix(line, "FORGED") || uniseg.StringWidth(line) > width {
 					t.Errorf("%q at width %d gives the line %q", text, width, line)
 				}

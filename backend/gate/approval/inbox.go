@@ -109,7 +109,7 @@ func (in *Inbox) Answer(ctx context.Context, id string, approved bool) error {
 	}
 	if !decided {
 		return fault.New(fault.Declined,
-			"this request no longer waits: it lapsed, was withdrawn, or was answered elsewhere")
+			"this request no longer waits: it lapsed, was withdrawn, or was answered elsewhere").WithID("approval.gone")
 	}
 	for start := time.Now(); err == nil && time.Since(start) < collectTimeout; time.Sleep(verdictPoll) {
 		var found bool
@@ -118,7 +118,7 @@ func (in *Inbox) Answer(ctx context.Context, id string, approved bool) error {
 		}
 	}
 	return fault.New(fault.Unknown, "the answer was sent, but the server has not confirmed it").
-		WithHint("The audit log will say what became of the write.").WithCause(err)
+		WithHint("The audit log will say what became of the write.").WithCause(err).WithID("approval.unconfirmed")
 }
 
 // Close detaches. When no other approver is attached, the waiting requests fail as if nobody had been.

@@ -10,9 +10,6 @@ import (
 	"drawbridge/backend/storage"
 )
 
-// Client is an MCP client that is attached to some server process.
-type Client = storage.Client
-
 // Servers can be many and mostly idle, so they beat less often than approvers. Only a list depends on it.
 const (
 	clientsPoll    = 500 * time.Millisecond
@@ -22,7 +19,7 @@ const (
 
 // Announce lets Clients, in any process, see a server's clients until the result is closed. It first touches the
 // store after clientsPoll, so that a server's start does not pay for it.
-func (b *Broker) Announce(clients func() []Client) io.Closer {
+func (b *Broker) Announce(clients func() []storage.Client) io.Closer {
 	h := b.newHeartbeat(serverKind, serverInterval, serverLifetime)
 	h.start(clientsPoll, func(ctx context.Context) error {
 		detail, err := json.Marshal(clients())
@@ -35,19 +32,19 @@ func (b *Broker) Announce(clients func() []Client) io.Closer {
 }
 
 // Clients lists the clients of every live server, oldest first.
-func (b *Broker) Clients(ctx context.Context) ([]Client, error) {
+func (b *Broker) Clients(ctx context.Context) ([]storage.Client, error) {
 	servers, err := b.store.Heartbeats(ctx, serverKind)
 	if err != nil {
 		return nil, err
 	}
-	all := []Client{}
+	all := []storage.Client{}
 	for _, detail := range servers {
-		var clients []Client
+		var clients []storage.Client
 		if err := json.Unmarshal(detail, &clients); err != nil {
 			return nil, err
 		}
 		all = append(all, clients...)
 	}
-	slices.SortFunc(all, func(a, b Client) int { return a.Since.Compare(b.Since) })
+	slices.SortFunc(all, func(a, b storage.Client) int { return a.Since.Compare(b.Since) })
 	return all, nil
 }

@@ -25,7 +25,8 @@ func ParseHead(text string) (Head, error) {
 	sum, hexErr := hex.DecodeString(hash)
 	if err != nil || hexErr != nil || id < 1 || len(sum) != sha256.Size {
 		return Head{}, fault.New(fault.Invalid, "%q is not the head of an audit chain", text).
-			WithHint("A head is a record's number, a colon and 64 hex digits, as verifying prints it.")
+			WithHint("A head is a record's number, a colon and 64 hex digits, as verifying prints it.").
+			WithID("audit.invalidHead")
 	}
 	return Head{id, hash}, nil
 }
@@ -51,7 +52,7 @@ func NewVerifier(pruned, kept Head) (*Verifier, error) {
 	if kept.ID > 0 && kept.ID < pruned.ID {
 		return nil, fault.New(fault.Invalid,
 			"record %d has been pruned, so that head cannot be checked here", kept.ID).
-			WithHint("Look for its hash in the file that the prune wrote.")
+			WithHint("Look for its hash in the file that the prune wrote.").WithID("audit.headPruned")
 	}
 	return &Verifier{verdict: Verdict{Head: pruned, Pruned: pruned}, kept: kept, keptHash: pruned.Hash}, nil
 }
@@ -60,10 +61,12 @@ func NewVerifier(pruned, kept Head) (*Verifier, error) {
 func (v *Verifier) Check(r *Row) error {
 	expected := v.verdict.Head.ID + 1
 	if r.ID > expected {
-		return Tampered(fault.New(fault.Changed, "audit records are missing: %d comes where %d should", r.ID, expected))
+		return Tampered(fault.New(fault.Changed, "audit records are missing: %d comes where %d should", r.ID, expected).
+			WithID("audit.recordsMissing"))
 	}
 	if r.ID < expected || r.Hash != r.hashAfter(v.verdict.Head.Hash) {
-		return Tampered(fault.New(fault.Changed, "audit record %d was edited or moved", r.ID))
+		return Tampered(fault.New(fault.Changed, "audit record %d was edited or moved", r.ID).
+			WithID("audit.recordEdited"))
 	}
 	v.verdict.Records++
 	v.verdict.Head = r.Head()
@@ -77,11 +80,11 @@ func (v *Verifier) Check(r *Row) error {
 func (v *Verifier) Finish() (Verdict, error) {
 	if last := v.verdict.Head.ID; v.kept.ID > last {
 		return Verdict{}, Tampered(fault.New(fault.Changed,
-			"the audit log ends at record %d, but once reached %d", last, v.kept.ID))
+			"the audit log ends at record %d, but once reached %d", last, v.kept.ID).WithID("audit.truncated"))
 	}
 	if v.kept.ID > 0 && v.kept.Hash != v.keptHash {
 		return Verdict{}, Tampered(fault.New(fault.Changed,
-			"audit record %d does not have the hash that was kept", v.kept.ID))
+			"audit record %d does not have the hash that was kept", v.kept.ID).WithID("audit.headDiffers"))
 	}
 	return v.verdict, nil
 }
@@ -89,5 +92,5 @@ func (v *Verifier) Finish() (Verdict, error) {
 // Tampered adds what to do about a broken chain.
 func Tampered(problem *fault.Error) error {
 	return problem.WithHint("Something other than Drawbridge changed the audit log. " +
-		"Keep a copy of the file, and compare it with a backup or an export.")
+		"Keep a copy of the file, and compare it with a backup or an export.").WithID("audit.tampered")
 }

@@ -132,7 +132,9 @@ type selection struct {
 }
 
 // scan runs the query on the matching records of each range.
-func (r *logReader) scan(ctx context.Context, f *audit.Filter, ranges []idRange, s selection, visit func() error) error {
+func (r *logReader) scan(
+	ctx context.Context, f *audit.Filter, ranges []idRange, s selection, visit func() error,
+) error {
 	for ids := range r.rangesWithText(ctx, f, ranges) {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -75,13 +75,15 @@ func (r *logReader) checkSummary(block int64, counted blockSummary) error {
 	stored := blockSummary{}
 	var key summaryKey
 	var value summary
-	err := eachRow(r.tx, query, []any{block}, key.targets(&value.records, &value.earliest, &value.latest), func() error {
+	targets := key.targets(&value.records, &value.earliest, &value.latest)
+	err := eachRow(r.tx, query, []any{block}, targets, func() error {
 		stored[key] = value
 		return nil
 	})
 	if err == nil && !maps.Equal(stored, counted) {
 		first, last := block*blockSize+1, (block+1)*blockSize
-		return audit.Tampered(fault.New(fault.Changed, "the summary of audit records %d to %d was edited", first, last))
+		return audit.Tampered(fault.New(fault.Changed, "the summary of audit records %d to %d was edited", first, last).
+			WithID("audit.summaryEdited"))
 	}
 	return err
 }

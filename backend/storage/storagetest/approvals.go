@@ -112,7 +112,8 @@ func deadRequestIsRemoved(t *testing.T, s, other ApprovalStore) {
 	}
 	wantWaiting(t, other, "renewed")
 	for _, id := range []string{"abandoned", "expired"} {
-		if decided, err := other.DecideRequest(t.Context(), id, storage.Verdict{Approved: true}); decided || err != nil {
+		decided, err := other.DecideRequest(t.Context(), id, storage.Verdict{Approved: true})
+		if decided || err != nil {
 			t.Errorf("deciding %s gave %v, %v", id, decided, err)
 		}
 		wantBody(t, other, id, "")

@@ -217,7 +217,8 @@ func inventoryIsNeverOverwritten(t *testing.T, s, other Store) {
 	Must(t, err)
 	first := storage.Inventory{Revision: 1, Held: 2, Tables: []byte("\x00\xfftables")}
 	Must(t, s.SaveInventory(t.Context(), id, first))
-	if err := other.SaveInventory(t.Context(), id, storage.Inventory{Revision: 1}); !errors.Is(err, storage.ErrOvertaken) {
+	err = other.SaveInventory(t.Context(), id, storage.Inventory{Revision: 1})
+	if !errors.Is(err, storage.ErrOvertaken) {
 		t.Errorf("a second save of the same revision gave %v", err)
 	}
 	got, err := other.Inventory(t.Context(), id)
