@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mysql/grammar"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 )
@@ -38,7 +39,7 @@ func (s *session) bind(query engine.Query) (st statement, err error) {
 }
 
 func (s *session) substitute(query engine.Query) (st statement, err error) {
-	tokens, err := s.engine.syntax.Scan(query.SQL, statementLimits)
+	tokens, err := grammar.Syntax.Scan(query.SQL, statementLimits)
 	if err != nil {
 		return st, err
 	}
@@ -104,11 +105,13 @@ func capRows(tokens sqltext.Tokens, edits []sqltext.Edit, maxRows int) []sqltext
 			isBare = true
 		}
 	}
-	if !isBare && slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.IsAny("limit", "fetch", "offset") }) {
+	limitsRows := func(t sqltext.Token) bool { return t.IsAny("limit", "fetch", "offset") }
+	if !isBare && slices.ContainsFunc(tokens, limitsRows) {
 		return edits
 	}
 	end := tokens[len(tokens)-1].End
-	return append(edits, sqltext.Edit{Span: sqltext.Span{Start: end, End: end}, With: " LIMIT " + strconv.Itoa(maxRows)})
+	limit := sqltext.Edit{Span: sqltext.Span{Start: end, End: end}, With: " LIMIT " + strconv.Itoa(maxRows)}
+	return append(edits, limit)
 }
 
 // lowerLimit takes the tokens after LIMIT.

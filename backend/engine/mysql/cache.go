@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mysql/grammar"
 	"drawbridge/backend/fault"
 )
 
@@ -26,7 +27,7 @@ type entry struct {
 type cacheKey struct {
 	subject subject
 	name    engine.Name
-	how     spelling
+	form    grammar.CallForm
 }
 
 type subject uint8
@@ -89,7 +90,7 @@ func (s *session) questions(key cacheKey) []string {
 	case aRelation:
 		return relationQuestions(key.name)
 	case aFunctionName:
-		return []string{originQuestion(key.name.Object, key.how)}
+		return []string{originQuestion(key.name.Object, key.form)}
 	case aFunction, aProcedure:
 	}
 	return routineQuestions(key)

@@ -7,13 +7,15 @@ import (
 	"unicode/utf8"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mysql/grammar"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
 
-// object spells a catalogue's name with its case rule and reserve.
+// object gives a name from the catalogue its case rule and reserve.
 func (s *server) object(kind policy.Kind, schema, name string) policy.Object {
-	o := policy.Object{Kind: kind, Schema: schema, Name: name, Case: s.tableCase, Reserve: s.reserve(kind, schema, name)}
+	o := policy.Object{Kind: kind, Schema: schema, Name: name, Case: s.tableCase}
+	o.Reserve = s.reserve(kind, schema, name)
 	switch {
 	case kind == policy.Function, kind == policy.Procedure, strings.EqualFold(schema, "information_schema"):
 		o.Case = policy.CaseUnicode
@@ -44,7 +46,10 @@ func (s *session) resolve(ctx context.Context, names *engine.Names, scope engine
 	if err := s.lookUp(ctx, keys); err != nil {
 		return engine.Resolved{}, err
 	}
-	resolved := engine.Resolved{Relations: make([]*engine.Relation, len(names.Relations)), Calls: make([]engine.Callees, len(names.Calls))}
+	resolved := engine.Resolved{
+		Relations: make([]*engine.Relation, len(names.Relations)),
+		Calls:     make([]engine.Callees, len(names.Calls)),
+	}
 	for i := range names.Relations {
 		resolved.Relations[i] = s.entry(keys[i]).relation
 	}
@@ -60,7 +65,8 @@ func (s *session) resolve(ctx context.Context, names *engine.Names, scope engine
 		if call.Kind == engine.ProcedureCall {
 			subject = aProcedure
 		}
-		stored, callers = append(stored, keyOf(subject, call.Name)), append(callers, i)
+		stored = append(stored, keyOf(subject, call.Name))
+		callers = append(callers, i)
 	}
 	if err := s.lookUp(ctx, stored); err != nil {
 		return engine.Resolved{}, err
@@ -83,18 +89,19 @@ const (
 )
 
 func originKey(call engine.CallRef) (cacheKey, bool) {
-	how, written := call.Detail.(spelling)
-	key := cacheKey{subject: aFunctionName, name: engine.Name{Object: policy.CaseASCII.Fold(call.Name.Object)}, how: how}
-	return key, written && how != bySyntax && call.Name.Schema == ""
+	form, written := call.Detail.(grammar.CallForm)
+	name := engine.Name{Object: policy.CaseASCII.Fold(call.Name.Object)}
+	key := cacheKey{subject: aFunctionName, name: name, form: form}
+	return key, written && form != grammar.BySyntax && call.Name.Schema == ""
 }
 
 // originQuestion is a statement that cannot run, and whose error tells how the server binds the name: built-in
 // and stored functions each refuse an argument with an alias in their own words, and loadable ones accept it.
-// No list could be as sure, since the answer differs with the server, its version and the spelling.
-func originQuestion(name string, how spelling) string {
-	if how == spaced {
+// No list could be as sure, since the answer differs with the server, its version and the form of the call.
+func originQuestion(name string, form grammar.CallForm) string {
+	if form == grammar.Spaced {
 		name += " "
-	} else if how == quoted {
+	} else if form == grammar.Quoted {
 		name = quote(name)
 	}
 	return "SELECT " + name + "(NULL AS 'a') FROM information_schema.no_such_table"
@@ -115,7 +122,7 @@ func (s *session) judge(call engine.CallRef) (builtin engine.Builtin, mayBeStore
 	name := call.Name.Object
 	key, asked := originKey(call)
 	switch {
-	case call.Detail == bySyntax:
+	case call.Detail == grammar.BySyntax:
 		return allowlist(name), false
 	case s.server.mariaDB && (call.Name.Schema == "mariadb_schema" || call.Name.Schema == "oracle_schema"):
 		return allowlist(name), true
@@ -141,7 +148,8 @@ func (s *session) NewObject(_ context.Context, kind policy.Kind, name engine.Nam
 	}
 	schema := cmp.Or(name.Schema, s.server.database)
 	if schema == "" {
-		return policy.Object{}, fault.New(fault.Invalid, "this connection has no default database").WithHint("Give the schema.")
+		return policy.Object{}, fault.New(fault.Invalid, "this connection has no default database").
+			WithHint("Give the schema.")
 	}
 	return s.server.object(kind, schema, name.Object), nil
 }

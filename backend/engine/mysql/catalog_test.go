@@ -36,12 +36,15 @@ func bodyCases() []bodyCase {
 			SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'no';
 		END outer_block`, "a b c:delete abs()"},
 		{"", `BEGIN
-			IF CASE WHEN (SELECT 1 FROM a) THEN 1 END THEN UPDATE b SET n = n + 1; ELSEIF 2 THEN CALL other(f(1)); ELSE DO 1; END IF;
+			IF CASE WHEN (SELECT 1 FROM a) THEN 1 END THEN UPDATE b SET n = n + 1; ELSEIF 2 THEN CALL other(f(1));
+			ELSE DO 1; END IF;
 			CASE 1 WHEN 1 THEN INSERT INTO c (id) VALUES (1); ELSE BEGIN END; END CASE;
 			WHILE g() DO REPEAT CALL x.y; UNTIL h() END REPEAT; END WHILE;
 		END`, "a b:select,update c:insert other() f() g() x.y() h()"},
-		{"", "BEGIN DECLARE v int; SELECT n INTO v FROM a FOR UPDATE; SELECT n FROM b INTO v; SET @seen = v; END", "a b @variable()"},
-		{"", "BEGIN DECLARE v int; SELECT n FROM a LIMIT v, v; SELECT n FROM b LIMIT 1 OFFSET v; DELETE FROM c LIMIT v; END", "a b c:delete"},
+		{"", "BEGIN DECLARE v int; SELECT n INTO v FROM a FOR UPDATE; SELECT n FROM b INTO v; SET @seen = v; END",
+			"a b @variable()"},
+		{"", "BEGIN DECLARE v int; SELECT n FROM a LIMIT v, v; SELECT n FROM b LIMIT 1 OFFSET v; " +
+			"DELETE FROM c LIMIT v; END", "a b c:delete"},
 		{"", "BEGIN SET @q = 'x'; PREPARE s FROM @q; EXECUTE s; END", "it runs dynamic SQL"},
 		{"", "BEGIN BEGIN DECLARE sql_mode int; END; SET sql_mode = ''; END", "it changes the session's settings"},
 		{"", "SET NAMES gbk", "it changes the session's settings"},
@@ -52,7 +55,8 @@ func bodyCases() []bodyCase {
 
 func (f fixture) procedure(s resolver, name string) *engine.Definition {
 	f.t.Helper()
-	resolved, err := s.resolve(f.t.Context(), &engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: name}}}}, nil)
+	resolved, err := s.resolve(f.t.Context(),
+		&engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: name}}}}, nil)
 	must(f.t, err)
 	return resolved.Calls[0].Routines[0].Definition
 }
@@ -63,7 +67,8 @@ func TestBodies(t *testing.T) {
 	if f.isMariaDB() {
 		cases = append(cases,
 			bodyCase{"ORACLE", "AS BEGIN NULL; END", "it was stored under an sql_mode with a grammar of its own"},
-			bodyCase{"", "BEGIN FOR r IN (SELECT n FROM a) DO DO r.n; END FOR; FOR i IN 1..3 DO DELETE FROM b; END FOR; END", "a b:delete"},
+			bodyCase{"", "BEGIN FOR r IN (SELECT n FROM a) DO DO r.n; END FOR; FOR i IN 1..3 DO DELETE FROM b;" +
+				" END FOR; END", "a b:delete"},
 			bodyCase{"", "EXECUTE IMMEDIATE 'DO 1'", "it runs dynamic SQL"})
 	}
 	s := f.read()
@@ -81,13 +86,17 @@ func TestBodies(t *testing.T) {
 }
 
 func TestFunctionsThatShareABuiltinsName(t *testing.T) {
-	f := newFixture(t, `CREATE FUNCTION upper (x int) RETURNS varchar(9) CHARACTER SET latin1 COLLATE latin1_bin RETURN 'stored';
-		CREATE FUNCTION count (x int) RETURNS text RETURN 'stored'; CREATE FUNCTION nvl2 (x int, y int, z int) RETURNS text RETURN 'stored';
-		CREATE FUNCTION `+"`left`"+` (x int, y int) RETURNS text RETURN 'stored'; CREATE FUNCTION bin_to_uuid (x blob) RETURNS text RETURN 'stored';
+	f := newFixture(t, `
+		CREATE FUNCTION upper (x int) RETURNS varchar(9) CHARACTER SET latin1 COLLATE latin1_bin RETURN 'stored';
+		CREATE FUNCTION count (x int) RETURNS text RETURN 'stored';
+		CREATE FUNCTION nvl2 (x int, y int, z int) RETURNS text RETURN 'stored';
+		CREATE FUNCTION `+"`left`"+` (x int, y int) RETURNS text RETURN 'stored';
+		CREATE FUNCTION bin_to_uuid (x blob) RETURNS text RETURN 'stored';
 		CREATE FUNCTION Größe () RETURNS text RETURN 'stored'`)
 	s := f.read()
 	for _, call := range []string{
-		"upper(1)", "upper (1)", "`upper`(1)", f.db.Schema + ".upper(1)", "count(1)", "count (1)", "count/**/(1)", "`count`(1)",
+		"upper(1)", "upper (1)", "`upper`(1)", f.db.Schema + ".upper(1)", "count(1)", "count (1)", "count/**/(1)",
+		"`count`(1)",
 		"nvl2(1, 2, 3)", "left (1, 1)", "`left`(1, 1)", f.db.Schema + ".left(1, 1)", "bin_to_uuid(NULL)", "GRÖßE()",
 	} {
 		callees := f.resolve(s, "SELECT "+call).Calls[0]
@@ -100,9 +109,14 @@ func TestFunctionsThatShareABuiltinsName(t *testing.T) {
 		}
 	}
 	for call, want := range map[string]engine.Builtin{
-		"load_file('f')": engine.ForbiddenBuiltin, "`sleep` (1)": engine.ForbiddenBuiltin, "get_lock('l', 0)": engine.ForbiddenBuiltin,
-		"@@datadir": engine.ForbiddenBuiltin, "last_insert_id()": engine.TriggerBuiltin, "point(1, 2)": engine.AllowedBuiltin,
-		"ST_X(p)": engine.AllowedBuiltin, "st_mine(1)": engine.NotBuiltin,
+		"load_file('f')":   engine.ForbiddenBuiltin,
+		"`sleep` (1)":      engine.ForbiddenBuiltin,
+		"get_lock('l', 0)": engine.ForbiddenBuiltin,
+		"@@datadir":        engine.ForbiddenBuiltin,
+		"last_insert_id()": engine.TriggerBuiltin,
+		"point(1, 2)":      engine.AllowedBuiltin,
+		"ST_X(p)":          engine.AllowedBuiltin,
+		"st_mine(1)":       engine.NotBuiltin,
 	} {
 		if got := f.resolve(s, "SELECT "+call).Calls[0].Builtin; got != want {
 			t.Errorf("%s: got %v, want %v", call, got, want)
@@ -112,15 +126,20 @@ func TestFunctionsThatShareABuiltinsName(t *testing.T) {
 
 func TestRelations(t *testing.T) {
 	f := newFixture(t, `
-		CREATE TABLE t (id int AUTO_INCREMENT, u int UNIQUE, code char(2) NOT NULL, j json, g varchar(30) AS (concat(code, 'it\'s', u)),
+		CREATE TABLE t (id int AUTO_INCREMENT, u int UNIQUE, code char(2) NOT NULL, j json,
+		g varchar(30) AS (concat(code, 'it\'s', u)),
 			seen timestamp NULL ON UPDATE CURRENT_TIMESTAMP, secret int INVISIBLE, UNIQUE z (code, id), KEY (id));
-		CREATE TABLE m1 (n int) ENGINE = MyISAM; CREATE TABLE m2 LIKE m1; CREATE TABLE m (n int) ENGINE = MERGE UNION = (m1, m2);
-		CREATE FUNCTION answer() RETURNS int RETURN 1; CREATE VIEW v (x, y) AS SELECT '😀?', answer() FROM m1; INSERT INTO m1 VALUES (1)`)
+		CREATE TABLE m1 (n int) ENGINE = MyISAM; CREATE TABLE m2 LIKE m1;
+		CREATE TABLE m (n int) ENGINE = MERGE UNION = (m1, m2);
+		CREATE FUNCTION answer() RETURNS int RETURN 1; CREATE VIEW v (x, y) AS SELECT '😀?', answer() FROM m1;
+		INSERT INTO m1 VALUES (1)`)
 	s := f.read()
 	table := f.relation(s, "t")
 	same(t, table.Key, []string{"code", "id"})
-	same(t, []bool{table.Column("id").Identity, table.Column("j").Class == engine.JSONClass, table.Column("g").Generated,
-		table.Column("seen").Maintained, !table.Column("seen").Generated, table.Column("secret").Invisible, !table.NonTransactional},
+	same(t, []bool{table.Column("id").Identity, table.Column("j").Class == engine.JSONClass,
+		table.Column("g").Generated,
+		table.Column("seen").Maintained, !table.Column("seen").Generated, table.Column("secret").Invisible,
+		!table.NonTransactional},
 		[]bool{true, true, true, true, true, true, true})
 	_, err := f.Parse("SELECT " + table.Column("g").Expression)
 	must(t, err)
@@ -132,7 +151,8 @@ func TestRelations(t *testing.T) {
 	for name, want := range map[string]policy.Reserve{
 		"INFORMATION_SCHEMA.tables": policy.SystemSchema, "sys.version": policy.SystemSchema,
 		"mysql.user": policy.SystemData, "mysql.general_log": policy.SystemData, "sys.processlist": policy.SystemData,
-		"information_schema.Processlist": policy.SystemData, "information_schema.innodb_ft_index_cache": policy.SystemData,
+		"information_schema.Processlist":           policy.SystemData,
+		"information_schema.innodb_ft_index_cache": policy.SystemData,
 	} {
 		same(t, []any{name, f.relation(s, name).Object.Reserve}, []any{name, want})
 	}
@@ -148,7 +168,8 @@ func TestRelations(t *testing.T) {
 }
 
 func TestOutsideDDLIsSeenByTheNextCall(t *testing.T) {
-	f := newFixture(t, `CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY); CREATE TABLE hidden (id int); INSERT INTO hidden VALUES (7);
+	f := newFixture(t, `CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY); CREATE TABLE hidden (id int);
+		INSERT INTO hidden VALUES (7);
 		CREATE FUNCTION f() RETURNS int RETURN 1`)
 	const sql = "SELECT id, f() FROM t"
 	for _, step := range []struct {
@@ -178,7 +199,8 @@ func TestOutsideDDLIsSeenByTheNextCall(t *testing.T) {
 }
 
 func TestNoRowLeavesAStatementThatRacedDDL(t *testing.T) {
-	f := newFixture(t, `CREATE TABLE t (s text); INSERT INTO t VALUES ('open'); CREATE TABLE hidden AS SELECT 'hidden' AS s;
+	f := newFixture(t, `CREATE TABLE t (s text); INSERT INTO t VALUES ('open');
+		CREATE TABLE hidden AS SELECT 'hidden' AS s;
 		CREATE VIEW other AS SELECT s FROM hidden`)
 	done := make(chan error)
 	go func() {
@@ -193,7 +215,8 @@ func TestNoRowLeavesAStatementThatRacedDDL(t *testing.T) {
 		default:
 		}
 		s := f.read()
-		resolved, err := s.resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "t"}}}}, nil)
+		resolved, err := s.resolve(t.Context(),
+			&engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "t"}}}}, nil)
 		if err == nil && resolved.Relations[0] != nil && resolved.Relations[0].Object.Kind == policy.Table {
 			if rows, _ := pageOf(t, s, engine.Query{SQL: "SELECT s FROM t"}); strings.Contains(rows, "hidden") {
 				t.Error("a view's rows were taken for the table's")
@@ -247,8 +270,7 @@ func TestTheChecksBeforeAReadLockEveryRelation(t *testing.T) {
 func TestAViewThatCannotBeLockedIsCheckedBehindTheRead(t *testing.T) {
 	f := newFixture(t, "CREATE TABLE t (n int); CREATE VIEW v AS SELECT n FROM t; DROP TABLE t")
 	s := f.read()
-	_, err := s.resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "v"}}}}, nil)
-	must(t, err)
+	f.relation(s, "v")
 	must(t, s.lockAndVerify())
 	f.db.Exec(t, "SET lock_wait_timeout = 5; CREATE OR REPLACE VIEW v AS SELECT 2 AS n")
 	same(t, errors.Is(s.checkFacts(s.conn.ask, s.unlockedFacts()), engine.ErrStale), true)
@@ -270,10 +292,12 @@ func TestAWriteCanFollowAReadOnItsConnection(t *testing.T) {
 func TestNarrowAccount(t *testing.T) {
 	owner := newFixture(t, threeTables+`CREATE VIEW v AS SELECT id FROM c; CREATE FUNCTION f() RETURNS int RETURN 1;
 		CREATE TRIGGER tidy BEFORE INSERT ON a FOR EACH ROW SET NEW.n = 1`)
-	f := fixtureOn(t, owner.db.Narrow(t, "SELECT, INSERT ON a", "SELECT (id) ON b", "SELECT ON v", "EXECUTE ON FUNCTION f"))
+	f := fixtureOn(t, owner.db.Narrow(t, "SELECT, INSERT ON a", "SELECT (id) ON b", "SELECT ON v",
+		"EXECUTE ON FUNCTION f"))
 	s := f.read()
 	resolved := f.resolve(s, "SELECT f() FROM a, b, c, v")
-	same(t, []any{len(resolved.Relations[0].Columns), len(resolved.Relations[1].Columns), resolved.Relations[2] == nil}, []any{4, 1, true})
+	same(t, []any{len(resolved.Relations[0].Columns), len(resolved.Relations[1].Columns),
+		resolved.Relations[2] == nil}, []any{4, 1, true})
 	same(t, resolved.Relations[3].Definition.Unreadable, "the account lacks SHOW VIEW on it")
 	same(t, resolved.Calls[0].Routines[0].Definition.Unreadable, "the account may not read its code")
 	effects, err := s.Effects(t.Context(), resolved.Relations[0])
@@ -289,7 +313,8 @@ func TestNarrowAccount(t *testing.T) {
 	same(t, s.Verify(t.Context()), engine.ErrStale)
 	s.Close()
 
-	owner.db.Exec(t, strings.Join(missing, ";")+"; ALTER TABLE c ADD FOREIGN KEY (n) REFERENCES a (id) ON DELETE CASCADE")
+	owner.db.Exec(t, strings.Join(missing, ";")+
+		"; ALTER TABLE c ADD FOREIGN KEY (n) REFERENCES a (id) ON DELETE CASCADE")
 	f = fixtureOn(t, f.db)
 	s = f.read()
 	missing, err = s.MissingGrants(t.Context())
@@ -297,8 +322,10 @@ func TestNarrowAccount(t *testing.T) {
 	resolved = f.resolve(s, "SELECT f() FROM a, v")
 	effects, err = s.Effects(t.Context(), resolved.Relations[0])
 	must(t, err)
-	same(t, []any{len(missing), effects.Partial, effects.Referrers[0].OnDelete, effects.Triggers[0].Definition.Unreadable,
-		resolved.Relations[1].Definition.Unreadable, resolved.Calls[0].Routines[0].Definition.Unreadable}, []any{0, false, engine.Cascade, "", "", ""})
+	same(t, []any{len(missing), effects.Partial, effects.Referrers[0].OnDelete,
+		effects.Triggers[0].Definition.Unreadable,
+		resolved.Relations[1].Definition.Unreadable, resolved.Calls[0].Routines[0].Definition.Unreadable},
+		[]any{0, false, engine.Cascade, "", "", ""})
 }
 
 // serverCertificate lends the database the certificate of Go's test servers, in a file that its user can read.
@@ -319,8 +346,10 @@ func serverCertificate(t *testing.T) (pemFile string, trust *tls.Config) {
 
 func TestUnusualServer(t *testing.T) {
 	pemFile, trust := serverCertificate(t)
-	db := testdb.MySQLWith(t, "--lower-case-table-names=1", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES", "--ssl-cert="+pemFile, "--ssl-key="+pemFile)
-	db.Exec(t, `CREATE TABLE "Mixed" (s text); CREATE VIEW v AS SELECT s || '\' AS s FROM Mixed; SET GLOBAL init_connect = 'SET NAMES gbk'`)
+	db := testdb.MySQLWith(t, "--lower-case-table-names=1", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES",
+		"--ssl-cert="+pemFile, "--ssl-key="+pemFile)
+	db.Exec(t, `CREATE TABLE "Mixed" (s text); CREATE VIEW v AS SELECT s || '\' AS s FROM Mixed;
+		SET GLOBAL init_connect = 'SET NAMES gbk'`)
 	narrow := db.Narrow(t, "SELECT, SHOW VIEW ON "+db.Schema+".*")
 	db.Exec(t, "ALTER USER "+narrow.Config.User+" REQUIRE SSL")
 	narrow.Config.TLS = trust
@@ -340,8 +369,10 @@ func TestUnusualServer(t *testing.T) {
 
 // With PROCESS, MariaDB's listings lean on InnoDB's dictionary. They must be the same as without, after DDL too.
 func TestListingsWithAndWithoutTheDictionary(t *testing.T) {
-	wide := newFixture(t, `CREATE TABLE plain (id int, twice_nEEdle int AS (id * 2)); CREATE VIEW PLAIN AS SELECT 1 AS needle;
-		CREATE TABLE heap (needle int) ENGINE = MEMORY; CREATE TABLE split (needle int) PARTITION BY HASH (needle) PARTITIONS 2;
+	wide := newFixture(t, `CREATE TABLE plain (id int, twice_nEEdle int AS (id * 2));
+		CREATE VIEW PLAIN AS SELECT 1 AS needle;
+		CREATE TABLE heap (needle int) ENGINE = MEMORY;
+		CREATE TABLE split (needle int) PARTITION BY HASH (needle) PARTITIONS 2;
 		CREATE TABLE swapped (id int); CREATE TABLE later (id int);`+
 		"CREATE TABLE `a-b` (needle int); CREATE VIEW `a@002db` AS SELECT 1 AS id")
 	narrow := fixtureOn(t, wide.db.Narrow(t, "SELECT ON "+wide.db.Schema+".*"))
@@ -372,13 +403,16 @@ func TestListingsWithAndWithoutTheDictionary(t *testing.T) {
 		}
 	}
 	expect("a-b heap later plain split swapped | PLAIN a@002db | PLAIN a-b heap plain split")
-	wide.db.Exec(t, "DROP TABLE swapped; CREATE VIEW swapped AS SELECT 1; ALTER TABLE later ADD needles int; ALTER TABLE plain RENAME COLUMN twice_needle TO twice")
+	wide.db.Exec(t, "DROP TABLE swapped; CREATE VIEW swapped AS SELECT 1; ALTER TABLE later ADD needles int;"+
+		" ALTER TABLE plain RENAME COLUMN twice_needle TO twice")
 	expect("a-b heap later plain split | PLAIN a@002db swapped | PLAIN a-b heap later split")
 }
 
 func TestInspector(t *testing.T) {
-	f := newFixture(t, `CREATE TABLE parent (id int PRIMARY KEY, needle_a char(2) DEFAULT 'x' COMMENT 'a code', UNIQUE u (needle_a, id)) COMMENT 'parents';
-		CREATE TABLE child (id int, parent int, CONSTRAINT up FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE SET NULL ON UPDATE CASCADE);
+	f := newFixture(t, `CREATE TABLE parent (id int PRIMARY KEY, needle_a char(2) DEFAULT 'x' COMMENT 'a code',
+		UNIQUE u (needle_a, id)) COMMENT 'parents';
+		CREATE TABLE child (id int, parent int,
+		CONSTRAINT up FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE SET NULL ON UPDATE CASCADE);
 		CREATE VIEW v AS SELECT id AS NEEDLE_A FROM child; CREATE FUNCTION f(x int, y text) RETURNS char(1) RETURN 'a';
 		CREATE TRIGGER first BEFORE DELETE ON parent FOR EACH ROW DO 1;
 		CREATE TRIGGER second BEFORE DELETE ON parent FOR EACH ROW FOLLOWS first DELETE FROM child WHERE id = OLD.id`)
@@ -412,8 +446,10 @@ func TestInspector(t *testing.T) {
 	effects, err := s.Effects(ctx, parent)
 	must(t, err)
 	key := effects.Referrers[0]
-	same(t, []any{effects.Partial, key.Child.Name, key.ChildColumns, key.OnDelete, key.OnUpdate}, []any{false, "child", "[parent]", engine.SetNull, engine.Cascade})
-	same(t, []any{effects.Triggers[1].Events, summary(effects.Triggers[1].Definition.Names)}, []any{policy.Delete, "child:select,delete"})
+	same(t, []any{effects.Partial, key.Child.Name, key.ChildColumns, key.OnDelete, key.OnUpdate},
+		[]any{false, "child", "[parent]", engine.SetNull, engine.Cascade})
+	same(t, []any{effects.Triggers[1].Events, summary(effects.Triggers[1].Definition.Names)},
+		[]any{policy.Delete, "child:select,delete"})
 
 	for name, digest := range map[string]string{
 		"v": f.relation(s, "v").Definition.Digest, "second": effects.Triggers[1].Definition.Digest,

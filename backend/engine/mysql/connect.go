@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"drawbridge/backend/engine/mysql/grammar"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
 )
@@ -31,16 +32,21 @@ type server struct {
 	tableCase policy.Case
 	database  string
 	account   string
-	collation string  // of the connection, which a trigger or routine must not leave changed
-	mode      sqlMode // the parts of the server's default that change no lexing and hide no error
-	zeroDates sqlMode // and those that refuse zero dates
+	collation string       // of the connection, which a trigger or routine must not leave changed
+	mode      grammar.Mode // the parts of the server's default that change no lexing and hide no error
+	zeroDates grammar.Mode // and those that refuse zero dates
 	maxPacket int
 	// rollsBackOnTimeout says that a lock timeout ends the whole transaction.
 	rollsBackOnTimeout bool
 }
 
-// isMySQL is false before the first connection too.
-func (s *server) isMySQL() bool { return s.version != "" && !s.mariaDB }
+func (s *server) grammar() grammar.Server {
+	return grammar.Server{
+		MySQL:      s.version != "" && !s.mariaDB, // the version is empty before the first connection
+		MariaDB:    s.mariaDB,
+		FoldsNames: s.tableCase != policy.CaseExact,
+	}
+}
 
 func (e *Engine) connect(ctx context.Context) (*conn, error) {
 	limited, cancel := context.WithTimeout(ctx, e.config.ConnectTimeout())
@@ -60,7 +66,8 @@ func (e *Engine) connect(ctx context.Context) (*conn, error) {
 		return nil, fault.New(fault.Unavailable, "the database refused the connection: %s", refusal.Message).
 			WithHint("Ask the operator to test the connection.").WithCause(err)
 	}
-	return nil, fault.New(fault.Unavailable, "the database cannot be reached").WithHint("Ask the operator to test the connection.").WithCause(err)
+	return nil, fault.New(fault.Unavailable, "the database cannot be reached").
+		WithHint("Ask the operator to test the connection.").WithCause(err)
 }
 
 func (e *Engine) signIn(ctx context.Context) (*conn, error) {
@@ -70,7 +77,7 @@ func (e *Engine) signIn(ctx context.Context) (*conn, error) {
 	if !strings.HasPrefix(e.config.Host, "/") {
 		config.Net, config.Addr = "tcp", net.JoinHostPort(e.config.Host, strconv.Itoa(e.config.Port))
 		config.TLS, config.AllowFallbackToPlaintext = e.config.TLS, e.config.TLSOptional
-		// Cloud tokens, PAM and LDAP send the password itself, so only over a link that cannot fall back.
+		// Cloud tokens, PAM and LDAP send the password itself, so only over TLS that cannot fall back.
 		config.AllowCleartextPasswords = e.config.TLS != nil && !e.config.TLSOptional
 	}
 	if name := e.config.Options[applicationOption]; name != "" {
@@ -135,9 +142,9 @@ func (e *Engine) setUp(c *conn) error {
 	for part := range strings.SplitSeq(value(5), ",") {
 		switch part {
 		case "ONLY_FULL_GROUP_BY", "NO_UNSIGNED_SUBTRACTION", "NO_AUTO_CREATE_USER", "ALLOW_INVALID_DATES":
-			s.mode += sqlMode("," + part)
+			s.mode += grammar.Mode("," + part)
 		case "NO_ZERO_DATE", "NO_ZERO_IN_DATE":
-			s.zeroDates += sqlMode("," + part)
+			s.zeroDates += grammar.Mode("," + part)
 		}
 	}
 	s.maxPacket, _ = strconv.Atoi(value(6))

@@ -111,7 +111,7 @@ func (s *session) Effects(ctx context.Context, relation *engine.Relation) (*engi
 	}
 	for i := range effects.Triggers {
 		trigger := &effects.Triggers[i]
-		trigger.Definition = s.engine.readCode(trigger.Object, shown[i])
+		trigger.Definition = s.server.readCode(trigger.Object, shown[i])
 		trigger.Body = trigger.Definition.Text
 	}
 	for i, a := range append(answers, shown...) {

@@ -27,6 +27,17 @@ type Engine struct {
 	kills  sync.WaitGroup // those that are under way
 }
 
+var (
+	_ engine.Writer         = (*Engine)(nil)
+	_ engine.Creator        = (*Engine)(nil)
+	_ engine.Surveyor       = (*session)(nil)
+	_ engine.WriteCatalog   = (*session)(nil)
+	_ engine.Namer          = (*session)(nil)
+	_ engine.AccountManager = (*session)(nil)
+	_ engine.GrantChecker   = (*session)(nil)
+	_ engine.Restorer       = (*transaction)(nil)
+)
+
 // Open makes the engine without any I/O.
 func Open(config engine.Config) (engine.Engine, error) {
 	if config.Integrated {
@@ -42,8 +53,7 @@ func Open(config engine.Config) (engine.Engine, error) {
 	e := &Engine{config: config}
 	driver := engine.Driver[conn]{Connect: e.connect, Ping: ping, Close: (*conn).close}
 	e.pool = engine.NewPool(config, engine.MaxConnections, driver)
-	e.syntax = syntaxUnder("")
-	e.server.Store(&server{}) // until the first connection, the reading that binds the fewest names to CTEs
+	e.server.Store(&server{})
 	return e, nil
 }
 

@@ -14,7 +14,6 @@ import (
 const (
 	erNoDatabaseSelected = 1046
 	erUnknownDatabase    = 1049
-	erDuplicateColumn    = 1060
 	erSyntax             = 1064
 	erUnknownSystemTable = 1109
 	erTableDenied        = 1142
@@ -78,8 +77,6 @@ func (e *serverError) fault() error {
 	case erOutOfRange: // the rest prints the expression, with values that the planner has put in it
 		problem, _, _ := strings.Cut(e.message, " in '")
 		return fault.New(fault.Database, "%s", problem)
-	case erDuplicateColumn:
-		return fault.New(fault.Database, "%s", e.message).WithCause(e)
 	}
 	return fault.New(fault.Database, "%s", e.message)
 }
@@ -100,6 +97,7 @@ func classify(ctx context.Context, err error) error {
 }
 
 func errTooLarge(limit int) error {
-	return fault.New(fault.Refused, "the statement with its values is larger than the server's limit of %d bytes", limit).
+	return fault.New(fault.Refused,
+		"the statement with its values is larger than the server's limit of %d bytes", limit).
 		WithHint("Send fewer or smaller values at a time.")
 }

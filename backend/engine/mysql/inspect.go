@@ -16,7 +16,8 @@ func (s *session) Server(ctx context.Context) (engine.Server, error) {
 		return engine.Server{}, err
 	}
 	found := s.engine.server.Load()
-	info := engine.Server{Product: "MySQL", Database: found.database, Schema: found.database, User: splitAccount(found.account).user}
+	info := engine.Server{Product: "MySQL", Database: found.database, Schema: found.database}
+	info.User = splitAccount(found.account).user
 	if info.Version, _, _ = strings.Cut(found.version, "-"); found.mariaDB {
 		info.Product = "MariaDB"
 	}
@@ -30,7 +31,8 @@ func (s *session) Objects(ctx context.Context, kind policy.Kind, system []string
 	case policy.Table, policy.View:
 		return s.relationEntries(ctx, kind, system)
 	case policy.Trigger:
-		sql = "SELECT TRIGGER_SCHEMA, TRIGGER_NAME, '', EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS" + outsideSystem("EVENT_OBJECT_SCHEMA", system)
+		sql = "SELECT TRIGGER_SCHEMA, TRIGGER_NAME, '', EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS" +
+			outsideSystem("EVENT_OBJECT_SCHEMA", system)
 	case policy.Database:
 		sql = "SELECT '', SCHEMA_NAME, '', '' FROM information_schema.SCHEMATA" + outsideSystem("SCHEMA_NAME", system)
 	case policy.Function, policy.Procedure:
@@ -45,7 +47,8 @@ func (s *session) Objects(ctx context.Context, kind policy.Kind, system []string
 	return s.entries(kind, answers[0].rows), nil
 }
 
-func (s *session) relationEntries(ctx context.Context, kind policy.Kind, system []string) (entries []engine.Entry, err error) {
+func (s *session) relationEntries(ctx context.Context, kind policy.Kind, system []string) ([]engine.Entry, error) {
+	var entries []engine.Entry
 	all, err := s.relations(ctx, system)
 	for _, relation := range all {
 		if relation.object.Kind == kind {
@@ -67,8 +70,10 @@ func (s *session) entries(kind policy.Kind, rows [][]string) []engine.Entry {
 func (s *session) routines(ctx context.Context, kind policy.Kind, system []string) ([]engine.Entry, error) {
 	ofKind := " AND ROUTINE_TYPE = '" + strings.ToUpper(string(kind)) + "'"
 	answers, err := s.must(ctx,
-		"SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_COMMENT, DTD_IDENTIFIER FROM information_schema.ROUTINES"+outsideSystem("ROUTINE_SCHEMA", system)+ofKind,
-		"SELECT SPECIFIC_SCHEMA, SPECIFIC_NAME, PARAMETER_MODE, PARAMETER_NAME, DTD_IDENTIFIER FROM information_schema.PARAMETERS"+
+		"SELECT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_COMMENT, DTD_IDENTIFIER FROM information_schema.ROUTINES"+
+			outsideSystem("ROUTINE_SCHEMA", system)+ofKind,
+		"SELECT SPECIFIC_SCHEMA, SPECIFIC_NAME, PARAMETER_MODE, PARAMETER_NAME, DTD_IDENTIFIER"+
+			" FROM information_schema.PARAMETERS"+
 			outsideSystem("SPECIFIC_SCHEMA", system)+ofKind+" AND ORDINAL_POSITION > 0 ORDER BY ORDINAL_POSITION")
 	if err != nil {
 		return nil, err
@@ -94,17 +99,20 @@ func (s *session) Describe(ctx context.Context, relation *engine.Relation) (*eng
 	// MariaDB prints a default as SQL, and MySQL a constant one as its bare value.
 	defaultValue, indexPart := "NULLIF(COLUMN_DEFAULT, 'NULL')", "COLUMN_NAME"
 	if !s.server.mariaDB {
-		defaultValue = `IF(COLUMN_DEFAULT IS NULL OR EXTRA LIKE '%DEFAULT_GENERATED%' OR NUMERIC_PRECISION IS NOT NULL, COLUMN_DEFAULT, QUOTE(COLUMN_DEFAULT))`
+		defaultValue = `IF(COLUMN_DEFAULT IS NULL OR EXTRA LIKE '%DEFAULT_GENERATED%' OR NUMERIC_PRECISION IS NOT NULL,
+			COLUMN_DEFAULT, QUOTE(COLUMN_DEFAULT))`
 		indexPart = "COALESCE(COLUMN_NAME, EXPRESSION)"
 	}
 	answers, err := s.must(ctx, append(referencesQuestions(relation.Object),
 		"SELECT TABLE_COMMENT, TABLE_ROWS FROM information_schema.TABLES"+where+" AND TABLE_TYPE <> 'VIEW'",
 		"SELECT COLUMN_NAME, "+defaultValue+", COLUMN_COMMENT FROM information_schema.COLUMNS"+where,
-		"SELECT INDEX_NAME, NON_UNIQUE, "+indexPart+" FROM information_schema.STATISTICS"+where+" ORDER BY INDEX_NAME, SEQ_IN_INDEX")...)
+		"SELECT INDEX_NAME, NON_UNIQUE, "+indexPart+" FROM information_schema.STATISTICS"+where+
+			" ORDER BY INDEX_NAME, SEQ_IN_INDEX")...)
 	if err != nil {
 		return nil, err
 	}
-	d := &engine.Description{Comment: answers[2].cell(0, 0), Defaults: map[string]string{}, Comments: map[string]string{}}
+	d := &engine.Description{Defaults: map[string]string{}, Comments: map[string]string{}}
+	d.Comment = answers[2].cell(0, 0)
 	if d.EstimatedRows, err = strconv.ParseInt(answers[2].cell(0, 1), 10, 64); err != nil {
 		d.EstimatedRows = -1
 	}
@@ -138,7 +146,7 @@ func (s *session) Sources(ctx context.Context, object policy.Object) ([]engine.S
 		if err != nil || answers[0].failure.is(erNoSuchTrigger, erUnknownDatabase) {
 			return nil, err
 		}
-		return []engine.Source{{Text: answers[0].cell(0, 2), Digest: s.engine.readCode(object, answers[0]).Digest}}, nil
+		return []engine.Source{{Text: answers[0].cell(0, 2), Digest: s.server.readCode(object, answers[0]).Digest}}, nil
 	}
 	key := cacheKey{subject: aRelation, name: engine.Name{Schema: object.Schema, Object: object.Name}}
 	if object.Kind == policy.Function {
@@ -152,8 +160,12 @@ func (s *session) Sources(ctx context.Context, object policy.Object) ([]engine.S
 		return nil, err
 	}
 	e, err := s.load(key, questions, answers)
-	if err != nil || e.routine == nil && (e.relation == nil || e.relation.Object.Kind != policy.View || object.Kind != policy.View) {
+	if err != nil {
 		return nil, err
+	}
+	isView := object.Kind == policy.View && e.relation != nil && e.relation.Object.Kind == policy.View
+	if e.routine == nil && !isView {
+		return nil, nil
 	}
 	return []engine.Source{e.source}, nil
 }

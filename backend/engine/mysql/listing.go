@@ -29,14 +29,15 @@ func (s *session) relations(ctx context.Context, system []string) (all []listed,
 	const kinds = "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE FROM information_schema.TABLES"
 	questions := []string{kinds + where}
 	if s.server.mariaDB {
-		answers, err := s.ask(ctx, "SELECT NAME, TABLE_ID FROM information_schema.INNODB_SYS_TABLES", "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES"+where)
+		answers, err := s.ask(ctx, "SELECT NAME, TABLE_ID FROM information_schema.INNODB_SYS_TABLES",
+			"SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES"+where)
 		if err != nil {
 			return nil, err
 		}
 		if firstFailure(answers...) == nil {
 			var others []policy.Object
-			all, others = s.server.sortOutInnoDB(answers[1].rows, answers[0].rows)
-			questions = about(kinds, others, "")
+			all, others = s.server.splitByInnoDB(answers[1].rows, answers[0].rows)
+			questions = forTables(kinds, others, "")
 		}
 	}
 	rows, err := s.rowsByTable(ctx, questions)
@@ -54,7 +55,7 @@ func (s *session) relations(ctx context.Context, system []string) (all []listed,
 	return all, nil
 }
 
-func (s *server) sortOutInnoDB(names, dictionary [][]string) (found []listed, others []policy.Object) {
+func (s *server) splitByInnoDB(names, dictionary [][]string) (found []listed, others []policy.Object) {
 	ids := make(map[string]string, len(dictionary))
 	for _, row := range dictionary {
 		if !strings.ContainsAny(row[0], "@#") { // an escape or a partition, so not the table's own name
@@ -77,14 +78,16 @@ func byName(a, b policy.Object) int {
 	return cmp.Or(strings.Compare(a.Schema, b.Schema), strings.Compare(a.Name, b.Name))
 }
 
-// about limits a question to some tables, with one copy of it for each schema.
-func about(question string, tables []policy.Object, also string) (questions []string) {
+// forTables limits a question to some tables, with one copy of it for each schema.
+func forTables(question string, tables []policy.Object, also string) (questions []string) {
 	names := map[string][]string{}
 	for _, table := range tables {
 		names[table.Schema] = append(names[table.Schema], quoteString(table.Name))
 	}
 	for schema, list := range names {
-		questions = append(questions, question+" WHERE TABLE_SCHEMA = "+quoteString(schema)+" AND TABLE_NAME IN ("+strings.Join(list, ", ")+")"+also)
+		where := " WHERE TABLE_SCHEMA = " + quoteString(schema)
+		where += " AND TABLE_NAME IN (" + strings.Join(list, ", ") + ")"
+		questions = append(questions, question+where+also)
 	}
 	return questions
 }
@@ -112,7 +115,8 @@ func (s *session) AddComments(ctx context.Context, entries []engine.Entry) error
 			tables = append(tables, entry.Object)
 		}
 	}
-	rows, err := s.rowsByTable(ctx, about("SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_COMMENT FROM information_schema.TABLES", tables, ""))
+	const comments = "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_COMMENT FROM information_schema.TABLES"
+	rows, err := s.rowsByTable(ctx, forTables(comments, tables, ""))
 	for i, entry := range entries {
 		if found := rows[tableOf(entry.Object)]; found != nil {
 			entries[i].Comment = found[0][2]
@@ -123,8 +127,9 @@ func (s *session) AddComments(ctx context.Context, entries []engine.Entry) error
 
 // Columns implements engine.Inspector.
 func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) (entries []engine.ColumnEntry, err error) {
-	const columns = "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, ORDINAL_POSITION FROM information_schema.COLUMNS"
-	objects, questions := filter.Of, about(columns, filter.Of, "")
+	const columns = "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, ORDINAL_POSITION" +
+		" FROM information_schema.COLUMNS"
+	objects, questions := filter.Of, forTables(columns, filter.Of, "")
 	if len(objects) == 0 && filter.Fragment != "" {
 		var all bool
 		if objects, all, err = s.mayHaveColumn(ctx, filter.Fragment); err != nil {
@@ -132,7 +137,7 @@ func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) (entr
 		}
 		matches := " AND " + holdsFragment("COLUMN_NAME", filter.Fragment)
 		if questions = []string{columns + outsideSystem("TABLE_SCHEMA", nil) + matches}; !all {
-			questions = about(columns, objects, matches)
+			questions = forTables(columns, objects, matches)
 		}
 	}
 	byTable, err := s.rowsByTable(ctx, questions)
@@ -141,7 +146,9 @@ func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) (entr
 	}
 	for _, o := range objects {
 		rows := byTable[tableOf(o)]
-		slices.SortFunc(rows, func(a, b []string) int { return cmp.Or(len(a[4])-len(b[4]), strings.Compare(a[4], b[4])) })
+		slices.SortFunc(rows, func(a, b []string) int { // by position, which is a number
+			return cmp.Or(len(a[4])-len(b[4]), strings.Compare(a[4], b[4]))
+		})
 		for _, row := range rows {
 			entries = append(entries, engine.ColumnEntry{Of: o, Name: row[2], Type: row[3]})
 		}
@@ -161,7 +168,8 @@ func (s *session) mayHaveColumn(ctx context.Context, fragment string) (objects [
 	}
 	kept := map[string]bool{"": true}
 	if slices.ContainsFunc(relations, func(r listed) bool { return r.innoDBID != "" }) {
-		answers, err := s.must(ctx, "SELECT DISTINCT TABLE_ID FROM information_schema.INNODB_SYS_COLUMNS WHERE "+holdsFragment("NAME", fragment))
+		answers, err := s.must(ctx, "SELECT DISTINCT TABLE_ID FROM information_schema.INNODB_SYS_COLUMNS WHERE "+
+			holdsFragment("NAME", fragment))
 		if err != nil {
 			return nil, false, err
 		}

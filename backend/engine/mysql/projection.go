@@ -34,19 +34,19 @@ func (r *reading) runProjected(ctx context.Context, more int) error {
 }
 
 // runCutIfLong finds out the query's columns without reading a row, and runs it projected if any can be huge.
+// Unless it is done, the query must still run as it is.
 func (r *reading) runCutIfLong(ctx context.Context) (done bool, err error) {
 	st, err := r.bind(r.query)
-	if err != nil {
-		return true, err
-	}
-	st.sql = "SELECT * FROM (" + st.sql + "\n) AS `empty` LIMIT 0"
-	probe := &reading{session: r.session, query: r.query, sink: &engine.Strings{}}
-	if err := probe.run(ctx, st); asServerError(err).is(erDuplicateColumn) {
+	if err != nil || isLocking(st.sql) {
 		return false, nil
-	} else if err != nil {
-		return true, err
 	}
-	if !slices.ContainsFunc(probe.columns, func(c resultColumn) bool { return c.isLong }) || isLocking(r.query.SQL) {
+	probe := &reading{session: r.session, query: r.query, sink: &engine.Strings{}}
+	empty := statement{sql: "SELECT * FROM (" + st.sql + "\n) AS `empty` LIMIT 0", secrets: st.secrets}
+	if err := probe.run(ctx, empty); err != nil {
+		return !fault.Is(err, fault.Database), err // a derived table may be refused where the query is not
+	}
+	_, refusal := probe.project(st.sql)
+	if refusal != nil || !slices.ContainsFunc(probe.columns, func(c resultColumn) bool { return c.isLong }) {
 		return false, nil
 	}
 	r.columns = probe.columns

@@ -37,7 +37,8 @@ func TestNoTextRunsASecondStatement(t *testing.T) {
 }
 
 func TestNothingRunsOnAChangedDefinition(t *testing.T) {
-	f := newFixture(t, `CREATE TABLE k (id int PRIMARY KEY); INSERT INTO k VALUES (1); CREATE VIEW v AS SELECT id FROM k;
+	f := newFixture(t, `CREATE TABLE k (id int PRIMARY KEY); INSERT INTO k VALUES (1);
+		CREATE VIEW v AS SELECT id FROM k;
 		CREATE FUNCTION mark() RETURNS int DETERMINISTIC BEGIN SET @ran = 1; RETURN 1; END`)
 	for _, body := range []string{
 		"id FROM k WHERE id = mark()", "max(id) AS id FROM k WHERE id = (SELECT mark())", "mark() AS id UNION SELECT 2",
@@ -76,7 +77,8 @@ func TestAHugeRowIsCutOnTheServer(t *testing.T) {
 			same(t, string(sink.cells[4*row].Bytes), 40-row)
 		}
 		body, data := sink.cells[41], sink.cells[42]
-		same(t, []any{len(body.Bytes), body.Cut, len(data.Bytes), data.Cut, data.Kind}, []any{1000, true, 1000, true, engine.BinaryCell})
+		same(t, []any{len(body.Bytes), body.Cut, len(data.Bytes), data.Cut, data.Kind},
+			[]any{1000, true, 1000, true, engine.BinaryCell})
 		query.SQL = strings.Replace(query.SQL, ", id FROM", ", id AS again FROM", 1)
 	}
 }
@@ -163,7 +165,8 @@ func TestStrictChoosesRowsAsAnUpdateWould(t *testing.T) {
 			tx := f.write()
 			f.relation(tx, "t")
 			_, err := pageOf(t, tx, engine.Query{SQL: fmt.Sprintf(sql, where), Strict: true, MaxRows: 10})
-			if fault.Is(err, fault.Database) != fails || direct != nil && !fails || strings.Contains(fmt.Sprint(err), "7-B") {
+			if fault.Is(err, fault.Database) != fails || direct != nil && !fails ||
+				strings.Contains(fmt.Sprint(err), "7-B") {
 				t.Errorf("%s: got %v, and the UPDATE %v", fmt.Sprintf(sql, where), err, direct)
 			}
 			tx.Close()
@@ -191,7 +194,8 @@ func TestAWriteYieldsToOtherTransactions(t *testing.T) {
 		same(t, attempt(tx), engine.LockConflict(errors.New("")))
 		tx.Close()
 	}
-	rows, err := pageOf(t, application, engine.Query{SQL: "SELECT @@wait_timeout, @@net_write_timeout, @@lock_wait_timeout"})
+	rows, err := pageOf(t, application,
+		engine.Query{SQL: "SELECT @@wait_timeout, @@net_write_timeout, @@lock_wait_timeout"})
 	same(t, []any{rows, err}, "[[[30,30,1]] <nil>]")
 	application.Close()
 	same(t, f.rows("SELECT @@wait_timeout, @@lock_wait_timeout > 1"), "[[45,1]]")
@@ -203,7 +207,8 @@ func TestOptionsAreApplied(t *testing.T) {
 	db.Config.Options, _, err = Descriptor.CheckOptions(map[string]string{"collation": "UTF8MB4_bin"})
 	must(t, err)
 	same(t, fixtureOn(t, db).rows("SELECT 'a' = 'A'"), "[[0]]")
-	for name, value := range map[string]string{"collation": "utf8mb4_bin, sql_mode = a", "time_zone": "UTC", "pipeline": "off"} {
+	for name, value := range map[string]string{"collation": "utf8mb4_bin, sql_mode = a", "time_zone": "UTC",
+		"pipeline": "off"} {
 		_, _, err := Descriptor.CheckOptions(map[string]string{name: value})
 		same(t, fault.Is(err, fault.Invalid), true)
 	}

@@ -1,12 +1,10 @@
 package mysql
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"drawbridge/backend/engine"
-	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/policy"
 )
 
@@ -43,7 +41,8 @@ func relationQuestions(name engine.Name) []string {
 		lockOutcome: "SELECT 1",
 		shownBefore: show,
 		tableRow: `SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE,
-			(SELECT e.TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE) FROM information_schema.TABLES t` + where,
+			(SELECT e.TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE)
+			FROM information_schema.TABLES t` + where,
 		columnRows: `SELECT COLUMN_NAME, COLUMN_TYPE, DATA_TYPE, IS_NULLABLE, EXTRA, GENERATION_EXPRESSION
 			FROM information_schema.COLUMNS` + where + " ORDER BY ORDINAL_POSITION",
 		uniqueRows: "SELECT INDEX_NAME, COLUMN_NAME FROM information_schema.STATISTICS" + where +
@@ -56,7 +55,8 @@ func relationQuestions(name engine.Name) []string {
 
 func (s *session) loadRelation(name engine.Name, questions []string, answers []answer) (*entry, error) {
 	shown, table := answers[shownBefore], answers[tableRow]
-	if shown.digest() != answers[shownAfter].digest() || answers[lockOutcome].failure.is(erNoSuchTable) && shown.failure == nil {
+	isNew := answers[lockOutcome].failure.is(erNoSuchTable) && shown.failure == nil
+	if isNew || shown.digest() != answers[shownAfter].digest() {
 		return nil, engine.ErrStale
 	}
 	e := &entry{}
@@ -94,17 +94,18 @@ func (s *session) loadRelation(name engine.Name, questions []string, answers []a
 	e.mayBeJSON = containsFold(created, "json_")
 	switch storage := strings.ToUpper(table.cell(0, 3)); {
 	case r.Object.Kind == policy.View:
-		r.Definition = s.engine.readView(r, answers[viewRow].cell(0, 0), created)
+		r.Definition = s.server.readView(r, answers[viewRow].cell(0, 0), created)
 		e.source = engine.Source{Text: r.Definition.Text, Digest: r.Definition.Digest}
-		if !s.engine.agrees(r.Definition, created) {
+		if !s.server.grammar().Agrees(r.Definition, created) {
 			return nil, engine.ErrStale
 		}
 		// SHOW CREATE prints a CTE and a table alike. Nor does it lock: the view may have changed and changed back.
-		if shown.failure == nil && (containsFold(created, "with ") || !showsQuery(created, answers[viewRow].cell(0, 0), r.Object.Schema)) {
+		isWhole := showsQuery(created, answers[viewRow].cell(0, 0), r.Object.Schema) && !containsFold(created, "with ")
+		if shown.failure == nil && !isWhole {
 			relyOn(viewRow)
 		}
 	case storage == "MRG_MYISAM":
-		r.Definition = s.engine.readMerge(r.Object.Schema, created)
+		r.Definition = s.server.grammar().MergeTable(r.Object.Schema, created)
 		for _, member := range r.Definition.Relations { // a write reaches them too
 			r.Descendants = append(r.Descendants, s.server.object(policy.Table, member.Name.Schema, member.Name.Object))
 		}
@@ -134,7 +135,8 @@ func (s *server) column(row []string, created string) engine.Column {
 	c := engine.Column{
 		Name: row[0], Type: row[1], Class: classOf(row[2]), Nullable: row[3] == "YES", Expression: row[5],
 		Identity: strings.Contains(extra, "auto_increment"), Maintained: strings.Contains(extra, "on update"),
-		Generated: strings.Contains(extra, " generated") || row[5] != "", Invisible: strings.Contains(extra, "invisible"),
+		Generated: strings.Contains(extra, " generated") || row[5] != "",
+		Invisible: strings.Contains(extra, "invisible"),
 	}
 	switch {
 	case c.Expression == "ROW START" || c.Expression == "ROW END":
@@ -212,118 +214,18 @@ func groupBy(rows [][]string, cells int) (groups [][][]string) {
 	return groups
 }
 
-// readView reads the SELECT that information_schema prints: always in the default sql_mode, and, unlike the one
-// from SHOW CREATE, with every table's schema.
-func (d *dialect) readView(view *engine.Relation, printed, created string) *engine.Definition {
-	definition := &engine.Definition{Text: printed, Scope: engine.Scope{view.Object.Schema}}
+func (s *server) readView(view *engine.Relation, printed, created string) *engine.Definition {
+	schema := view.Object.Schema
 	if printed == "" {
-		definition.Unreadable = "the account lacks SHOW VIEW on it"
-		return definition
+		return &engine.Definition{Scope: engine.Scope{schema}, Unreadable: "the account lacks SHOW VIEW on it"}
 	}
-	printed, exact := d.restoreStrings(printed, created)
-	definition.Digest = engine.Digest(printed)
-	definition.Text = d.qualifyStoredCalls(d.withoutRollupMarks(printed), view.Object.Schema)
-	statement, err := d.Parse(definition.Text)
-	if err != nil || statement.Kind != engine.ReadStatement {
-		definition.Unreadable = "it uses syntax that cannot be checked"
-		return definition
-	}
-	definition.Names, definition.Inlinable = statement.Names, exact
-	if header, _, _ := strings.Cut(created, " AS "); !strings.HasSuffix(header, quote(view.Object.Name)) { // MySQL keeps a column list apart
+	definition := s.grammar().View(schema, printed, created)
+	header, _, _ := strings.Cut(created, " AS ")
+	hasColumnList := !strings.HasSuffix(header, quote(view.Object.Name)) // which MySQL keeps apart
+	if hasColumnList && definition.Unreadable == "" {
 		for _, column := range view.Columns {
 			definition.Columns = append(definition.Columns, column.Name)
 		}
-	}
-	return definition
-}
-
-// agrees reports whether a definition names every table that the view's fingerprint does.
-func (d *dialect) agrees(definition *engine.Definition, created string) bool {
-	r, err := d.newReader(created, "")
-	if err != nil || created == "" || definition.Unreadable != "" {
-		return true
-	}
-	r.walk(r.find(0, len(r.tokens), "as")+1, len(r.tokens), cteScope{}, inExpression)
-	return !slices.ContainsFunc(r.names.Relations, func(shown engine.RelationRef) bool {
-		return !slices.ContainsFunc(definition.Relations, func(ref engine.RelationRef) bool {
-			return strings.EqualFold(ref.Name.Object, shown.Name.Object)
-		})
-	})
-}
-
-// restoreStrings takes a view's strings from SHOW CREATE where information_schema has put ? for characters
-// that its own character set lacks.
-func (d *dialect) restoreStrings(printed, created string) (text string, exact bool) {
-	if !strings.Contains(printed, "?") {
-		return printed, true
-	}
-	stringsOf := func(sql string) sqltext.Tokens {
-		tokens, _ := d.syntax.Scan(sql, sqltext.DefinitionLimits)
-		return slices.DeleteFunc(tokens, func(t sqltext.Token) bool { return t.Class != sqltext.String })
-	}
-	lossy, whole := stringsOf(printed), stringsOf(created)
-	if len(lossy) != len(whole) {
-		return printed, false
-	}
-	edits := make([]sqltext.Edit, len(lossy))
-	for i := range lossy {
-		edits[i] = sqltext.Edit{Span: lossy[i].Span, With: whole[i].Text}
-	}
-	return sqltext.Splice(printed, sqltext.Whole(printed), edits), true
-}
-
-// withoutRollupMarks removes the calls that MySQL prints around the items of a ROLLUP, and cannot read back.
-func (d *dialect) withoutRollupMarks(text string) string {
-	r, err := d.newReader(text, "")
-	if err != nil || r.server.mariaDB {
-		return text
-	}
-	var edits []sqltext.Edit
-	for i, t := range r.tokens {
-		if t.IsAny("rollup_group_item", "rollup_sum_switcher") && r.at(i+1).Is("(") {
-			first, end := r.skipAny(i+2, "distinct"), r.at(i+1).mate
-			edits = append(edits, sqltext.Edit{Span: r.span(i, first)}, sqltext.Edit{Span: r.span(r.find(i+2, end, ","), end+1)})
-		}
-	}
-	return sqltext.Splice(text, sqltext.Whole(text), edits)
-}
-
-// qualifyStoredCalls lets a view's text mean the same from any database. The servers quote a stored function's
-// name and never a built-in's.
-func (d *dialect) qualifyStoredCalls(text, schema string) string {
-	r, err := d.newReader(text, "")
-	if err != nil {
-		return text
-	}
-	r.statement(0, len(r.tokens))
-	var edits []sqltext.Edit
-	for i, t := range r.tokens {
-		if t.Class == sqltext.Quoted && t.plain == plainFunction && r.at(i+1).Is("(") {
-			edits = append(edits, sqltext.Edit{Span: t.Span, With: quote(schema) + "." + t.Text})
-		}
-	}
-	return sqltext.Splice(text, sqltext.Whole(text), edits)
-}
-
-// readMerge finds the members of a MERGE table.
-func (d *dialect) readMerge(schema, created string) *engine.Definition {
-	r, err := d.newReader(created, "")
-	if err != nil || created == "" {
-		return &engine.Definition{Unreadable: "the account cannot see the members of this MERGE table"}
-	}
-	definition := &engine.Definition{Scope: engine.Scope{schema}}
-	if union := r.find(0, len(r.tokens), "union"); r.are(union, "union", "=", "(") {
-		end := r.at(union + 2).mate
-		for i := union + 3; i < end; i++ {
-			var member engine.RelationRef
-			member, i = r.relation(i)
-			member.Name.Schema = cmp.Or(member.Name.Schema, schema)
-			definition.Relations = append(definition.Relations, member)
-		}
-		definition.Digest = engine.Digest(r.span(union, end).In(created))
-	}
-	if r.err != nil {
-		definition.Unreadable = "it uses syntax that cannot be checked"
 	}
 	return definition
 }

@@ -21,7 +21,7 @@ func splitAccount(text string) account {
 	return account{text[:at], text[at+1:]}
 }
 
-// name is how rules and tools spell it: with its host, unless that is any.
+// name is how rules and tools write it: with its host, unless that is any.
 func (a account) name() string {
 	if a.host == "" || a.host == "%" && !strings.Contains(a.user, "@") {
 		return a.user
@@ -43,16 +43,19 @@ type principal struct {
 }
 
 func errNoGroups() error {
-	return fault.New(fault.Refused, "MySQL and MariaDB have no groups").WithHint("Use a role, with create-role and assign-role.")
+	return fault.New(fault.Refused, "MySQL and MariaDB have no groups").
+		WithHint("Use a role, with create-role and assign-role.")
 }
 
 // principals lists the server's accounts. On MySQL a role is an account as CREATE ROLE leaves it: locked, with an
 // empty and expired password.
 func (s *session) principals(ctx context.Context) ([]principal, error) {
-	accounts := "SELECT User, Host, account_locked = 'Y' AND password_expired = 'Y' AND authentication_string = '' FROM mysql.user"
+	accounts := "SELECT User, Host, account_locked = 'Y' AND password_expired = 'Y' AND authentication_string = ''" +
+		" FROM mysql.user"
 	edges := "SELECT FROM_USER, FROM_HOST, TO_USER, TO_HOST FROM mysql.role_edges"
 	if s.server.mariaDB {
-		accounts, edges = "SELECT User, Host, is_role = 'Y' FROM mysql.user", "SELECT Role, '', User, Host FROM mysql.roles_mapping"
+		accounts = "SELECT User, Host, is_role = 'Y' FROM mysql.user"
+		edges = "SELECT Role, '', User, Host FROM mysql.roles_mapping"
 	}
 	answers, err := s.must(ctx, accounts+" ORDER BY 1, 2", edges+" ORDER BY 3, 4")
 	if fault.Is(err, fault.Database) {
@@ -125,7 +128,8 @@ func (s *session) Security(ctx context.Context, change engine.SecurityChange) (s
 	isOwnRole := slices.ContainsFunc(own[0].rows, func(row []string) bool { return row[0] == member.user })
 	switch {
 	case member.user == splitAccount(s.server.account).user, isOwnRole, member == account{user: "PUBLIC"}:
-		return "", fault.New(fault.Refused, "the memberships of the connection's own account, and of its roles, cannot be changed")
+		return "", fault.New(fault.Refused,
+			"the memberships of the connection's own account, and of its roles, cannot be changed")
 	case change.Operation == engine.AddMember:
 		return "GRANT " + role.sql() + " TO " + member.sql(), nil
 	}
@@ -136,10 +140,13 @@ func (s *session) createPrincipal(change engine.SecurityChange, all []principal)
 	name := change.Subject.Name
 	switch {
 	case name == "" || strings.Contains(name, "@"):
-		return "", fault.New(fault.Invalid, "the name of a new user or role cannot be empty or hold @").WithHint("A new account is for any host.")
+		return "", fault.New(fault.Invalid, "the name of a new user or role cannot be empty or hold @").
+			WithHint("A new account is for any host.")
 	case change.DefaultSchema != "" || change.Login != "":
-		return "", fault.New(fault.Refused, "MySQL and MariaDB users have no default schema and no separate login").WithHint("Leave both out.")
-	case slices.ContainsFunc(all, func(p principal) bool { return p.user == name }): // on any host, or it could stand in for that account
+		return "", fault.New(fault.Refused, "MySQL and MariaDB users have no default schema and no separate login").
+			WithHint("Leave both out.")
+	case slices.ContainsFunc(all, func(p principal) bool { return p.user == name }):
+		// On any host, or the new one could stand in for that account.
 		return "", fault.New(fault.Refused, "a user or role named %s exists already", name)
 	case change.Subject.Kind == policy.Role:
 		return "CREATE ROLE " + quote(name), nil

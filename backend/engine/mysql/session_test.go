@@ -50,7 +50,8 @@ func everyTypeFixture(t *testing.T) (f fixture, columns, replies []string) {
 		columns, replies = append(columns, "c"+string(rune('a'+i))), append(replies, c[2])
 		definitions, values = append(definitions, columns[i]+" "+c[0]), append(values, c[1])
 	}
-	return newFixture(t, "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'; CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, "+strings.Join(definitions, ", ")+
+	return newFixture(t, "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'; CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, "+
+		strings.Join(definitions, ", ")+
 		"); INSERT INTO t VALUES (0, "+strings.Join(values, ", ")+"); INSERT INTO t (id) VALUES (1)"), columns, replies
 }
 
@@ -84,7 +85,8 @@ func TestParametersKeepTheirPrecision(t *testing.T) {
 	same(t, f.rows("SELECT ? + 1, 1-?, ? + 0, ?, ?, ?, ?, '?' /* ? */, ? LIMIT ?",
 		int64(9007199254740992), int64(-1), engine.Decimal("12345678901234567890.123456789"), engine.Decimal("1.5e-20"),
 		"'; \\' \x00?", []byte{0, 255}, nil, true, int64(1)),
-		`[["9007199254740993",2,"12345678901234567890.123456789","0.000000000000000000015","'; \\' \u0000?","0x00ff",null,"?",1]]`)
+		`[["9007199254740993",2,"12345678901234567890.123456789","0.000000000000000000015",`+
+			`"'; \\' \u0000?","0x00ff",null,"?",1]]`)
 	_, err := f.page(engine.Query{SQL: "SELECT ?", Args: []engine.Value{engine.Decimal("1 OR 1")}})
 	same(t, fault.Is(err, fault.Invalid), true)
 	_, err = f.page(engine.Query{SQL: "SELECT ?", Args: []engine.Value{strings.Repeat("x", f.server.Load().maxPacket)}})
@@ -92,9 +94,11 @@ func TestParametersKeepTheirPrecision(t *testing.T) {
 }
 
 func TestTheSessionDefendsItself(t *testing.T) {
-	f := newFixture(t, "CREATE TABLE t (n int) ENGINE = MyISAM; CREATE FUNCTION w() RETURNS int BEGIN INSERT INTO t VALUES (1); RETURN 1; END")
+	f := newFixture(t, "CREATE TABLE t (n int) ENGINE = MyISAM;"+
+		" CREATE FUNCTION w() RETURNS int BEGIN INSERT INTO t VALUES (1); RETURN 1; END")
 	f.write().Close() // the same connection serves what follows
-	for _, sql := range []string{"INSERT INTO t VALUES (1)", "SELECT w()", "DROP TABLE t", "SELECT 1; SELECT 2", "LOAD DATA LOCAL INFILE 'f' INTO TABLE t"} {
+	for _, sql := range []string{"INSERT INTO t VALUES (1)", "SELECT w()", "DROP TABLE t", "SELECT 1; SELECT 2",
+		"LOAD DATA LOCAL INFILE 'f' INTO TABLE t"} {
 		if _, err := f.page(engine.Query{SQL: sql}); err == nil {
 			t.Errorf("%s ran", sql)
 		}
@@ -109,7 +113,8 @@ const thousand = `CREATE TABLE n (n int PRIMARY KEY);
 func (f fixture) awaitQuiet() {
 	f.t.Helper()
 	for range 200 {
-		if len(f.db.Rows(f.t, "SELECT 1 FROM information_schema.PROCESSLIST WHERE DB = DATABASE() AND INFO LIKE '%n a, n b%' AND ID <> CONNECTION_ID()")) == 0 {
+		if len(f.db.Rows(f.t, "SELECT 1 FROM information_schema.PROCESSLIST WHERE DB = DATABASE()"+
+			" AND INFO LIKE '%n a, n b%' AND ID <> CONNECTION_ID()")) == 0 {
 			return
 		}
 		time.Sleep(25 * time.Millisecond)
@@ -119,7 +124,8 @@ func (f fixture) awaitQuiet() {
 
 func TestTheCapStopsTheServer(t *testing.T) {
 	f := newFixture(t, thousand+`CREATE FUNCTION total() RETURNS int BEGIN
-		DECLARE v, total int DEFAULT 0; DECLARE c CURSOR FOR SELECT n FROM n; DECLARE EXIT HANDLER FOR NOT FOUND RETURN total;
+		DECLARE v, total int DEFAULT 0; DECLARE c CURSOR FOR SELECT n FROM n;
+		DECLARE EXIT HANDLER FOR NOT FOUND RETURN total;
 		OPEN c; LOOP FETCH c INTO v; SET total = total + 1; END LOOP; END`)
 	const billions = "SELECT 1 FROM n a, n b, n c, n d"
 	for sql, want := range map[string]string{
@@ -168,7 +174,8 @@ func TestHugeCellsAreCut(t *testing.T) {
 	var sink cellSink
 	query := engine.Query{SQL: "SELECT repeat('a', 9000000), repeat('b', 9000000), 7", MaxCell: 1000}
 	must(t, newFixture(t, "").read().Query(t.Context(), query, &sink))
-	same(t, []any{len(sink.cells[1].Bytes), sink.cells[1].Cut, string(sink.cells[2].Bytes), sink.cells[2].Cut}, []any{1000, true, "7", false})
+	same(t, []any{len(sink.cells[1].Bytes), sink.cells[1].Cut, string(sink.cells[2].Bytes), sink.cells[2].Cut},
+		[]any{1000, true, "7", false})
 }
 
 func TestTimeoutsAndCancelsStopTheServer(t *testing.T) {
@@ -254,8 +261,10 @@ func TestMasksAndFence(t *testing.T) {
 	f := newFixture(t, `CREATE TABLE t (id int PRIMARY KEY, s varchar(20) CHARACTER SET latin1, open bool);
 		INSERT INTO t VALUES (1, 'abcdé', 1), (2, 'abcd', 1), (3, NULL, 1), (4, 'closed', 0)`)
 	column := engine.Column{Name: "s", Class: engine.TextClass}
-	masks := "SELECT " + f.Mask(policy.Redact, column, "") + ", " + f.Mask(policy.Last4, column, "") + ", " + f.Mask(policy.Hash, column, "?")
-	same(t, f.rows(masks+" FROM t WHERE open ORDER BY id", "key"), `[["***","***bcdé","73fa634917d84a87"],["***","***","c09ca63950d09de3"],[null,null,null]]`)
+	masks := "SELECT " + f.Mask(policy.Redact, column, "") + ", " + f.Mask(policy.Last4, column, "") + ", " +
+		f.Mask(policy.Hash, column, "?")
+	same(t, f.rows(masks+" FROM t WHERE open ORDER BY id", "key"),
+		`[["***","***bcdé","73fa634917d84a87"],["***","***","c09ca63950d09de3"],[null,null,null]]`)
 	plan := f.rows("EXPLAIN FORMAT=JSON SELECT 1 FROM t WHERE "+f.Mask(policy.Hash, column, "?")+" = 'x'", "the key")
 	same(t, []any{strings.Contains(plan, "sha2"), strings.Contains(plan, "the key")}, []any{true, false})
 
@@ -265,7 +274,8 @@ func TestMasksAndFence(t *testing.T) {
 	same(t, f.rows("SELECT count(*) FROM ("+f.Fence(visible)+")"+probe), "[[3]]")
 	_, err := f.page(engine.Query{SQL: "SELECT count(*) FROM (SELECT id, s FROM t)" + probe})
 	same(t, err, "DOUBLE value is out of range")
-	plan, err = f.page(engine.Query{SQL: "SELECT * FROM (" + f.Fence("SELECT id FROM t WHERE open") + ") x WHERE id = 4", Explain: engine.DiscreetPlan})
+	plan, err = f.page(engine.Query{SQL: "SELECT * FROM (" + f.Fence("SELECT id FROM t WHERE open") +
+		") x WHERE id = 4", Explain: engine.DiscreetPlan})
 	must(t, err)
 	if !strings.Contains(plan, `"DERIVED","t","ALL"`) {
 		t.Errorf("the condition went through the fence: %s", plan)
@@ -274,13 +284,15 @@ func TestMasksAndFence(t *testing.T) {
 
 func BenchmarkWarmRead(b *testing.B) {
 	f := newFixture(b, thousand)
-	for name, sql := range map[string]string{"row": "SELECT n FROM n WHERE n = 5", "thousand": "SELECT n, concat('row ', n) FROM n"} {
+	for name, sql := range map[string]string{"row": "SELECT n FROM n WHERE n = 5",
+		"thousand": "SELECT n, concat('row ', n) FROM n"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				s, err := f.Read(b.Context())
 				must(b, err)
 				f.resolve(s.(*session), sql)
-				must(b, s.Query(b.Context(), engine.Query{SQL: sql, MaxRows: 1001}, &engine.Page{Limit: 1000, Budget: 1 << 20}))
+				must(b, s.Query(b.Context(), engine.Query{SQL: sql, MaxRows: 1001},
+					&engine.Page{Limit: 1000, Budget: 1 << 20}))
 				s.Close()
 			}
 		})

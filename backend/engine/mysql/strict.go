@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mysql/grammar"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 )
@@ -16,7 +17,7 @@ import (
 // withConditionEvaluated repeats a query's WHERE in a form that is always true and that no index serves. A SELECT
 // that looks up active = 'true' in an index converts the text silently, and never evaluates the condition.
 func (d *dialect) withConditionEvaluated(query engine.Query) engine.Query {
-	tokens, _ := d.syntax.Scan(query.SQL, statementLimits) // bind reports the error
+	tokens, _ := grammar.Syntax.Scan(query.SQL, statementLimits) // bind reports the error
 	c := sqltext.NewCursor(tokens, sqltext.Token{})
 	first := c.Find(0, len(tokens), "where") + 1
 	end := c.Find(first, len(tokens), "group", "having", "order", "limit", "for", "union", ";")

@@ -12,7 +12,8 @@ import (
 const surveyed = `
 	CREATE TABLE plain (b int, a varchar(9), PRIMARY KEY (b, a)); CREATE TABLE Plain (other json);
 	CREATE VIEW PLAIN AS SELECT 1;
-	CREATE TABLE wide (c1 int, c2 enum('é', 'it''s'), c3 int INVISIBLE, c4 int AS (c1 + 1), c5 bit(3), c6 float, c7 blob,
+	CREATE TABLE wide (c1 int, c2 enum('é', 'it''s'), c3 int INVISIBLE, c4 int AS (c1 + 1), c5 bit(3), c6 float,
+	c7 blob,
 		c8 decimal(5, 2) unsigned, c9 point, c10 set('😀'), c11 timestamp(3) NULL, KEY (c1));
 	CREATE TABLE parts (n int) PARTITION BY HASH (n) PARTITIONS 2; CREATE TABLE ` + "`odd-name é`" + ` (n int);
 	CREATE TABLE m1 (n int) ENGINE = MyISAM; CREATE TABLE merged (n int) ENGINE = MERGE UNION = (m1);

@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"drawbridge/backend/engine/mysql/grammar"
 	"drawbridge/backend/policy"
 )
 
 // structural has, for each system schema, the objects that are known to describe only structure. Any other may hold
 // values from tables, other people's statements or credentials.
 var structural = map[string]func(name string) bool{
-	"information_schema": nameSet(`
+	"information_schema": grammar.NameSet(`
 		schemata schemata_extensions tables tables_extensions columns columns_extensions statistics partitions
 		table_constraints table_constraints_extensions check_constraints key_column_usage referential_constraints
 		periods key_period_usage sequences geometry_columns st_geometry_columns
@@ -26,10 +27,11 @@ var structural = map[string]func(name string) bool{
 
 		character_sets collations collation_character_set_applicability engines plugins keywords sql_functions
 		spatial_ref_sys st_spatial_reference_systems st_units_of_measure`),
-	"mysql": nameSet(`help_category help_keyword help_relation help_topic
+	"mysql": grammar.NameSet(`help_category help_keyword help_relation help_topic
 		time_zone time_zone_leap_second time_zone_name time_zone_transition time_zone_transition_type`),
-	"performance_schema": nameSet(""),
-	"sys":                nameSet(`version schema_object_overview schema_redundant_indexes x$schema_flattened_keys`),
+	"performance_schema": grammar.NameSet(""),
+	"sys": grammar.NameSet(`
+		version schema_object_overview schema_redundant_indexes x$schema_flattened_keys`),
 }
 
 func (s *server) reserve(kind policy.Kind, schema, name string) policy.Reserve {

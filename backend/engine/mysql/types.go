@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mysql/grammar"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 )
@@ -15,7 +16,8 @@ import (
 // BIT comes as digits. Both are worked out from all that goes by a column's name: the columns of the tables that the
 // session has resolved, and the aliases in the query and in its views.
 
-var givesJSON = nameSet(`json_array json_array_append json_array_insert json_array_intersect json_arrayagg json_compact
+var givesJSON = grammar.NameSet(`
+	json_array json_array_append json_array_insert json_array_intersect json_arrayagg json_compact
 	json_detailed json_extract json_insert json_key_value json_keys json_loose json_merge json_merge_patch
 	json_merge_preserve json_normalize json_object json_object_filter_keys json_object_to_array json_objectagg
 	json_pretty json_query json_remove json_replace json_search json_set`)
@@ -31,10 +33,10 @@ const (
 
 func (s *session) nameSources(sql string) nameSources {
 	sources := nameSources{}
-	sources.addAliases(s.engine.syntax, sql)
+	sources.addAliases(sql)
 	for _, e := range s.cache.Used() {
 		if e.relation != nil {
-			sources.addRelation(s.engine.syntax, e.relation)
+			sources.addRelation(e.relation)
 		}
 	}
 	return sources
@@ -52,7 +54,7 @@ func (s *session) digitReader(sql string) func(column string, value []byte) (boo
 			return false, nil
 		}
 		if s.usesAny(func(e *entry) bool { return e.mayGiveBits(value) }) {
-			return false, fault.New(fault.Refused, "MariaDB sends the BIT value of %s in a way that is unclear", column).
+			return false, fault.New(fault.Refused, "MariaDB sends the BIT value of %s ambiguously", column).
 				WithHint("Add + 0 to that expression.")
 		}
 		return true, nil
@@ -106,9 +108,9 @@ func (n nameSources) isOnly(value, name string, known map[string]bool) bool {
 	return known[name]
 }
 
-func (n nameSources) addRelation(syntax *sqltext.Syntax, relation *engine.Relation) {
+func (n nameSources) addRelation(relation *engine.Relation) {
 	if relation.Definition != nil {
-		n.addAliases(syntax, relation.Definition.Text)
+		n.addAliases(relation.Definition.Text)
 		return
 	}
 	for _, column := range relation.Columns {
@@ -121,8 +123,8 @@ func (n nameSources) addRelation(syntax *sqltext.Syntax, relation *engine.Relati
 }
 
 // addAliases reads every select list of a text.
-func (n nameSources) addAliases(syntax *sqltext.Syntax, sql string) {
-	tokens, _ := syntax.Scan(sql, statementLimits)
+func (n nameSources) addAliases(sql string) {
+	tokens, _ := grammar.Syntax.Scan(sql, statementLimits)
 	c := sqltext.NewCursor(tokens, sqltext.Token{})
 	for i := range tokens {
 		if !tokens[i].Is("select") {

@@ -10,14 +10,15 @@ import (
 	"time"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mysql/grammar"
 	"drawbridge/backend/fault"
 )
 
 // transaction is a session whose connection may write until it ends.
 type transaction struct {
 	*session
-	mode           sqlMode // the session's just now
-	effectsChecked int     // how many of the facts behind Effects were checked already
+	mode           grammar.Mode // the session's just now
+	effectsChecked int          // how many of the facts behind Effects were checked already
 }
 
 // Write implements engine.Engine.
@@ -74,7 +75,7 @@ func retryWhileLocked(attempt func() (mayRetry bool, err error)) error {
 // write runs a statement under an sql_mode. Send is conn.exec, or conn.fetch for a statement with rows.
 //
 // The catalogue is locked and checked first. What no lock holds still is checked again behind the statement.
-func (t *transaction) write(ctx context.Context, mode sqlMode, st statement, send sender) (a answer, err error) {
+func (t *transaction) write(ctx context.Context, mode grammar.Mode, st statement, send sender) (a answer, err error) {
 	var behind []fact
 	if !isDDL(st.sql) { // which makes its own "no such object" untrue, and cannot be rolled back
 		behind = append(t.unlockedFacts(), t.effects[t.effectsChecked:]...)
@@ -120,7 +121,7 @@ func (t *transaction) complete(st statement) (statement, error) {
 	if err != nil {
 		return st, err
 	}
-	sql, prelude, err := storeInstants(t.engine.syntax, t.server, st.sql)
+	sql, prelude, err := storeInstants(t.server, st.sql)
 	if err != nil || prelude == "" {
 		return statement{sql: sql}, err
 	}
@@ -137,7 +138,7 @@ func (t *transaction) touchesNonTransactional() bool {
 }
 
 // restoring lets an undo write back what was stored under a laxer sql_mode.
-const restoring sqlMode = ",NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
+const restoring grammar.Mode = ",NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
 
 // Exec implements engine.Transaction.
 func (t *transaction) Exec(ctx context.Context, query engine.Query) (int64, error) {
@@ -184,7 +185,8 @@ func (t *transaction) Insert(ctx context.Context, insertion engine.Insertion) (i
 	if source == "" {
 		source = "VALUES ()"
 	}
-	st, err := t.bind(engine.Query{SQL: engine.InsertInto(t.engine, table, insertion.Columns) + source, Args: insertion.Args})
+	sql := engine.InsertInto(t.engine, table, insertion.Columns) + source
+	st, err := t.bind(engine.Query{SQL: sql, Args: insertion.Args})
 	if err != nil {
 		return 0, nil, err
 	}
@@ -203,7 +205,7 @@ func (t *transaction) Insert(ctx context.Context, insertion engine.Insertion) (i
 
 // insertAndFind works out the new keys from the given values and the identity, and reads them back.
 func (t *transaction) insertAndFind(
-	ctx context.Context, insertion engine.Insertion, mode sqlMode, whole statement,
+	ctx context.Context, insertion engine.Insertion, mode grammar.Mode, whole statement,
 ) (int64, [][]string, error) {
 	table := insertion.Table
 	rows := [][]string{{}}
@@ -249,7 +251,8 @@ func (t *transaction) insertAndFind(
 		return 0, nil, err
 	}
 	if len(before[0].rows) > 0 || len(found[0].rows) != len(rows) {
-		return 0, nil, fault.New(fault.Refused, "the database changed the keys of the new rows, so the insert could not be undone").
+		return 0, nil, fault.New(fault.Refused,
+			"the database changed the keys of the new rows, so the insert could not be undone").
 			WithHint("Give each key exactly as it will be stored, or leave out one that a trigger sets.")
 	}
 	return int64(len(rows)), found[0].rows, nil

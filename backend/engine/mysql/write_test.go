@@ -30,13 +30,15 @@ func TestLiteralsGiveEveryValueBack(t *testing.T) {
 	}
 	images := func() [][]string {
 		var rows engine.Strings
-		must(t, tx.Query(ctx, engine.Query{SQL: "SELECT " + strings.Join(literals, ", ") + " FROM t ORDER BY id FOR UPDATE"}, &rows))
+		must(t, tx.Query(ctx, engine.Query{SQL: "SELECT " + strings.Join(literals, ", ") +
+			" FROM t ORDER BY id FOR UPDATE"}, &rows))
 		return rows.Rows
 	}
 	checksum, before := f.db.Rows(t, "SELECT * FROM t ORDER BY id"), images()
 	same(t, before[1][1:], slices.Repeat([]string{"NULL"}, len(columns)-1))
 	for i, column := range columns {
-		matched, err := tx.Exec(ctx, engine.Query{SQL: "UPDATE t SET " + column + " = " + before[0][i] + " WHERE " + f.KeyIn(columns[i:i+1], [][]string{before[0][i : i+1]})})
+		matched, err := tx.Exec(ctx, engine.Query{SQL: "UPDATE t SET " + column + " = " + before[0][i] + " WHERE " +
+			f.KeyIn(columns[i:i+1], [][]string{before[0][i : i+1]})})
 		if matched != 1 {
 			t.Errorf("%s finds %d rows: %v", before[0][i], matched, err)
 		}
@@ -50,28 +52,33 @@ func TestLiteralsGiveEveryValueBack(t *testing.T) {
 }
 
 func TestKeyInUsesTheIndex(t *testing.T) {
-	f := newFixture(t, thousand+"CREATE TABLE t (a int, b int, c int, PRIMARY KEY (a, b)); INSERT INTO t SELECT x.n, y.n, 0 FROM n x, n y WHERE y.n <= 20")
+	f := newFixture(t, thousand+"CREATE TABLE t (a int, b int, c int, PRIMARY KEY (a, b));"+
+		" INSERT INTO t SELECT x.n, y.n, 0 FROM n x, n y WHERE y.n <= 20")
 	var keys [][]string
 	for i := range 50_000 {
 		keys = append(keys, []string{fmt.Sprint(1 + i%1000), fmt.Sprint(1 + i/1000)})
 	}
 	tx := f.write()
-	plan, err := pageOf(t, tx, engine.Query{SQL: "DELETE FROM t WHERE " + f.KeyIn([]string{"a", "b"}, keys[:3]), Explain: engine.DiscreetPlan})
+	plan, err := pageOf(t, tx, engine.Query{SQL: "DELETE FROM t WHERE " + f.KeyIn([]string{"a", "b"}, keys[:3]),
+		Explain: engine.DiscreetPlan})
 	must(t, err)
 	same(t, strings.Contains(plan, `"range"`), true)
-	matched, err := tx.Exec(t.Context(), engine.Query{SQL: "UPDATE t SET c = 0 WHERE " + f.KeyIn([]string{"a", "b"}, keys)})
+	matched, err := tx.Exec(t.Context(),
+		engine.Query{SQL: "UPDATE t SET c = 0 WHERE " + f.KeyIn([]string{"a", "b"}, keys)})
 	same(t, []any{matched, err}, []any{20_000, nil})
 }
 
 func TestInsertReturnsKeys(t *testing.T) {
 	f := newFixture(t, `CREATE TABLE serial (id int AUTO_INCREMENT PRIMARY KEY, n int) AUTO_INCREMENT = 10;
-		CREATE TABLE coded (code varchar(5), day date, PRIMARY KEY (code, day)); INSERT INTO coded VALUES ('07', '2024-01-02')`)
+		CREATE TABLE coded (code varchar(5), day date, PRIMARY KEY (code, day));
+		INSERT INTO coded VALUES ('07', '2024-01-02')`)
 	tx := f.write()
 	insert := func(table string, columns []string, source string, args ...engine.Value) [][]string {
 		t.Helper()
 		relation := f.relation(tx, table)
 		same(t, tx.TracksInsert(relation, columns, false), true)
-		affected, keys, err := tx.Insert(t.Context(), engine.Insertion{Table: relation, Columns: columns, Source: source, Args: args})
+		affected, keys, err := tx.Insert(t.Context(),
+			engine.Insertion{Table: relation, Columns: columns, Source: source, Args: args})
 		must(t, err)
 		same(t, affected, len(keys))
 		slices.SortFunc(keys, slices.Compare)
@@ -85,11 +92,13 @@ func TestInsertReturnsKeys(t *testing.T) {
 	_, err := pageOf(t, tx, engine.Query{SQL: "SELECT 1", MaxRows: 1})
 	must(t, err)
 	affected, _, err := tx.Insert(t.Context(), engine.Insertion{
-		Table: f.relation(tx, "serial"), Columns: []string{"n"}, FromQuery: true, Source: "WITH x AS (SELECT 1 UNION SELECT 2) SELECT * FROM x; -- end",
+		Table: f.relation(tx, "serial"), Columns: []string{"n"}, FromQuery: true,
+		Source: "WITH x AS (SELECT 1 UNION SELECT 2) SELECT * FROM x; -- end",
 	})
 	same(t, []any{affected, err}, []any{2, nil})
 	_, _, err = tx.Insert(t.Context(), engine.Insertion{
-		Table: f.relation(tx, "coded"), Columns: []string{"code", "day"}, Source: "VALUES (?, ?)", Args: []engine.Value{"too long", "2024-01-01"},
+		Table: f.relation(tx, "coded"), Columns: []string{"code", "day"}, Source: "VALUES (?, ?)",
+		Args: []engine.Value{"too long", "2024-01-01"},
 	})
 	same(t, fault.Is(err, fault.Database), true)
 	tx.Close()
@@ -149,9 +158,11 @@ func TestCreate(t *testing.T) {
 			engine.ColumnSpec{Name: "note", Type: "text", Default: "'none' # why", Nullable: true},
 			engine.ColumnSpec{Name: "n", Type: "double precision", Default: "-1"},
 			engine.ColumnSpec{Name: "made", Type: "datetime(3)", Default: "now(3)"}),
-		"a":        routine(policy.View, "v", "SELECT id FROM a; -- done"),
-		"b max()":  routine(policy.Function, "f", "(x int) RETURNS decimal(5, 2) READS SQL DATA RETURN (SELECT max(n) FROM b);"),
-		"c:delete": routine(policy.Procedure, "p", "CREATE PROCEDURE p(OUT x int) -- why\n BEGIN SET x = 1; DELETE FROM c; END"),
+		"a": routine(policy.View, "v", "SELECT id FROM a; -- done"),
+		"b max()": routine(policy.Function, "f",
+			"(x int) RETURNS decimal(5, 2) READS SQL DATA RETURN (SELECT max(n) FROM b);"),
+		"c:delete": routine(policy.Procedure, "p",
+			"CREATE PROCEDURE p(OUT x int) -- why\n BEGIN SET x = 1; DELETE FROM c; END"),
 		"b:insert": routine(policy.Procedure, "q", "() SQL SECURITY INVOKER INSERT INTO b (id) VALUES (1)"),
 	} {
 		created, err := f.Create(spec)
@@ -190,7 +201,8 @@ func TestCreate(t *testing.T) {
 
 func TestSecurity(t *testing.T) {
 	f := newFixture(t, "")
-	role, user := policy.Object{Kind: policy.Role, Name: f.db.Schema + "'role"}, policy.Object{Kind: policy.User, Name: f.db.Schema + "`user"}
+	role, user := policy.Object{Kind: policy.Role, Name: f.db.Schema + "'role"},
+		policy.Object{Kind: policy.User, Name: f.db.Schema + "`user"}
 	compose := func(operation engine.SecurityOperation, subject, member policy.Object) (string, error) {
 		s := f.read()
 		defer s.Close()
@@ -204,7 +216,8 @@ func TestSecurity(t *testing.T) {
 		roles, err := f.read().Objects(t.Context(), policy.Role, nil)
 		must(t, err)
 		listed := roles[slices.IndexFunc(roles, func(e engine.Entry) bool { return e.Object.Name == role.Name })]
-		return slices.DeleteFunc(listed.Members, func(name string) bool { return name == "app" }) // MariaDB makes its creator the admin
+		// MariaDB makes its creator the admin.
+		return slices.DeleteFunc(listed.Members, func(name string) bool { return name == "app" })
 	}
 	members(engine.CreatePrincipal, role, policy.Object{})
 	members(engine.CreatePrincipal, user, policy.Object{})

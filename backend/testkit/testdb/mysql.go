@@ -63,8 +63,9 @@ func startMySQL(options ...string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	shared := append([]string{"--no-defaults", "--datadir=" + filepath.Join(server.dir, "data"), "--tmpdir=" + server.dir,
-		"--innodb-flush-log-at-trx-commit=2", "--innodb-buffer-pool-size=64M", "--performance-schema=OFF"}, options...)
+	shared := append([]string{"--no-defaults", "--datadir=" + filepath.Join(server.dir, "data"),
+		"--tmpdir=" + server.dir, "--innodb-flush-log-at-trx-commit=2",
+		"--innodb-buffer-pool-size=64M", "--performance-schema=OFF"}, options...)
 	install := append(append([]string{program}, shared...), "--initialize-insecure")
 	if strings.Contains(string(version), "MariaDB") {
 		shared = append(shared, "--innodb-log-file-size=16M", "--debug-no-sync")
@@ -77,13 +78,15 @@ func startMySQL(options ...string) (*process, error) {
 		return nil, err
 	}
 	admin := mysqlAdmin{server: server}
-	argv := append(append([]string{program}, shared...), "--socket="+admin.socket(), "--port="+strconv.Itoa(server.port),
+	argv := append(append([]string{program}, shared...), "--socket="+admin.socket(),
+		"--port="+strconv.Itoa(server.port),
 		"--bind-address=127.0.0.1", "--loose-mysqlx=OFF", "--skip-log-bin", "--skip-name-resolve",
 		"--character-set-server=utf8mb4", "--default-time-zone=+00:00", "--max-connections=300")
 	if err := server.start(func() error { return admin.exec("DO 1") }, argv...); err != nil {
 		return server, err
 	}
-	return server, admin.exec("CREATE USER app IDENTIFIED BY '" + password + "'; GRANT ALL ON *.* TO app WITH GRANT OPTION")
+	return server, admin.exec("CREATE USER app IDENTIFIED BY '" + password +
+		"'; GRANT ALL ON *.* TO app WITH GRANT OPTION")
 }
 
 func mysqlProgram(names ...string) (string, error) {
@@ -98,7 +101,8 @@ func mysqlProgram(names ...string) (string, error) {
 			}
 		}
 	}
-	return "", errors.New(names[0] + " was not found: install MariaDB, or set MYSQL_BIN to the folder that holds mariadbd or mysqld")
+	return "", errors.New(names[0] +
+		" was not found: install MariaDB, or set MYSQL_BIN to the folder that holds mariadbd or mysqld")
 }
 
 type mysqlAdmin struct {

@@ -1,4 +1,4 @@
-package mysql
+package grammar
 
 import (
 	"strings"
@@ -8,17 +8,17 @@ import (
 	"github.com/sqlc-dev/marino/parser"
 )
 
-// opinion is what marino makes of a respelled statement, in offsets of that text.
-type opinion struct {
+// verdict is what marino makes of a simplified statement, in offsets of that text.
+type verdict struct {
 	accepts  bool
 	errorAt  int
 	tablesAt []int
 }
 
-// An opinion depends on the respelled text alone, which has no literals and few names, so many statements share one.
-var opinions struct {
+// A verdict depends on the simplified text alone, which has no literals and few names, so many statements share one.
+var verdicts struct {
 	sync.Mutex
-	byText map[string]opinion
+	byText map[string]verdict
 	bytes  int
 }
 
@@ -29,41 +29,41 @@ const (
 
 var parsers = sync.Pool{New: func() any { return parser.New() }}
 
-func secondOpinion(plain string) opinion {
+func parseWithMarino(plain string) verdict {
 	if len(plain) > longestKept { // a parser, too, holds on to its last text
-		return consult(parser.New(), plain)
+		return runMarino(parser.New(), plain)
 	}
-	opinions.Lock()
-	known, found := opinions.byText[plain]
-	opinions.Unlock()
+	verdicts.Lock()
+	known, found := verdicts.byText[plain]
+	verdicts.Unlock()
 	if found {
 		return known
 	}
 	marino := parsers.Get().(*parser.Parser)
-	fresh := consult(marino, plain)
+	fresh := runMarino(marino, plain)
 	parsers.Put(marino)
 
-	opinions.Lock()
-	defer opinions.Unlock()
-	if opinions.byText == nil || opinions.bytes > mostBytesKept {
-		opinions.byText, opinions.bytes = map[string]opinion{}, 0
+	verdicts.Lock()
+	defer verdicts.Unlock()
+	if verdicts.byText == nil || verdicts.bytes > mostBytesKept {
+		verdicts.byText, verdicts.bytes = map[string]verdict{}, 0
 	}
-	opinions.byText[plain], opinions.bytes = fresh, opinions.bytes+len(plain)
+	verdicts.byText[plain], verdicts.bytes = fresh, verdicts.bytes+len(plain)
 	return fresh
 }
 
-func consult(marino *parser.Parser, plain string) opinion {
+func runMarino(marino *parser.Parser, plain string) verdict {
 	statements, _, err := marino.ParseSQL(plain)
 	if err != nil || len(statements) != 1 {
-		return opinion{errorAt: errorOffset(plain, err)}
+		return verdict{errorAt: errorOffset(plain, err)}
 	}
-	o := opinion{accepts: true}
+	o := verdict{accepts: true}
 	statements[0].Accept(&o)
 	return o
 }
 
 // Enter implements ast.Visitor. Marino records a position for the names in FROM clauses only.
-func (o *opinion) Enter(node ast.Node) (ast.Node, bool) {
+func (o *verdict) Enter(node ast.Node) (ast.Node, bool) {
 	if table, ok := node.(*ast.TableName); ok && table.OriginTextPosition() > 0 {
 		o.tablesAt = append(o.tablesAt, table.OriginTextPosition())
 	}
@@ -71,7 +71,7 @@ func (o *opinion) Enter(node ast.Node) (ast.Node, bool) {
 }
 
 // Leave implements ast.Visitor.
-func (*opinion) Leave(node ast.Node) (ast.Node, bool) { return node, true }
+func (*verdict) Leave(node ast.Node) (ast.Node, bool) { return node, true }
 
 // errorOffset recovers a position from marino's message, which quotes the text from there on.
 func errorOffset(plain string, err error) int {

@@ -1,4 +1,4 @@
-package mysql
+package grammar
 
 import (
 	"slices"
@@ -12,30 +12,30 @@ import (
 // routineHeader reads from a routine's parameters to its body. It returns where the body starts, and where the
 // word after SQL SECURITY is, if anywhere.
 func (r *reader) routineHeader(open int) (body, security int) {
-	if !r.at(open).Is("(") {
+	if !r.At(open).Is("(") {
 		return r.unexpected(open), 0
 	}
-	end := r.at(open).mate
-	if r.find(open+1, end, "default") < end {
+	end := r.Closer(open)
+	if r.Find(open+1, end, "default") < end {
 		return r.unreadable("a parameter has a default"), 0
 	}
-	for i := open + 1; i < end; i = r.find(i, end, ",") + 1 {
-		r.declare(r.skipAny(i, "in", "out", "inout"))
+	for i := open + 1; i < end; i = r.Find(i, end, ",") + 1 {
+		r.declare(r.SkipAny(i, "in", "out", "inout"))
 	}
 	i := end + 1
-	if r.at(i).Is("returns") {
+	if r.At(i).Is("returns") {
 		i = r.dataType(i + 1)
 	}
-	for !r.at(i + 1).Is(":") {
-		switch t := r.at(i); {
+	for !r.At(i + 1).Is(":") {
+		switch t := r.At(i); {
 		case t.Is("deterministic"):
 			i++
-		case r.are(i, "not", "deterministic"), t.IsAny("language", "contains", "no") && r.at(i+1).Is("sql"),
-			t.Is("comment") && r.at(i+1).Class == sqltext.String:
+		case r.SeesAt(i, "not", "deterministic"), t.IsAny("language", "contains", "no") && r.At(i+1).Is("sql"),
+			t.Is("comment") && r.At(i+1).Class == sqltext.String:
 			i += 2
-		case t.IsAny("reads", "modifies") && r.are(i+1, "sql", "data"):
+		case t.IsAny("reads", "modifies") && r.SeesAt(i+1, "sql", "data"):
 			i += 3
-		case r.are(i, "sql", "security") && security == 0:
+		case r.SeesAt(i, "sql", "security") && security == 0:
 			security, i = i+2, i+3
 		case t.Is("language"):
 			return r.unreadable("it is not written in SQL"), security
@@ -48,19 +48,19 @@ func (r *reader) routineHeader(open int) (body, security int) {
 
 // dataType passes a type, with its length and character set.
 func (r *reader) dataType(i int) int {
-	if r.at(i).Class != sqltext.Word {
+	if r.At(i).Class != sqltext.Word {
 		return r.unexpected(i)
 	}
-	for i++; !r.at(i + 1).Is(":"); {
-		switch t := r.at(i); {
+	for i++; !r.At(i + 1).Is(":"); {
+		switch t := r.At(i); {
 		case t.Is("("):
-			for _, inner := range r.tokens[i+1 : t.mate] {
+			for _, inner := range r.Tokens[i+1 : r.Closer(i)] {
 				if inner.Class != sqltext.Number && inner.Class != sqltext.String && !inner.Is(",") {
 					return r.unexpected(i)
 				}
 			}
-			i = t.mate + 1
-		case t.IsAny("character", "char") && r.at(i+1).Is("set"):
+			i = r.Closer(i) + 1
+		case t.IsAny("character", "char") && r.At(i+1).Is("set"):
 			i += 3
 		case t.IsAny("charset", "collate", "srid"):
 			i += 2
@@ -76,9 +76,9 @@ func (r *reader) dataType(i int) int {
 
 // triggerHeader returns where the body of a CREATE TRIGGER starts.
 func (r *reader) triggerHeader() int {
-	for i := range r.tokens {
-		if r.are(i, "for", "each", "row") {
-			if r.at(i+3).IsAny("follows", "precedes") && !r.at(i+4).Is(":") {
+	for i := range r.Tokens {
+		if r.SeesAt(i, "for", "each", "row") {
+			if r.At(i+3).IsAny("follows", "precedes") && !r.At(i+4).Is(":") {
 				return i + 5
 			}
 			return i + 3
@@ -90,7 +90,7 @@ func (r *reader) triggerHeader() int {
 // body reads the one statement, simple or compound, that is all of a routine or trigger from i on.
 func (r *reader) body(i int) {
 	r.stored = true
-	if i = r.step(i, 0); r.skipAny(i, ";") < len(r.tokens) {
+	if i = r.step(i, 0); r.SkipAny(i, ";") < len(r.Tokens) {
 		r.unexpected(i)
 	}
 }
@@ -104,14 +104,14 @@ func (r *reader) unreadable(why string) int { return r.fail(unreadableError(why)
 
 // steps reads statements up to one of the words that go on with the construct around them.
 func (r *reader) steps(i, depth int) int {
-	for i < len(r.tokens) && (!r.at(i).IsAny("end", "else", "elseif", "when", "until") || r.at(i+1).Is(":")) {
+	for i < len(r.Tokens) && (!r.At(i).IsAny("end", "else", "elseif", "when", "until") || r.At(i+1).Is(":")) {
 		i = r.expect(r.step(i, depth+1), ";")
 	}
 	return i
 }
 
 func (r *reader) expect(i int, texts ...string) int {
-	if !r.are(i, texts...) {
+	if !r.SeesAt(i, texts...) {
 		return r.unexpected(i)
 	}
 	return i + len(texts)
@@ -122,14 +122,14 @@ func (r *reader) step(i, depth int) int {
 	if depth > sqltext.ClientLimits.Depth {
 		return r.fail(fault.New(fault.Refused, "the SQL is nested more than %d deep", sqltext.ClientLimits.Depth))
 	}
-	labelled := r.at(i).isName() && r.at(i+1).Is(":")
+	labelled := r.At(i).isName() && r.At(i+1).Is(":")
 	if labelled {
 		i += 2
 	}
 	outer := len(r.locals)
-	switch t := r.at(i); {
+	switch t := r.At(i); {
 	case t.Is("begin"):
-		i = r.expect(r.steps(r.skipAny(i+1, "not", "atomic"), depth), "end")
+		i = r.expect(r.steps(r.SkipAny(i+1, "not", "atomic"), depth), "end")
 	case t.IsAny("if", "case"):
 		i = r.branches(i, depth)
 	case t.Is("loop"):
@@ -138,18 +138,18 @@ func (r *reader) step(i, depth int) int {
 		i = r.expect(r.steps(r.condition(i+1, "do")+1, depth), "end", "while")
 	case t.Is("repeat"):
 		i = r.expect(r.condition(r.expect(r.steps(i+1, depth), "until"), "end"), "end", "repeat")
-	case t.Is("for") && r.at(i+2).Is("in"):
+	case t.Is("for") && r.At(i+2).Is("in"):
 		r.declare(i + 1)
-		i = r.expect(r.steps(r.condition(r.skipAny(i+3, "reverse"), "do")+1, depth), "end", "for")
-	case t.Is("declare") && r.are(i+2, "handler", "for"):
+		i = r.expect(r.steps(r.condition(r.SkipAny(i+3, "reverse"), "do")+1, depth), "end", "for")
+	case t.Is("declare") && r.SeesAt(i+2, "handler", "for"):
 		return r.step(r.handlerConditions(i+4), depth+1)
 	default:
-		end := r.find(i, len(r.tokens), ";")
+		end := r.Find(i, len(r.Tokens), ";")
 		r.simpleStep(i, end)
 		return end
 	}
 	r.locals = r.locals[:outer]
-	if labelled && r.at(i).isName() {
+	if labelled && r.At(i).isName() {
 		i++
 	}
 	return i
@@ -158,16 +158,16 @@ func (r *reader) step(i, depth int) int {
 // branches reads IF or CASE.
 func (r *reader) branches(i, depth int) int {
 	construct, branch := "if", "elseif"
-	if r.at(i).Is("case") {
+	if r.At(i).Is("case") {
 		construct, branch = "case", "when"
-		if i++; !r.at(i).Is("when") {
+		if i++; !r.At(i).Is("when") {
 			i = r.condition(i, "when")
 		}
 	}
-	for more := true; more; more = r.at(i).Is(branch) {
+	for more := true; more; more = r.At(i).Is(branch) {
 		i = r.steps(r.condition(i+1, "then")+1, depth)
 	}
-	if r.at(i).Is("else") {
+	if r.At(i).Is("else") {
 		i = r.steps(i+1, depth)
 	}
 	return r.expect(i, "end", construct)
@@ -175,8 +175,8 @@ func (r *reader) branches(i, depth int) int {
 
 // condition reads an expression, and returns the index of the word that ends it.
 func (r *reader) condition(first int, until string) int {
-	for i, cases := first, 0; i < len(r.tokens); i = r.after(i) {
-		switch t := r.at(i); {
+	for i, cases := first, 0; i < len(r.Tokens); i = r.After(i) {
+		switch t := r.At(i); {
 		case t.Is(until) && cases == 0:
 			r.expressions(first, i)
 			return i
@@ -185,9 +185,9 @@ func (r *reader) condition(first int, until string) int {
 		case t.Is("end") && cases > 0:
 			cases--
 		case t.Class == sqltext.Number && strings.HasSuffix(t.Text, ".."): // the range of MariaDB's FOR
-			r.respell(i, i+1, "1,")
-		case r.are(i, ".", "."):
-			r.respell(i, i+2, ",")
+			r.replace(i, i+1, "1,")
+		case r.SeesAt(i, ".", "."):
+			r.replace(i, i+2, ",")
 		}
 	}
 	return r.unexpected(first)
@@ -196,34 +196,34 @@ func (r *reader) condition(first int, until string) int {
 func (r *reader) handlerConditions(i int) int {
 	for ; ; i++ {
 		switch {
-		case r.at(i).Is("sqlstate"):
-			i = r.skipAny(i+1, "value")
-		case r.at(i).Is("not"):
+		case r.At(i).Is("sqlstate"):
+			i = r.SkipAny(i+1, "value")
+		case r.At(i).Is("not"):
 			i++
 		}
-		if i++; !r.at(i).Is(",") {
+		if i++; !r.At(i).Is(",") {
 			return i
 		}
 	}
 }
 
-func (r *reader) declare(i int) { r.locals = append(r.locals, strings.ToLower(r.at(i).Name())) }
+func (r *reader) declare(i int) { r.locals = append(r.locals, strings.ToLower(r.At(i).Name())) }
 
 func (r *reader) simpleStep(i, end int) {
-	switch t := r.at(i); {
+	switch t := r.At(i); {
 	case t.startsData():
 		r.data(i, end)
 	case t.IsAny("return", "do"):
 		r.expressions(i+1, end)
 	case t.Is("set"):
 		r.assignments(i+1, end)
-	case t.Is("declare") && r.at(i+2).Is("cursor"):
-		r.data(r.find(i, end, "for")+1, end)
+	case t.Is("declare") && r.At(i+2).Is("cursor"):
+		r.data(r.Find(i, end, "for")+1, end)
 	case t.Is("declare"):
-		if value := r.find(i, end, "default"); value < end {
+		if value := r.Find(i, end, "default"); value < end {
 			r.expressions(value+1, end)
 		}
-		for n, more := i+1, !r.at(i+2).Is("condition"); more; n, more = n+2, r.at(n+1).Is(",") {
+		for n, more := i+1, !r.At(i+2).Is("condition"); more; n, more = n+2, r.At(n+1).Is(",") {
 			r.declare(n)
 		}
 	case t.Is("call"):
@@ -232,9 +232,9 @@ func (r *reader) simpleStep(i, end int) {
 		r.stepArguments(next, end)
 	case t.Is("open"):
 		r.stepArguments(i+2, end)
-	case t.IsAny("close", "fetch", "leave", "iterate", "signal", "resignal", "get", "commit", "rollback", "savepoint", "release"),
-		r.are(i, "start", "transaction"):
-		r.walk(r.find(i, end, "set", "into", "diagnostics")+1, end, cteScope{}, inExpression)
+	case t.IsAny("close", "fetch", "leave", "iterate", "signal", "resignal", "get"),
+		t.IsAny("commit", "rollback", "savepoint", "release"), r.SeesAt(i, "start", "transaction"):
+		r.walk(r.Find(i, end, "set", "into", "diagnostics")+1, end, cteScope{}, inExpression)
 	case t.IsAny("prepare", "execute", "deallocate"):
 		r.unreadable("it runs dynamic SQL")
 	case isStatementWord(t), t.IsAny("show", "explain", "describe", "desc", "analyze"):
@@ -246,8 +246,8 @@ func (r *reader) simpleStep(i, end int) {
 
 func (r *reader) stepArguments(open, end int) {
 	switch {
-	case open == end, r.are(open, "(", ")") && open+2 == end:
-	case r.at(open).Is("(") && r.after(open) == end:
+	case open == end, r.SeesAt(open, "(", ")") && open+2 == end:
+	case r.At(open).Is("(") && r.After(open) == end:
 		r.expressions(open+1, end-1)
 	default:
 		r.unexpected(open)
@@ -258,7 +258,7 @@ func (r *reader) stepArguments(open, end int) {
 func (r *reader) assignments(i, end int) {
 	for i < end && r.err == nil {
 		last, equals, next := r.assignment(i, end)
-		target := r.at(i)
+		target := r.At(i)
 		name := strings.ToLower(target.Name())
 		isLocal := target.isName() && slices.Contains(r.locals, name)
 		switch {
@@ -266,7 +266,7 @@ func (r *reader) assignments(i, end int) {
 			r.unreadable("it changes the session's settings")
 		case target.Class == sqltext.Variable && !strings.HasPrefix(target.Text, "@@"):
 			r.variable(i)
-		case isLocal && last == i, (isLocal || name == "new") && last == i+2 && r.at(i+1).Is("."):
+		case isLocal && last == i, (isLocal || name == "new") && last == i+2 && r.At(i+1).Is("."):
 		default:
 			r.unreadable("it changes the session's settings")
 		}

@@ -1,4 +1,4 @@
-package mysql
+package grammar
 
 import (
 	"slices"
@@ -9,7 +9,7 @@ import (
 )
 
 // syntaxUnder is the lexer for an sql_mode. Sessions pin one with neither of the two settings that matter.
-func syntaxUnder(mode sqlMode) *sqltext.Syntax {
+func syntaxUnder(mode Mode) *sqltext.Syntax {
 	syntax := &sqltext.Syntax{
 		NameQuotes: "`", StringQuotes: `'"`, Backslashes: !mode.has("NO_BACKSLASH_ESCAPES"),
 		HashComments: true, LineEnds: "\n", Variables: "?@",
@@ -21,22 +21,21 @@ func syntaxUnder(mode sqlMode) *sqltext.Syntax {
 	return syntax
 }
 
-// sqlMode is a value of the sql_mode setting, as the server prints it.
-type sqlMode string
+// Mode is a value of the sql_mode setting, as the server prints it.
+type Mode string
 
-func (m sqlMode) has(part string) bool { return slices.Contains(strings.Split(string(m), ","), part) }
+func (m Mode) has(part string) bool { return slices.Contains(strings.Split(string(m), ","), part) }
 
 // token is a token as the server's lexer cuts it.
 type token struct {
 	sqltext.Token
 	key   string // a symbol, or a word in lower case; empty for one that touches a dot, which makes it a name
 	table bool   // it starts the name of a table or CTE
-	mate  int    // the index of an opening parenthesis's closing one
 	plain string // what the grammar is shown in its place, when not empty
 }
 
 // Is takes a keyword in lower case, or a symbol.
-func (t *token) Is(text string) bool { return t.key == text }
+func (t token) Is(text string) bool { return t.key == text }
 
 func (t *token) IsAny(texts ...string) bool {
 	for _, text := range texts {
@@ -49,7 +48,7 @@ func (t *token) IsAny(texts ...string) bool {
 
 func (t *token) isName() bool { return t.Class == sqltext.Word || t.Class == sqltext.Quoted }
 
-// lex cuts a text as the server will, and refuses the spellings on which servers and versions disagree.
+// lex cuts a text as the server will, and refuses the forms on which servers and versions disagree.
 func lex(syntax *sqltext.Syntax, text string) ([]token, error) {
 	scanned, err := syntax.Scan(text, sqltext.DefinitionLimits)
 	if err != nil {
@@ -68,7 +67,8 @@ func lex(syntax *sqltext.Syntax, text string) ([]token, error) {
 			i++
 		}
 		if scanned[i].End != end {
-			return nil, sqltext.SyntaxError(text, next.Start, "this needs a space after a number, or backticks around a name")
+			return nil, sqltext.SyntaxError(text, next.Start,
+				"this needs a space after a number, or backticks around a name")
 		}
 		next.End, next.Text = end, text[next.Start:end]
 		if next.Class == sqltext.Symbol || next.Class == sqltext.Word && !touchesDot(text, next.Span, tokens) {
@@ -78,8 +78,9 @@ func lex(syntax *sqltext.Syntax, text string) ([]token, error) {
 		case next.Is("("):
 			open = append(open, len(tokens))
 		case next.Is(")") && len(open) > 0:
-			tokens[open[len(open)-1]].mate, open = len(tokens), open[:len(open)-1]
-		case next.Class == sqltext.Marker, next.Class == sqltext.Symbol && !strings.Contains(",.;:=<>!+-*/%^&|~{}", next.Text):
+			open = open[:len(open)-1]
+		case next.Class == sqltext.Marker,
+			next.Class == sqltext.Symbol && !strings.Contains(",.;:=<>!+-*/%^&|~{}", next.Text):
 			return nil, sqltext.SyntaxError(text, next.Start, "syntax error")
 		}
 		tokens = append(tokens, next)
@@ -102,7 +103,8 @@ func lowerASCII(text string) string {
 
 func touchesDot(text string, word sqltext.Span, before []token) bool {
 	last := len(before) - 1
-	return byteAt(text, word.End) == '.' && isNameByte(byteAt(text, word.End+1)) || last >= 0 && before[last].Is(".") && before[last].End == word.Start
+	afterDot := last >= 0 && before[last].Is(".") && before[last].End == word.Start
+	return afterDot || byteAt(text, word.End) == '.' && isNameByte(byteAt(text, word.End+1))
 }
 
 // extent finds where the server ends a token that the shared scanner may have cut short. The end is negative
@@ -153,7 +155,8 @@ func numberExtent(text string, start int) (sqltext.Class, int) {
 		end = skipWhile(text, end, isNameByte)
 		word := text[start:end]
 		isHex := strings.HasPrefix(word, "0x") && strings.Trim(word[2:], "0123456789abcdefABCDEF") == ""
-		if isBits := strings.HasPrefix(word, "0b") && strings.Trim(word[2:], "01") == ""; !isHex && !isBits || len(word) == 2 {
+		isBits := strings.HasPrefix(word, "0b") && strings.Trim(word[2:], "01") == ""
+		if !isHex && !isBits || len(word) == 2 {
 			return sqltext.Word, end
 		}
 	}
@@ -177,10 +180,12 @@ func checkComments(gap string) error {
 		comment, gap, _ = strings.Cut(gap[2:], "*/")
 		comment = strings.ToLower(comment)
 		if strings.HasPrefix(comment, "!") || strings.HasPrefix(comment, "m!") {
-			return fault.New(fault.Refused, "executable comments are not allowed").WithHint("Write the SQL outside the comment.")
+			return fault.New(fault.Refused, "executable comments are not allowed").
+				WithHint("Write the SQL outside the comment.")
 		}
 		if strings.HasPrefix(comment, "+") && !isPlannerHint(comment) {
-			return fault.New(fault.Refused, "optimizer hints cannot change settings or limits, or hold strings").WithHint("Remove the hint.")
+			return fault.New(fault.Refused, "optimizer hints cannot change settings or limits, or hold strings").
+				WithHint("Remove the hint.")
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/mysql/grammar"
 	"drawbridge/backend/engine/sqltext"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/policy"
@@ -38,14 +39,15 @@ func statementCases(t testing.TB) (cases []statementCase) {
 }
 
 func offline(mariaDB bool) *dialect {
-	d := &dialect{syntax: syntaxUnder("")}
+	d := &dialect{}
 	d.server.Store(&server{version: "1", mariaDB: mariaDB})
 	return d
 }
 
 func TestParse(t *testing.T) {
 	kinds := map[engine.StatementKind]string{
-		engine.OtherStatement: "other", engine.ExplainStatement: "explain", engine.WriteStatement: "write", engine.ShowStatement: "show",
+		engine.OtherStatement: "other", engine.ExplainStatement: "explain", engine.WriteStatement: "write",
+		engine.ShowStatement: "show",
 	}
 	for _, c := range statementCases(t) {
 		statement, err := offline(c.server == "mariadb").Parse(c.sql)
@@ -77,7 +79,8 @@ func TestReadsOnTheServer(t *testing.T) {
 	views := 0
 	for i, c := range statementCases(t) {
 		statement, err := f.Parse(c.sql)
-		if err != nil || statement.Kind != engine.ReadStatement || c.server != "" && (c.server == "mariadb") != f.isMariaDB() || c.want == "nextval()" {
+		if err != nil || statement.Kind != engine.ReadStatement ||
+			c.server != "" && (c.server == "mariadb") != f.isMariaDB() || c.want == "nextval()" {
 			continue
 		}
 		s := f.read()
@@ -104,20 +107,22 @@ func TestReadsOnTheServer(t *testing.T) {
 func TestNoCallPassesForSyntax(t *testing.T) {
 	f := newFixture(t, "")
 	s := f.read()
-	for word := range strings.FieldsSeq(syntaxWords) {
-		answers, err := s.ask(t.Context(), originQuestion(word, tight), originQuestion(word, spaced))
+	for word := range strings.FieldsSeq(grammar.SyntaxWords) {
+		answers, err := s.ask(t.Context(), originQuestion(word, grammar.Tight), originQuestion(word, grammar.Spaced))
 		must(t, err)
 		if loadOrigin("", answers[0]).origin != native || loadOrigin("", answers[1]).origin != native {
 			t.Errorf("%s can name a function", word)
 		}
 	}
-	statement, err := f.Parse("SELECT cube(1), rollup(2), of(3), escape(4), over(), against(1 IN (f())), json_value(returning + g(), '$')")
+	statement, err := f.Parse("SELECT cube(1), rollup(2), of(3), escape(4), over()," +
+		" against(1 IN (f())), json_value(returning + g(), '$')")
 	must(t, err)
 	same(t, summary(statement.Names), "cube() rollup() of() escape() over() against() f() json_value() g()")
 }
 
 func TestPlaces(t *testing.T) {
-	const sql = "SELECT 'é😀' FROM `x y` . `a``b` AS p USE INDEX (i) FORCE KEY FOR JOIN (j), b, c PARTITION (p0) WHERE 1 IN (TABLE /**/ d)"
+	const sql = "SELECT 'é😀' FROM `x y` . `a``b` AS p USE INDEX (i) FORCE KEY FOR JOIN (j), b, c PARTITION (p0)" +
+		" WHERE 1 IN (TABLE /**/ d)"
 	statement, err := offline(false).Parse(sql)
 	must(t, err)
 	var got []string
@@ -129,7 +134,8 @@ func TestPlaces(t *testing.T) {
 	}
 	same(t, got, []string{
 		fmt.Sprint("x y.a`b|`x y` . `a``b`|p|", engine.Aliased), "USE INDEX (i)", "FORCE KEY FOR JOIN (j)",
-		fmt.Sprint("b|b||", engine.Bare), fmt.Sprint("c|c||", engine.Fixed), fmt.Sprint("d|TABLE /**/ d||", engine.TableCommand),
+		fmt.Sprint("b|b||", engine.Bare), fmt.Sprint("c|c||", engine.Fixed),
+		fmt.Sprint("d|TABLE /**/ d||", engine.TableCommand),
 	})
 }
 
@@ -141,13 +147,15 @@ func TestSyntaxErrorsHaveAPosition(t *testing.T) {
 }
 
 func TestShapesThatBacktrackAreRefused(t *testing.T) {
-	for _, shape := range [][2]string{{"((SELECT ", ") UNION SELECT 1)"}, {"INTERVAL(", ", 1)"}, {"INTERVAL ", " DAY"}} {
+	for _, shape := range [][2]string{{"((SELECT ", ") UNION SELECT 1)"}, {"INTERVAL(", ", 1)"},
+		{"INTERVAL ", " DAY"}} {
 		_, err := offline(false).Parse("SELECT " + strings.Repeat(shape[0], 70) + "1" + strings.Repeat(shape[1], 70))
 		if !fault.Is(err, fault.Refused) {
 			t.Errorf("%v: got %v", shape, err)
 		}
 	}
-	_, err := offline(false).Parse("SELECT " + strings.Repeat("(", 500) + "1" + strings.Repeat(" + INTERVAL 1 DAY)", 500) + strings.Repeat(" + 1", 20_000))
+	_, err := offline(false).Parse("SELECT " + strings.Repeat("(", 500) + "1" +
+		strings.Repeat(" + INTERVAL 1 DAY)", 500) + strings.Repeat(" + 1", 20_000))
 	must(t, err)
 }
 
@@ -185,7 +193,8 @@ func (g *generator) query(depth int) string {
 	case 2:
 		return with + "(" + g.query(depth-1) + ")"
 	case 3:
-		return with + g.pick(g.block(0)+" UNION "+g.block(0), "("+g.query(depth-1)+" LIMIT 9)") + " ORDER BY (" + g.block(0) + " LIMIT 1) + id LIMIT 5"
+		return with + g.pick(g.block(0)+" UNION "+g.block(0), "("+g.query(depth-1)+" LIMIT 9)") + " ORDER BY (" +
+			g.block(0) + " LIMIT 1) + id LIMIT 5"
 	}
 	return with + g.block(depth)
 }
@@ -232,7 +241,8 @@ func TestEveryTableInThePlanIsNamed(t *testing.T) {
 			continue
 		}
 		var plan engine.Strings
-		if err := s.Query(t.Context(), engine.Query{SQL: sql, Explain: engine.DiscreetPlan}, &plan); fault.Is(err, fault.Unavailable) {
+		err := s.Query(t.Context(), engine.Query{SQL: sql, Explain: engine.DiscreetPlan}, &plan)
+		if fault.Is(err, fault.Unavailable) {
 			t.Fatalf("%s\nthe server is gone", sql)
 		} else if err != nil {
 			continue
@@ -244,7 +254,8 @@ func TestEveryTableInThePlanIsNamed(t *testing.T) {
 		for _, row := range plan.Rows {
 			alias := row[slices.Index(plan.Names, "table")]
 			isTable := strings.HasPrefix(alias, "t") && !strings.HasSuffix(alias, "d")
-			if isTable && !slices.ContainsFunc(statement.Relations, func(ref engine.RelationRef) bool { return ref.Alias == alias }) {
+			hasAlias := func(ref engine.RelationRef) bool { return ref.Alias == alias }
+			if isTable && !slices.ContainsFunc(statement.Relations, hasAlias) {
 				t.Errorf("%s\nthe plan reads %s", sql, alias)
 			}
 		}
@@ -263,10 +274,11 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
 		d := offline(true)
-		if _, err := d.syntax.Scan(sql, sqltext.ClientLimits); err != nil {
+		if _, err := grammar.Syntax.Scan(sql, sqltext.ClientLimits); err != nil {
 			return
 		}
-		if created, err := d.Create(engine.CreateSpec{Object: policy.Object{Kind: policy.Procedure}, Body: sql}); err == nil && !containsFold(created.SQL, "invoker") {
+		created, err := d.Create(engine.CreateSpec{Object: policy.Object{Kind: policy.Procedure}, Body: sql})
+		if err == nil && !containsFold(created.SQL, "invoker") {
 			t.Errorf("%q does not say whose rights it has", created.SQL)
 		}
 		statement, err := d.Parse(sql)

@@ -1,4 +1,4 @@
-package mysql
+package grammar
 
 import (
 	"math/big"
@@ -10,19 +10,19 @@ import (
 // This file refuses the shapes of query that crash MariaDB 10.11, or make it allocate without end.
 
 func (r *reader) crashes(shape, hint string, args ...any) {
-	if r.server.mariaDB {
+	if r.server.MariaDB {
 		r.fail(fault.New(fault.Refused, "%s can crash MariaDB", shape).WithHint(hint, args...))
 	}
 }
 
 // checkSecondOrder judges the ORDER BY that follows a query in parentheses.
 func (r *reader) checkSecondOrder(open, order, end int) {
-	for r.at(open+1).Is("(") && r.after(open+1) == r.at(open).mate {
+	for r.At(open+1).Is("(") && r.After(open+1) == r.Closer(open) {
 		open++
 	}
-	closing := r.at(open).mate
-	if r.at(open).Is("(") && r.find(open+1, closing, "order", "limit", "offset", "fetch") < closing &&
-		slices.ContainsFunc(r.tokens[order:end], func(t token) bool { return t.IsAny("select", "values") }) {
+	closing := r.Closer(open)
+	if r.At(open).Is("(") && r.Find(open+1, closing, "order", "limit", "offset", "fetch") < closing &&
+		slices.ContainsFunc(r.Tokens[order:end], func(t token) bool { return t.IsAny("select", "values") }) {
 		r.crashes("a subquery in the ORDER BY of a query in parentheses that has its own ORDER BY or LIMIT",
 			"Write SELECT * FROM (...) AS t ORDER BY ... instead.")
 	}
@@ -37,24 +37,25 @@ type unions struct {
 // enterUnion takes in the query from i to end, if it is one.
 func (r *reader) enterUnion(i, end int, outer unions) unions {
 	inner := outer
-	for ; i < end; i = r.after(i) {
-		if r.at(i).IsAny("union", "except", "intersect") {
-			inner = unions{outer.depth + 1, inner != outer && inner.all || r.at(i+1).Is("all"), outer.all || outer.underAll}
+	for ; i < end; i = r.After(i) {
+		if r.At(i).IsAny("union", "except", "intersect") {
+			all := inner != outer && inner.all || r.At(i+1).Is("all")
+			inner = unions{outer.depth + 1, all, outer.all || outer.underAll}
 		}
 	}
 	return inner
 }
 
-// mention is a bare name in a FROM clause of a statement that has CTEs.
-type mention struct {
+// reference is a bare name in a FROM clause of a statement that has CTEs.
+type reference struct {
 	name   string
 	means  *cte // nil for a table
 	within *cte // nil in the main query
 	unions unions
 }
 
-func (r *reader) noteMention(name string, means *cte, where cteScope) {
-	r.mentions = append(r.mentions, mention{name, means, where.within, where.unions})
+func (r *reader) noteReference(name string, means *cte, where cteScope) {
+	r.references = append(r.references, reference{name, means, where.within, where.unions})
 	if means == nil || where.within == nil {
 		return
 	}
@@ -63,42 +64,44 @@ func (r *reader) noteMention(name string, means *cte, where cteScope) {
 	}
 }
 
-// checkCircles judges the CTEs of the statement that was just read. MariaDB copies a CTE's body for each reading
+// checkCycles judges the CTEs of the statement that was just read. MariaDB copies a CTE's body for each reading
 // after the first, and so goes round for ever where CTEs lead back to each other in a way that it did not foresee.
-func (r *reader) checkCircles() {
-	ctes, mentions := r.ctes, r.mentions
-	r.ctes, r.mentions = nil, nil
-	if len(ctes) == 0 || !r.server.mariaDB || r.err != nil {
+func (r *reader) checkCycles() {
+	ctes, references := r.ctes, r.references
+	r.ctes, r.references = nil, nil
+	if len(ctes) == 0 || !r.server.MariaDB || r.err != nil {
 		return
 	}
 	for _, c := range ctes {
 		if c.parent != nil {
-			c.parent.addLead(c)
+			c.parent.addEdge(c)
 		}
 	}
-	for _, m := range mentions {
+	for _, m := range references {
 		if m.means == nil {
 			continue
 		}
 		if m.means.readers = append(m.means.readers, m.within); m.within != nil {
-			m.within.addLead(m.means)
+			m.within.addEdge(m.means)
 		}
 	}
-	followLeads(ctes)
-	if slices.ContainsFunc(mentions, mention.recursesTooDeep) {
-		r.crashes("recursion from an inner UNION or an inner WITH", "Write the CTE as one flat UNION, with no WITH or UNION around its reading of itself.")
+	closeTransitively(ctes)
+	if slices.ContainsFunc(references, reference.recursesTooDeep) {
+		r.crashes("recursion from an inner UNION or an inner WITH",
+			"Write the CTE as one flat UNION, with no WITH or UNION around its reading of itself.")
 	} else if n := slices.IndexFunc(ctes, func(c *cte) bool { return c.isEnteredElsewhere(ctes) }); n >= 0 {
 		r.crashes("a circle of recursive CTEs that reads one of them twice",
 			"Write it as one recursive CTE, or read %s and no other from outside the circle.", ctes[n].name)
-	} else if c := mistakenInCircle(ctes, mentions); c != nil {
-		r.crashes("a CTE that is named like something that it depends on, among CTEs that are read twice or not at all,",
+	} else if c := mistakenInCycle(ctes, references); c != nil {
+		r.crashes("a CTE that is named like something that it depends on,"+
+			" among CTEs that are read twice or not at all,",
 			"Rename the CTE %s, so that no table and no other CTE has its name.", c.name)
 	}
 }
 
-// mistakenInCircle finds a CTE that closes a circle by standing in for something else. MariaDB looks up the names
+// mistakenInCycle finds a CTE that closes a cycle by standing in for something else. MariaDB looks up the names
 // in a copy again, from where it is read.
-func mistakenInCircle(ctes []*cte, mentions []mention) *cte {
+func mistakenInCycle(ctes []*cte, references []reference) *cte {
 	standIns := map[string][]*cte{}
 	for _, c := range ctes {
 		if c.exposed {
@@ -107,36 +110,36 @@ func mistakenInCircle(ctes []*cte, mentions []mention) *cte {
 	}
 	type mistake struct{ within, standIn *cte }
 	var mistakes []mistake
-	seen := map[mention]bool{}
-	for _, m := range mentions {
+	seen := map[reference]bool{}
+	for _, m := range references {
 		if m.within == nil || seen[m] || m.means != nil && (m.means == m.within || m.means.parent == m.within) {
 			continue
 		}
 		seen[m] = true
 		for _, c := range standIns[m.name] {
 			if c != m.means && (c != m.within || c.parent != nil) {
-				m.within.addLead(c)
+				m.within.addEdge(c)
 				mistakes = append(mistakes, mistake{m.within, c})
 			}
 		}
 	}
-	followLeads(ctes)
+	closeTransitively(ctes)
 	var copied big.Int
 	for _, c := range ctes {
 		if c.uses() != 1 || c.overlooked { // an unused one is copied too
-			copied.SetBit(&copied, c.number, 1).Or(&copied, &c.leads)
+			copied.SetBit(&copied, c.number, 1).Or(&copied, &c.reachable)
 		}
 	}
 	for _, m := range mistakes {
-		if copied.Bit(m.within.number) == 1 && m.standIn.leadsTo(m.within) {
+		if copied.Bit(m.within.number) == 1 && m.standIn.reaches(m.within) {
 			return m.standIn
 		}
 	}
 	return nil
 }
 
-func (m mention) recursesTooDeep() bool {
-	if m.means == nil || m.within == nil || !m.means.leadsTo(m.within) {
+func (m reference) recursesTooDeep() bool {
+	if m.means == nil || m.within == nil || !m.means.reaches(m.within) {
 		return false
 	}
 	return m.within.parent == m.means || m.unions.depth > 1 && (m.unions.underAll || m.means != m.within)
@@ -154,25 +157,26 @@ func (c *cte) countReaders(chosen func(*cte) bool) (count int) {
 	return count
 }
 
-// isEnteredElsewhere reports whether the CTE is read twice in its circle, and is not the only way into it.
+// isEnteredElsewhere reports whether the CTE is read twice in its cycle, and is not the only way into it.
 func (c *cte) isEnteredElsewhere(ctes []*cte) bool {
-	inCircle := func(other *cte) bool { return other != nil && c.leadsTo(other) && other.leadsTo(c) }
-	inside := c.countReaders(inCircle)
+	inCycle := func(other *cte) bool { return other != nil && c.reaches(other) && other.reaches(c) }
+	inside := c.countReaders(inCycle)
 	return inside > 1 && slices.ContainsFunc(ctes, func(other *cte) bool {
-		return other != c && inCircle(other) && (inside == len(c.readers) || other.uses() == 0 || other.countReaders(inCircle) < len(other.readers))
+		return other != c && inCycle(other) &&
+			(inside == len(c.readers) || other.uses() == 0 || other.countReaders(inCycle) < len(other.readers))
 	})
 }
 
-func (c *cte) leadsTo(other *cte) bool { return c.leads.Bit(other.number) == 1 }
+func (c *cte) reaches(other *cte) bool { return c.reachable.Bit(other.number) == 1 }
 
-func (c *cte) addLead(to *cte) { c.leads.SetBit(&c.leads, to.number, 1) }
+func (c *cte) addEdge(to *cte) { c.reachable.SetBit(&c.reachable, to.number, 1) }
 
-// followLeads makes them transitive.
-func followLeads(ctes []*cte) {
+// closeTransitively lets each CTE reach all that those which it reaches do.
+func closeTransitively(ctes []*cte) {
 	for _, via := range ctes {
 		for _, c := range ctes {
-			if c.leadsTo(via) {
-				c.leads.Or(&c.leads, &via.leads)
+			if c.reaches(via) {
+				c.reachable.Or(&c.reachable, &via.reachable)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package mysql
+package grammar
 
 import (
 	"math/big"
@@ -6,7 +6,6 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
-	"drawbridge/backend/policy"
 )
 
 const maxCTEs = 1000
@@ -16,9 +15,9 @@ type cte struct {
 	body   int    // the index of its opening parenthesis
 	parent *cte   // the one whose body defines it
 
-	// The rest is for checkCircles.
+	// The rest is for checkCycles.
 	number     int     // among those of the statement
-	leads      big.Int // a bit for each that its body defines or reads
+	reachable  big.Int // a bit for each that its body defines or reads
 	readers    []*cte  // one for each reading; nil stands for the main query
 	overlooked bool    // the server may take a reading of it for a table's
 	exposed    bool    // it is in sight where one CTE reads another
@@ -35,7 +34,7 @@ type cteScope struct {
 }
 
 func (r *reader) foldCTE(name string) string {
-	if r.server.mariaDB || r.server.tableCase != policy.CaseExact {
+	if r.server.MariaDB || r.server.FoldsNames {
 		return lowerASCII(name)
 	}
 	return name
@@ -50,56 +49,57 @@ func (r *reader) findCTE(name engine.Name, ctes cteScope) int {
 	for n, c := range slices.Backward(ctes.all) {
 		if c.name == folded {
 			c.overlooked = c.overlooked || n < ctes.certain
-			r.noteMention(folded, c, ctes)
+			r.noteReference(folded, c, ctes)
 			return n
 		}
 	}
-	r.noteMention(folded, nil, ctes)
+	r.noteReference(folded, nil, ctes)
 	return -1
 }
 
 // startsWith tells a WITH clause from WITH ROLLUP and its kin.
 func (r *reader) startsWith(i int) bool {
-	return r.at(i).Is("with") && (r.at(i+1).Is("recursive") || r.at(i+1).isName() && r.at(i+2).IsAny("as", "("))
+	return r.At(i).Is("with") && (r.At(i+1).Is("recursive") || r.At(i+1).isName() && r.At(i+2).IsAny("as", "("))
 }
 
 // with reads a WITH clause. A CTE sees those before it; under RECURSIVE also itself, and on MariaDB those after.
 // Under a second WITH, both servers lose sight of the first in many shapes of query, and then read the table.
 func (r *reader) with(i int, outer cteScope) (int, cteScope) {
-	recursive := r.at(i + 1).Is("recursive")
+	recursive := r.At(i + 1).Is("recursive")
 	if recursive {
 		i++
 	}
 	inner := outer
 	inner.all, inner.certain = slices.Clip(outer.all), len(outer.all)
-	for more := true; more; more = r.at(i).Is(",") {
+	for more := true; more; more = r.At(i).Is(",") {
 		name := i + 1
-		if i = name + 1; r.at(i).Is("(") {
+		if i = name + 1; r.At(i).Is("(") {
 			i = r.columnList(i)
 		}
-		if !r.at(name).isName() || !r.are(i, "as", "(") {
+		if !r.At(name).isName() || !r.SeesAt(i, "as", "(") {
 			return r.unexpected(i), outer
 		}
-		r.respell(name, name+1, plainName)
-		c := &cte{name: r.foldCTE(r.at(name).Name()), body: i + 1, parent: outer.within, number: len(r.ctes)}
+		r.replace(name, name+1, plainName)
+		c := &cte{name: r.foldCTE(r.At(name).Name()), body: i + 1, parent: outer.within, number: len(r.ctes)}
 		inner.all, r.ctes = append(inner.all, c), append(r.ctes, c)
-		i = r.cycleClause(r.after(i + 1))
+		i = r.cycleClause(r.After(i + 1))
 	}
 	if len(r.ctes) > maxCTEs {
 		return r.fail(fault.New(fault.Refused, "the SQL has more than %d CTEs", maxCTEs)), outer
 	}
 	for n, c := range inner.all[len(outer.all):] {
 		seen := len(outer.all) + n
-		if recursive && r.server.mariaDB {
+		if recursive && r.server.MariaDB {
 			seen = len(inner.all)
 		} else if recursive {
 			seen++
 		}
-		body := cteScope{all: inner.all[:seen], certain: inner.certain, within: c, recursive: recursive || outer.recursive, unions: outer.unions}
-		r.walk(c.body+1, r.at(c.body).mate, body, inExpression)
+		body := cteScope{all: inner.all[:seen], certain: inner.certain, within: c, unions: outer.unions}
+		body.recursive = recursive || outer.recursive
+		r.walk(c.body+1, r.Closer(c.body), body, inExpression)
 	}
 	// MySQL forgets this clause when another leads the query in parentheses that follows it.
-	if r.at(i).Is("(") && r.at(r.skipAny(i, "(")).Is("with") {
+	if r.At(i).Is("(") && r.At(r.SkipAny(i, "(")).Is("with") {
 		inner.certain = len(inner.all)
 	}
 	return i, inner
@@ -107,16 +107,16 @@ func (r *reader) with(i int, outer cteScope) (int, cteScope) {
 
 // cycleClause passes MariaDB's CYCLE columns RESTRICT, if it stands at first.
 func (r *reader) cycleClause(first int) int {
-	if !r.at(first).Is("cycle") {
+	if !r.At(first).Is("cycle") {
 		return first
 	}
 	i := first + 1
-	for r.at(i).isName() && r.at(i+1).Is(",") {
+	for r.At(i).isName() && r.At(i+1).Is(",") {
 		i += 2
 	}
-	if !r.at(i + 1).Is("restrict") {
+	if !r.At(i + 1).Is("restrict") {
 		return r.unexpected(i)
 	}
-	r.respell(first, i+2, " ")
+	r.replace(first, i+2, " ")
 	return i + 2
 }
