@@ -38,6 +38,15 @@ func (s *session) named(ctx context.Context, name engine.Name, scope engine.Scop
 	if strings.HasPrefix(name.Object, "#") {
 		return &entity{}, nil
 	}
+	if name.Database != "" {
+		local, err := s.holds(ctx, tsql.Assumption{Claim: tsql.ThisDatabase, Name: name.Database})
+		if err != nil {
+			return nil, err
+		}
+		if !local {
+			return nil, engine.OtherDatabase()
+		}
+	}
 	for _, q := range candidates(name, scope) {
 		// A module reaches what its owner can, so a later schema counts only if the earlier surely lacks the name.
 		if found, err = ask(ctx, s, q, decodeEntity); err != nil || found.exists || found.unseen {

@@ -60,6 +60,8 @@ func TestResolve(t *testing.T) {
 
 	_, err := s.resolve(session, "SELECT * FROM master.dbo.staff")
 	fails(t, err, fault.Refused)
+	_, err = concrete(session).named(t.Context(), engine.Name{Database: "master", Object: "staff"}, nil)
+	fails(t, err, fault.Refused)
 	equal(t, len(must(s.resolve(session, "WITH Few AS (SELECT 1 AS n) SELECT * FROM few"))(t).Relations), 0)
 }
 

@@ -41,8 +41,7 @@ func (s *session) checkAssumptions(ctx context.Context, names *engine.Names) (*f
 			return nil, err
 		case holds:
 		case assumption.Claim == tsql.ThisDatabase:
-			return fault.New(fault.Refused, "a name in another database is never allowed").
-				WithHint("Write schema.name, or ask the operator to add that database as a connection."), nil
+			return engine.OtherDatabase(), nil
 		case assumption.Claim == tsql.NoFunction:
 			return fault.New(fault.Refused, "a call could be to a column's method or to a function").
 				WithHint("Give the table another alias."), nil

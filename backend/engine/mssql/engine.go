@@ -20,6 +20,18 @@ type database struct {
 	pool *engine.Pool[connection]
 }
 
+// The optional parts of the contract that this engine has.
+var (
+	_ engine.Writer         = (*database)(nil)
+	_ engine.Creator        = (*database)(nil)
+	_ engine.WriteCatalog   = (*session)(nil)
+	_ engine.Namer          = (*session)(nil)
+	_ engine.Surveyor       = (*session)(nil)
+	_ engine.AccountManager = (*session)(nil)
+	_ engine.GrantChecker   = (*session)(nil)
+	_ engine.Restorer       = transaction{}
+)
+
 // Open makes an engine without any I/O.
 func Open(config engine.Config) (engine.Engine, error) {
 	if wantsReplica(config) && config.Database == "" {

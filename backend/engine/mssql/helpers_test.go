@@ -100,3 +100,5 @@ func (s *server) relation(catalog engine.Catalog, name string) *engine.Relation 
 	s.t.Helper()
 	return must(s.resolve(catalog, "SELECT 1 FROM "+name))(s.t).Relations[0]
 }
+
+func concrete(s engine.Session) *session { return s.(*session) }

@@ -8,8 +8,6 @@ import (
 	"drawbridge/backend/policy"
 )
 
-var _ engine.Surveyor = (*session)(nil)
-
 // surveyScript gives four results, each row starting with its result's tag and an object's id.
 const surveyScript = `
 SELECT 'object', o.object_id, SCHEMA_NAME(o.schema_id), o.name, RTRIM(o.type), ` + folds + `

@@ -24,6 +24,16 @@ type database struct {
 	readers, writers *pool
 }
 
+// The optional parts of the contract that this engine has.
+var (
+	_ engine.Writer       = (*database)(nil)
+	_ engine.Creator      = (*database)(nil)
+	_ engine.WriteCatalog = (*session)(nil)
+	_ engine.Namer        = (*session)(nil)
+	_ engine.Surveyor     = (*session)(nil)
+	_ engine.Restorer     = (*transaction)(nil)
+)
+
 // Open makes an engine for the file at config.Database, which it never creates.
 func Open(config engine.Config) (engine.Engine, error) {
 	if config.Database == "" {

@@ -99,7 +99,7 @@ func (s *schema) uses(modules ...string) bool {
 func (s *schema) find(name string) *entry { return s.relations[fold(name)] }
 
 func (s *schema) lookup(name engine.Name) *entry {
-	if name.Schema != "" && fold(name.Schema) != mainSchema {
+	if name.Database != "" || name.Schema != "" && fold(name.Schema) != mainSchema {
 		return nil
 	}
 	return s.find(name.Object)

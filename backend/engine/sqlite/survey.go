@@ -7,8 +7,6 @@ import (
 	"drawbridge/backend/policy"
 )
 
-var _ engine.Surveyor = (*session)(nil)
-
 // Survey reads the same entries as Resolve, which are true in the session's transaction. It leaves out the columns of
 // views: to name them, SQLite expands every view beneath, once for each path to it.
 func (s *session) Survey(ctx context.Context, wanted func(schema string) bool) ([]*engine.Relation, error) {

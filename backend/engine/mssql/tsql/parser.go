@@ -175,7 +175,7 @@ func (p *parser) objectName(parts []string) engine.Name {
 		return engine.Name{Schema: parts[0], Object: parts[1]}
 	case 3:
 		p.assume(Assumption{Claim: ThisDatabase, Name: parts[0]})
-		return engine.Name{Schema: parts[1], Object: parts[2]}
+		return engine.Name{Database: parts[0], Schema: parts[1], Object: parts[2]}
 	}
 	p.refuse(fault.New(fault.Refused, "a name on another server is never allowed").
 		WithHint("Ask the operator to add that server as a connection."))
