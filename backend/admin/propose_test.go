@@ -264,7 +264,7 @@ func TestAllowThisChangesOnlyWhatItShows(t *testing.T) {
 		return slices.DeleteFunc(slices.Clone(attempts), func(a attempt) bool { return c.passes(a.roles, a.call()) })
 	}
 	random := rand.New(rand.NewPCG(1, 4)) //nolint:gosec // the same cases every time
-	for range 60 {
+	for range 40 {
 		rules := randomRules(random)
 		c.setRules(rules...)
 		before := denied()

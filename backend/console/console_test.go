@@ -47,7 +47,7 @@ func must[Value any](value Value, err error) Value {
 func TestSampleDataCanWriteNothing(t *testing.T) {
 	harmless := strings.Fields(`Approvals Build Check ClientConfig Clients Decide DeletedConnections Inspect
 		LockVault LogChart LogRecords LogTools Matches Overview ParseURL PlanUndo Preview Propose Review Rules
-		Scan ServerStatus StopServer TestClient TestConnection Tokens Tree Vault VerifyLog`)
+		Scan ServerStatus StopServer TestClient TestConnection Tokens Tree Vault VerifyLog Writes`)
 	console := New(storage.In(t.TempDir()), "test")
 	app := console.For(testUser{ctx: t.Context(), sample: true})
 	for method, call := range reflect.ValueOf(app).Methods() {

@@ -50,6 +50,9 @@ type LogRecord struct {
 	Duration   float64   `json:"duration"` // in milliseconds
 	Detail     string    `json:"detail"`
 	Undo       int64     `json:"undo"`
+	// Follows is the earlier record of the same call, and Followed says that there is a later one.
+	Follows  int64 `json:"follows"`
+	Followed bool  `json:"followed"`
 }
 
 // Reached is something that a statement reaches, with the rule that decides.
@@ -84,6 +87,7 @@ func logRecordOf(r audit.Record) LogRecord {
 		ID: r.ID, Time: r.Time, Client: r.Client, Identity: r.Identity, Role: r.Role, Connection: r.Connection,
 		Tool: r.Tool, SQL: shortened(r.SQL), Objects: each(r.Objects, reachedOf), Outcome: r.Outcome,
 		Rows: r.Rows, Duration: r.DurationMS, Detail: shortened(r.Detail), Undo: r.Undo,
+		Follows: r.Follows, Followed: r.FollowedBy != 0,
 	}
 }
 

@@ -8,25 +8,30 @@
   import Badge from '../ui/Badge.svelte';
   import Button from '../ui/Button.svelte';
   import ConnectionName from '../ui/ConnectionName.svelte';
-  import { Download, Settings, ShieldCheck } from '../ui/icons';
+  import { Download, Settings, ShieldCheck, Undo2 } from '../ui/icons';
   import Page from '../ui/Page.svelte';
   import Tabs from '../ui/Tabs.svelte';
   import { LogFilter } from './logs/filter.svelte';
   import LogView from './logs/LogView.svelte';
   import VerifyDialog from './logs/VerifyDialog.svelte';
+  import WritesDialog from './logs/WritesDialog.svelte';
 
   // No connection's name is a single space.
   const system = ' ';
   const deleted = watched(() => withStores(DeletedConnections));
+  // A removed connection whose name was taken again has a suffix after a colon.
   const tabs = $derived<[string, string][]>([
     ...workspace.connections.map(({ connection: { name } }): [string, string] => [name, name]),
-    ...(deleted.value ?? []).filter((name) => !workspace.find(name)).map((name): [string, string] => [name, name]),
+    ...(deleted.value ?? [])
+      .filter((name) => !workspace.find(name))
+      .map((name): [string, string] => [name, name.replace(/:.*/, '')]),
     [system, t('logs.system')],
   ]);
   let chosen = $state(workspace.current?.connection.name);
   const shown = $derived((tabs.find(([name]) => name === chosen) ?? tabs[0])?.[0] ?? system);
   const filter = new LogFilter(() => (shown === system ? '' : shown));
   let verifying = $state(false);
+  let listingWrites = $state(false);
   let exporting = $state(false);
 
   function choose(name: string) {
@@ -44,6 +49,12 @@
 <Page title={t('page.logs')}>
   {#snippet tools()}
     <span class="grow"></span>
+    <Button
+      label={t('writes.title')}
+      icon={Undo2}
+      disabled={!workspace.find(shown)}
+      onclick={() => (listingWrites = true)}
+    />
     <Button label={t('logs.verify')} icon={ShieldCheck} onclick={() => (verifying = true)} />
     <Button
       label={t('logs.export')}
@@ -71,3 +82,4 @@
   </Tabs>
 </Page>
 {#if verifying}<VerifyDialog onclose={() => (verifying = false)} />{/if}
+{#if listingWrites}<WritesDialog connection={shown} onclose={() => (listingWrites = false)} />{/if}

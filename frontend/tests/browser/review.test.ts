@@ -28,6 +28,15 @@ async function allowLastCall(text: RegExp) {
   await press(page, 'Allow this');
 }
 
+/** Makes the next call of a method wait, until the returned function fails it. */
+async function stall(method: string) {
+  await page.evaluate(`{
+    const api = window.go.console.API, real = api.${method};
+    api.${method} = () => new Promise((_, reject) => (window.failCall = () => (api.${method} = real, reject('gone'))));
+  }`);
+  return () => page.evaluate('window.failCall()');
+}
+
 beforeAll(async () => {
   app = await startApp();
   page = app.page;
@@ -167,6 +176,60 @@ test('a system table is given trust in the rule editor', async () => {
   await press(dialog(), 'Save');
   await dialog().waitFor({ state: 'detached' });
   expect((await query(statistics)).rows).toEqual([[1]]);
+});
+
+test('recent writes are listed and undone, and the log tells a preview and a wait from a write', async () => {
+  const stars = async () => (await query('SELECT stars FROM reviews WHERE id = 1')).rows;
+  const write = (tool: string, args: object) =>
+    client.call(tool, { connection: 'demo', table: 'reviews', where: 'id = 1', ...args });
+  await app.open('Logs');
+  await press(page, 'Recent writes');
+  await dialog().getByText('No recent writes').waitFor();
+  await expectAccessible(page, 'no writes');
+  await press(dialog(), 'Close');
+
+  await write('delete-rows', { preview: true });
+  await page.getByRole('row', { name: /Preview delete-rows/ }).waitFor();
+  const declined = write('delete-rows', {});
+  await expect.poll(() => dialog().getByRole('checkbox').isEnabled()).toBe(true);
+  await press(dialog(), 'Later');
+  await page.getByRole('row', { name: /Waiting delete-rows/ }).waitFor();
+  await press(page, '1 request waits');
+  await expect.poll(() => dialog().getByRole('checkbox').isEnabled()).toBe(true);
+  await press(dialog(), 'Deny');
+  expect((await declined).error?.code).toBe('declined');
+  await page.getByRole('row', { name: /Waited delete-rows/ }).waitFor();
+  await expectAccessible(page, 'outcomes');
+
+  const before = await stars();
+  expect((await write('update-rows', { values: { stars: 1 } })).affected).toBe(1);
+  expect(await stars()).not.toEqual(before);
+  await press(page, 'Recent writes');
+  await dialog()
+    .getByRole('row', { name: /Can be undone/ })
+    .click();
+  await expectAccessible(page, 'writes');
+  await press(dialog(), 'Undo');
+  await dialog().getByText('1 row gets its old values').waitFor();
+  await press(dialog(), 'Undo');
+  await page.getByRole('row', { name: /Undone/ }).waitFor();
+  expect(await button(dialog(), 'Undo').isDisabled()).toBe(true);
+  expect(await stars()).toEqual(before);
+  await press(dialog(), 'Close');
+});
+
+test.each([
+  ['Review', () => app.open('Help').then(openReview)],
+  ['Writes', () => app.open('Logs').then(() => press(page, 'Recent writes'))],
+  ['Propose', () => allowLastCall(/Denied/)],
+])('%s shows that it is busy, and then that it failed', async (method, open) => {
+  const fail = await stall(method);
+  await open();
+  const place = method === 'Review' ? page.getByRole('tabpanel') : dialog();
+  await place.getByText('Loading…').waitFor();
+  await fail();
+  await place.getByRole('alert').getByText('gone').waitFor();
+  await page.keyboard.press('Escape');
 });
 
 test('a review says why it failed', async () => {

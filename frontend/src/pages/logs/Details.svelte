@@ -12,7 +12,7 @@
   import Outcome from './Outcome.svelte';
   import UndoDialog from './UndoDialog.svelte';
 
-  let { record, onclose }: { record: api.LogRecord; onclose: () => void } = $props();
+  let { record, outcome, onclose }: { record: api.LogRecord; outcome: string; onclose: () => void } = $props();
   let dialog = $state<'allow' | 'undo'>();
   const connected = $derived(!!workspace.find(record.connection));
   const facts = $derived([
@@ -29,7 +29,7 @@
 <section aria-label={t('logs.details')}>
   <div class="bar">
     <h2 class="mono clip">{visible(record.tool)}</h2>
-    <Outcome outcome={record.outcome} />
+    <Outcome {outcome} />
     <span class="grow"></span>
     <Button label={t('common.close')} icon={X} look="quiet" compact onclick={onclose} />
   </div>

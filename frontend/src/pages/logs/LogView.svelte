@@ -41,6 +41,9 @@
     return () => clearInterval(timer);
   });
 
+  const followed = $derived(new Set(feed.records.map(({ follows }) => follows)));
+  const outcomeOf = (record: api.LogRecord) =>
+    record.outcome === 'waiting' && (record.followed || followed.has(record.id)) ? 'waited' : record.outcome;
   const summary = (record: api.LogRecord) =>
     record.sql || record.detail || record.objects.map((object) => object.target.name).join(', ');
 </script>
@@ -103,7 +106,7 @@
       >
         {#snippet cell(record, column)}
           {#if column === 'time'}<span class="small muted number">{formatShortMoment(record.time)}</span>
-          {:else if column === 'outcome'}<Outcome outcome={record.outcome} />
+          {:else if column === 'outcome'}<Outcome outcome={outcomeOf(record)} />
           {:else if column === 'client'}{visible(record.client)}
           {:else if column === 'tool'}<span class="mono">{visible(record.tool)}</span>
           {:else if column === 'summary'}<span class="mono">{visible(summary(record).slice(0, 300))}</span>
@@ -123,7 +126,11 @@
       <LoaderCircle class="spin muted" style="margin: auto" />
     {/if}
   </div>
-  {#if selected}{#key selected.id}<Details record={selected} onclose={() => (selected = undefined)} />{/key}{/if}
+  {#if selected}{#key selected.id}<Details
+        record={selected}
+        outcome={outcomeOf(selected)}
+        onclose={() => (selected = undefined)}
+      />{/key}{/if}
 </div>
 
 <style>

@@ -11,7 +11,7 @@
     failed: { tone: 'wait', icon: TriangleAlert },
   } as const;
   // These report no finished call, so they do not look like a success.
-  const steps: Record<string, Icon> = { intent: Pencil, preview: Eye, waiting: Clock };
+  const steps: Record<string, Icon> = { intent: Pencil, preview: Eye, waiting: Clock, waited: Clock };
 </script>
 
 <Badge label={term('outcome', outcome)} {...steps[outcome] ? { icon: steps[outcome] } : looks[familyOf(outcome)]} />

@@ -21,7 +21,7 @@
   label={t('shield.column')}
   bind:value={() => current?.treatment ?? '', (treatment) => set(treatment, treatment === 'mask' ? style : undefined)}
   options={[
-    ['', t('shield.none')],
+    ['', t(column.held ? 'common.none' : 'shield.none')],
     ['mask', t('shield.mask')],
     ['hide', t('shield.hide')],
   ]}

@@ -15,6 +15,8 @@
   const kinds = $derived(workspace.kinds.filter((kind) => targets.some((target) => target.type === kind.type)));
   const everything = $derived(Object.fromEntries(kinds.map((kind) => [kind.type, kind.actions])));
   const wide = $derived(targets.some((target) => !target.name));
+  const systemData = $derived(explorer.selected.some((line) => line.is === 'object' && line.node.needsTrust));
+  const canTrust = (type: string) => !wide && (type !== 'table' || systemData);
   const names = $derived([...new Set(targets.map(({ schema, name }) => qualified({ schema, name: name || '*' })))]);
   let chosen = $state<Record<string, string[]>>();
 
@@ -50,7 +52,7 @@
       <ActionChoice
         label={term('kinds', type)}
         {type}
-        possible={possible.filter((action) => !wide || action !== 'trust')}
+        possible={possible.filter((action) => action !== 'trust' || canTrust(type))}
         bind:chosen={() => actions[type] ?? [], (picked) => (actions[type] = picked)}
       />
     {/each}

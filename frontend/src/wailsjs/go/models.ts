@@ -239,6 +239,8 @@ export namespace console {
 	    duration: number;
 	    detail: string;
 	    undo: number;
+	    follows: number;
+	    followed: boolean;
 	}
 	export interface LogPage {
 	    records: LogRecord[];
@@ -348,6 +350,16 @@ export namespace console {
 	    roles: string[];
 	    days: number;
 	    maxRows: number;
+	}
+	
+	export interface Write {
+	    id: number;
+	    time: string;
+	    identity: string;
+	    sql: string;
+	    rows: number;
+	    state: string;
+	    reason: string;
 	}
 
 }

@@ -101,3 +101,5 @@ export function UnlockVault(arg1:string):Promise<void>;
 export function Vault():Promise<secret.VaultState>;
 
 export function VerifyLog():Promise<console.ChainVerdict>;
+
+export function Writes(arg1:string):Promise<Array<console.Write>>;

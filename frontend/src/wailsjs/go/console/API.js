@@ -193,3 +193,7 @@ export function Vault() {
 export function VerifyLog() {
   return window['go']['console']['API']['VerifyLog']();
 }
+
+export function Writes(arg1) {
+  return window['go']['console']['API']['Writes'](arg1);
+}
