@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/storage"
 )
@@ -95,7 +96,11 @@ func askServer(ctx context.Context, way *route, paths storage.Paths, run *trial)
 	run.saw(StepSignIn, server.User, nil)
 	run.saw(StepDatabase, server.Database, nil)
 	report.Product, report.Version = server.Product, server.Version
-	missing, err := session.MissingGrants(ctx)
+	checker, isChecker := session.(engine.GrantChecker)
+	if !isChecker {
+		return report, nil
+	}
+	missing, err := checker.MissingGrants(ctx)
 	for _, grant := range missing { // so that they can be pasted together
 		report.MissingGrants = append(report.MissingGrants, strings.TrimSuffix(grant, ";")+";")
 	}

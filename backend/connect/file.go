@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"drawbridge/backend/fault"
 	"drawbridge/backend/storage"
@@ -95,4 +96,21 @@ func RefuseOwnFile(paths storage.Paths, connection *storage.Connection) error {
 			WithID("file.ownStore")
 	}
 	return nil
+}
+
+// ownFileCheck returns a RefuseOwnFile for each session. It checks again only when the path has come to lead to
+// another file, as the engine follows it there.
+func ownFileCheck(paths storage.Paths, connection *storage.Connection) func() error {
+	var passed atomic.Pointer[fs.FileInfo]
+	return func() error {
+		file, _ := os.Stat(connection.Database) // the engine reports a missing file
+		if last := passed.Load(); last != nil && os.SameFile(file, *last) {
+			return nil
+		}
+		if err := RefuseOwnFile(paths, connection); err != nil {
+			return err
+		}
+		passed.Store(&file)
+		return nil
+	}
 }

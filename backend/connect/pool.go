@@ -1,4 +1,5 @@
-// Package connect gets from a saved connection to its database: URLs, passwords, TLS, tunnels, and one engine for each.
+// Package connect gets from a saved connection to its database: URLs, passwords, TLS, tunnels, and one open engine
+// for each connection.
 package connect
 
 import (
@@ -20,14 +21,20 @@ type Pool struct {
 	paths  storage.Paths
 
 	mu      sync.RWMutex
-	engines map[string]*shared // by connection ID; nil once closed
+	engines map[string]*openEngine // by connection ID; nil once closed
 	saved   func() ([]storage.Connection, error)
 	sweeper *time.Timer
 }
 
+// openEngine is the engine for one revision of a connection.
+type openEngine struct {
+	engine   engine.Engine
+	revision int64
+}
+
 // NewPool does no I/O.
 func NewPool(keeper *secret.Keeper, paths storage.Paths) *Pool {
-	return &Pool{keeper: keeper, paths: paths, engines: map[string]*shared{}}
+	return &Pool{keeper: keeper, paths: paths, engines: map[string]*openEngine{}}
 }
 
 // Follow makes the pool let go of connections that any process edits or removes, even when no call comes for them.
@@ -37,41 +44,42 @@ func (p *Pool) Follow(saved func() ([]storage.Connection, error)) {
 	p.saved = saved
 }
 
-// Engine returns the connection's engine, without I/O when it has one of that revision. The pool closes it.
+// Engine returns the connection's engine, without I/O when it has one of that revision. The pool closes it when the
+// connection changes. A call that is under way can still use it then, and leaves nothing open.
 func (p *Pool) Engine(connection *storage.Connection) (engine.Engine, error) {
 	p.mu.RLock()
 	current := p.engines[connection.ID]
 	p.mu.RUnlock()
-	if current != nil && current.connection.Revision == connection.Revision {
-		return current, nil
+	if current != nil && current.revision == connection.Revision {
+		return current.engine, nil
 	}
-	fresh, err := newShared(p, *connection)
+	opened, err := (&route{connection: new(*connection), keeper: p.keeper}).open(p.paths)
 	if err != nil {
 		return nil, explained(connection.Engine, err)
 	}
-	chosen, spare := p.install(fresh)
+	chosen, spare := p.install(connection.ID, &openEngine{opened, connection.Revision})
 	if spare != nil {
-		spare.retire()
+		go spare.engine.Close()
 	}
 	if chosen == nil {
 		return nil, fault.New(fault.Unavailable, "Drawbridge is shutting down")
 	}
-	return chosen, nil
+	return chosen.engine, nil
 }
 
-func (p *Pool) install(fresh *shared) (chosen, spare *shared) {
+func (p *Pool) install(id string, fresh *openEngine) (chosen, spare *openEngine) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	current := p.engines[fresh.connection.ID]
+	current := p.engines[id]
 	switch {
 	case p.engines == nil:
 		return nil, fresh
-	case current != nil && current.connection.Revision == fresh.connection.Revision:
+	case current != nil && current.revision == fresh.revision:
 		return current, fresh
-	case current != nil && current.connection.Revision > fresh.connection.Revision:
+	case current != nil && current.revision > fresh.revision:
 		return fresh, fresh // for a call that began before the edit
 	}
-	p.engines[fresh.connection.ID] = fresh
+	p.engines[id] = fresh
 	if p.sweeper == nil && p.saved != nil {
 		p.sweeper = time.AfterFunc(sweepEvery, p.sweep)
 	}
@@ -90,9 +98,9 @@ func (p *Pool) sweep() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for id, current := range p.engines {
-		if revision, found := revisions[id]; err == nil && (!found || revision > current.connection.Revision) {
+		if revision, found := revisions[id]; err == nil && (!found || revision > current.revision) {
 			delete(p.engines, id)
-			current.retire()
+			go current.engine.Close()
 		}
 	}
 	p.sweeper = nil
@@ -115,17 +123,17 @@ func (p *Pool) Close() {
 		p.sweeper.Stop()
 	}
 	p.mu.Unlock()
-	var closing []<-chan struct{}
+	var closing sync.WaitGroup
 	for _, current := range engines {
-		closing = append(closing, current.retire())
+		closing.Go(current.engine.Close)
 	}
-	// A polite goodbye to a server that has gone silent must not hold up the exit.
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
-	for _, closed := range closing {
-		select {
-		case <-closed:
-		case <-ctx.Done():
-		}
+	closed := make(chan struct{})
+	go func() {
+		closing.Wait()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(2 * time.Second): // a server that has gone silent must not hold up the exit
 	}
 }

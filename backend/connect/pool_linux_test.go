@@ -104,7 +104,7 @@ func TestOldEngineClosesOnceItsCallsEnd(t *testing.T) {
 	if must(pool.Engine(first)) != old {
 		t.Error("the engine was not kept")
 	}
-	running := must(old.Write(t.Context()))
+	running := must(engine.Write(t.Context(), old))
 
 	edited := *first
 	edited.Revision, edited.Database = 2, after.Config.Database

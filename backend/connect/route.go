@@ -59,6 +59,10 @@ func (r *route) open(paths storage.Paths) (engine.Engine, error) {
 		Integrated: c.Auth.Integrated, TLSOptional: TLSMode(c) == Prefer, Dial: r.dial,
 		Timeout: time.Duration(c.Limits.OrDefaults().TimeoutSeconds) * time.Second,
 	}
+	config.ExplainFailure = func(err error) error { return explained(c.Engine, err) }
+	if descriptor.IsFile() {
+		config.Precheck = ownFileCheck(paths, c)
+	}
 	if c.User == "" && descriptor.DefaultsToOSUser {
 		config.User = systemUser()
 	}

@@ -13,9 +13,19 @@ import (
 // Session.Verify describes. What it returns is shared, and nobody changes it.
 type Catalog interface {
 	// Resolve binds all the names of one text.
-	Resolve(ctx context.Context, names *Names, scope Scope) (Resolved, error)
-	WriteCatalog
-	Namer
+	Resolve(ctx context.Context, names *Names, options ResolveOptions) (Resolved, error)
+}
+
+// ResolveOptions say where a text runs, and what its caller will do with the answer.
+type ResolveOptions struct {
+	Scope Scope
+	// Outline lets Resolve leave out the columns of views. To name them, a server may follow every path beneath them.
+	Outline bool
+	// Hides, when shields hide columns, reports whether one of them has this name. The text may then use the name
+	// for something else.
+	Hides func(column string) bool
+	// Masking says that shields mask columns, which turns them into text.
+	Masking bool
 }
 
 // Scope says, in the engine's own terms, where unqualified names are sought. Nil is the session's own.

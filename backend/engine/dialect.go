@@ -26,9 +26,6 @@ type Dialect interface {
 	Fence(query string) string
 	// Rename returns a SELECT, usable as a derived table, that gives the query's columns these names.
 	Rename(query string, columns []string) string
-
-	RowSyntax
-	Creator
 }
 
 // StatementKind is what a statement does.
@@ -58,16 +55,6 @@ type Names struct {
 	Loose     []LooseName
 	// Unmerged says that the server may give wrong rows if it merges a derived table into this text.
 	Unmerged bool
-	// Outline lets Resolve leave out the columns of views, to name which a server may follow every path beneath them.
-	Outline bool
-	// Written, which stands alone, is the values that a write gives to columns. Their casts are implied.
-	// With no columns, it stands for finding the table's rows by their keys, as Dialect.KeyIn does.
-	Written *Insertion
-	// Hides is set by the guard when shields hide columns. It reports whether any has this name, which the
-	// text may then use for something else.
-	Hides func(column string) bool
-	// Masking is set by the guard when shields mask columns, which turns them into text.
-	Masking bool
 }
 
 // LooseName is a bare name that has its usual meaning only while no enclosing query has a column so named, such

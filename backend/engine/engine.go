@@ -44,8 +44,7 @@ type Engine interface {
 	Dialect
 	// Read starts a session in which the database itself refuses writes, as far as it can.
 	Read(ctx context.Context) (Session, error)
-	// Write starts a transaction.
-	Write(ctx context.Context) (Transaction, error)
+	// Close closes the idle connections, and each of the others when its session ends. Read still works afterwards.
 	Close()
 }
 
@@ -57,6 +56,7 @@ var ErrStale = errors.New("the catalogue changed")
 type Session interface {
 	Catalog
 	Inspector
+	Surveyor
 	// Query runs one statement. It first makes sure, as Verify does, of all that the Catalog has answered,
 	// in such a way that outside DDL cannot slip in between. It can be called many times.
 	Query(ctx context.Context, query Query, sink Sink) error
@@ -107,16 +107,14 @@ type Inspector interface {
 	// Sources returns the definition of a view, or of each routine or trigger with that exact name. It is
 	// empty when there is no such object.
 	Sources(ctx context.Context, object policy.Object) ([]Source, error)
-	GrantChecker
-	AccountManager
 }
 
-// Surveyor is a Session that lists all tables and views in few round trips, so that outside DDL can be noticed.
+// Surveyor lists all tables and views in few round trips, so that outside DDL can be noticed.
 type Surveyor interface {
 	// Survey lists, without a cache, every table and view that Resolve can return, but for those of the system. It
 	// may leave out the schemas that are not wanted. Each has only Object, ID, Ancestors, its primary key as Key,
 	// and the Name, ID and Type of its columns in their order, without pseudo-columns such as rowid. All but Key
-	// are exactly as Resolve gives them. A view whose columns cannot be told has none.
+	// are exactly as Resolve gives them. A view may have no columns, where naming them is costly.
 	Survey(ctx context.Context, wanted func(schema string) bool) ([]*Relation, error)
 }
 

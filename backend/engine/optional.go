@@ -43,11 +43,6 @@ func Write(ctx context.Context, e Engine) (Transaction, error) {
 // WriteDialect renders the SQL that finds, compares and changes rows.
 type WriteDialect interface {
 	Dialect
-	RowSyntax
-}
-
-// RowSyntax is what WriteDialect adds to Dialect.
-type RowSyntax interface {
 	// Literal renders an expression that yields, as text, the SQL literal of value (an expression meant for
 	// the column). Inserting the literal gives back that very value; comparing it with the column finds the
 	// row; equal values give equal text, and NULL gives the text NULL. Values of one class but of different
@@ -72,8 +67,6 @@ type RowSyntax interface {
 type WriteCatalog interface {
 	// Effects returns what else happens when rows of the table or view change.
 	Effects(ctx context.Context, relation *Relation) (*Effects, error)
-	// TracksInsert reports whether Transaction.Insert can return the keys of rows that give these columns.
-	TracksInsert(table *Relation, columns []string, fromQuery bool) bool
 }
 
 // EffectsOf is WriteCatalog.Effects, or a refusal if the engine only reads.
@@ -104,10 +97,9 @@ func Conversions(ctx context.Context, s Session, values Insertion, scope Scope) 
 // Affected counts are rows matched, whether or not their values changed, and leave out cascades and triggers.
 type Transaction interface {
 	Session
-	WriteCatalog
-	Restorer
 	Exec(ctx context.Context, query Query) (affected int64, err error)
-	// Insert never replaces a row. Where TracksInsert holds, it returns the Literal of each new row's key.
+	// Insert never replaces a row. Where UndoCatalog.TracksInsert holds, it returns the Literal of each new
+	// row's key.
 	Insert(ctx context.Context, insertion Insertion) (affected int64, keys [][]string, err error)
 	// Commit fails with fault.Unknown when the connection broke and the outcome cannot be known.
 	Commit(ctx context.Context) error
@@ -123,7 +115,13 @@ type Insertion struct {
 	Args      []Value
 }
 
-// Restorer is a Transaction whose writes can be undone.
+// UndoCatalog is each Session of a Writer whose writes can be undone. Its transactions are Restorers.
+type UndoCatalog interface {
+	// TracksInsert reports whether Transaction.Insert can return the keys of rows that give these columns.
+	TracksInsert(table *Relation, columns []string, fromQuery bool) bool
+}
+
+// Restorer is a Transaction that can put deleted rows back.
 type Restorer interface {
 	// Restore inserts rows of literals exactly, with the values of identity columns too.
 	Restore(ctx context.Context, table *Relation, columns []string, rows [][]string) error

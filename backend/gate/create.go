@@ -18,7 +18,7 @@ func (r *Request) Define(ctx context.Context, written engine.CreateSpec) ([]byte
 	var created policy.Object
 	answer, err := r.write(ctx, writeOptions{}, func(ctx context.Context, a *attempt) (planned *plan, err error) {
 		spec, name := written, guard.NameOf(written.Object)
-		if spec.Object, err = a.session.NewObject(ctx, written.Object.Kind, name); err != nil {
+		if spec.Object, err = engine.NewObject(ctx, a.session, written.Object.Kind, name); err != nil {
 			return nil, err
 		}
 		if err := a.mustBeBare(ctx, spec.Object); err != nil {
@@ -31,7 +31,11 @@ func (r *Request) Define(ctx context.Context, written engine.CreateSpec) ([]byte
 		if err := tooLong(a.Syntax(), texts...); err != nil {
 			return nil, err
 		}
-		creation, unfit := a.Create(spec)
+		creator, err := engine.Optional[engine.Creator](a.Dialect)
+		if err != nil {
+			return nil, err
+		}
+		creation, unfit := creator.Create(spec)
 		if unfit == nil { // a denied call is on record with its statement too
 			a.noteStatement(creation.SQL, nil)
 		}
@@ -83,7 +87,7 @@ func (a *attempt) mustBeNew(ctx context.Context, object policy.Object) error {
 	var names engine.Names
 	if isRelation(object) {
 		names.Relations = []engine.RelationRef{{Name: guard.NameOf(object), Actions: policy.Select}}
-		usual, err := a.session.NewObject(ctx, object.Kind, engine.Name{Object: object.Name})
+		usual, err := engine.NewObject(ctx, a.session, object.Kind, engine.Name{Object: object.Name})
 		if err == nil && usual.Schema == object.Schema {
 			names.Relations = append(names.Relations, engine.RelationRef{Name: engine.Name{Object: object.Name}, Actions: policy.Select})
 		}
@@ -93,7 +97,7 @@ func (a *attempt) mustBeNew(ctx context.Context, object policy.Object) error {
 				engine.CallRef{Kind: kind, Name: engine.Name{Object: object.Name}, Arity: -1})
 		}
 	}
-	resolved, err := a.session.Resolve(ctx, &names, nil)
+	resolved, err := a.session.Resolve(ctx, &names, engine.ResolveOptions{})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/gate/change"
 	"drawbridge/backend/gate/trigger"
@@ -12,7 +13,7 @@ import (
 )
 
 func (a *attempt) reader() change.Reader {
-	return change.Reader{Dialect: a.Dialect, Session: a.session, Lock: a.tx != nil}
+	return change.Reader{Dialect: a.writer, Session: a.session, Lock: a.tx != nil}
 }
 
 func (p *plan) needsApproval(reason fault.Text) { p.reasons = append(p.reasons, reason) }
@@ -89,8 +90,9 @@ func (a *attempt) assessUndo(ctx context.Context, planned *plan) error {
 		return fault.Textf("It touches more than %d rows or %d MiB.", change.MaxUndoRows, bytes>>20).
 			WithID("noUndo.tooLarge")
 	}
+	_, unsupported := engine.Optional[engine.UndoCatalog](a.session)
 	switch touched := planned.touched; {
-	case a.connection.NoUndo:
+	case a.connection.NoUndo, unsupported != nil:
 		planned.cannotBeUndone(fault.Textf("Undo is switched off for this connection.").WithID("noUndo.switchedOff"))
 	case touched.TooLarge:
 		planned.cannotBeUndone(tooLarge(change.MaxUndoBytes))

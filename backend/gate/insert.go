@@ -102,9 +102,9 @@ func (w *inserter) complete(ctx context.Context) (err error) {
 	if planned.touched, err = change.NewSet(ctx, w.reader(), w.target.Relation, policy.Insert, nil, true); err != nil {
 		return err
 	}
-	tracked := len(w.target.Key) > 0 && !slices.ContainsFunc(w.statements, func(s engine.Insertion) bool {
-		return !w.session.TracksInsert(s.Table, s.Columns, s.FromQuery)
-	})
+	catalog, noUndo := engine.Optional[engine.UndoCatalog](w.session)
+	isUntracked := func(s engine.Insertion) bool { return !catalog.TracksInsert(s.Table, s.Columns, s.FromQuery) }
+	tracked := noUndo == nil && len(w.target.Key) > 0 && !slices.ContainsFunc(w.statements, isUntracked)
 	if err := reversible(w.target, tracked); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (w *inserter) fromRows(rows []map[string]json.RawMessage) error {
 		}
 		last := len(w.statements) - 1
 		fits := last >= 0 && len(columns) > 0 && slices.Equal(columns, w.statements[last].Columns) &&
-			len(w.statements[last].Args)+len(values) <= w.MaxArgs()
+			len(w.statements[last].Args)+len(values) <= w.writer.MaxArgs()
 		if !fits || len(tuples) == statementRows || size > statementBytes {
 			w.closeStatement(tuples)
 			w.statements = append(w.statements, engine.Insertion{Table: w.target.Relation, Columns: columns})

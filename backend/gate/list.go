@@ -126,7 +126,7 @@ func (a *attempt) members(ctx context.Context, entry engine.Entry) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(entry.Members), func(name string) bool {
 		allowed := false
 		for _, kind := range principalKinds {
-			member, err := a.session.NewObject(ctx, kind, engine.Name{Object: name})
+			member, err := engine.NewObject(ctx, a.session, kind, engine.Name{Object: name})
 			if err != nil { // no new one could have this name
 				member = policy.Object{Kind: kind, Name: name, Case: entry.Object.Case}
 			}

@@ -307,7 +307,7 @@ func (w *modifier) sample(ctx context.Context, touched *change.Set) (*sample, er
 
 // run writes the very rows that were counted.
 func (w *modifier) run(ctx context.Context, touched *change.Set) (int64, error) {
-	head := w.statement(w.UpdateVerb(), engine.Qualified(w, w.target.Object), w.assignments, "")
+	head := w.statement(w.writer.UpdateVerb(), engine.Qualified(w, w.target.Object), w.assignments, "")
 	query, err := w.bindTo(head, touched, touched.Matched)
 	if err != nil {
 		return 0, err

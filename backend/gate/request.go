@@ -33,6 +33,7 @@ type Request struct {
 type attempt struct {
 	*Request
 	engine.Dialect
+	writer  engine.WriteDialect // nil if the engine only reads
 	session engine.Session
 	tx      engine.Transaction // nil in a read
 	guard   *guard.Guard
@@ -149,8 +150,9 @@ func (r *Request) try(ctx context.Context, database engine.Engine, mode access, 
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(r.limits.TimeoutSeconds)*time.Second)
 	defer cancel()
 	a := &attempt{Request: r, Dialect: database}
+	a.writer, _ = database.(engine.WriteDialect)
 	if mode == writing {
-		a.tx, err = database.Write(ctx)
+		a.tx, err = engine.Write(ctx, database)
 		a.session = a.tx
 	} else {
 		a.session, err = database.Read(ctx)

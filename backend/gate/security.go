@@ -30,7 +30,11 @@ func (r *Request) Security(ctx context.Context, written engine.SecurityChange) (
 		if err != nil {
 			return nil, err
 		}
-		sql, err := a.session.Security(ctx, request)
+		accounts, err := engine.Optional[engine.AccountManager](a.session)
+		if err != nil {
+			return nil, err
+		}
+		sql, err := accounts.Security(ctx, request)
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +64,7 @@ func (a *attempt) newPrincipal(ctx context.Context, written policy.Object) (poli
 		return written, err // the engine has no such thing
 	}
 	name := engine.Name{Object: written.Name}
-	object, err := a.session.NewObject(ctx, written.Kind, name)
+	object, err := engine.NewObject(ctx, a.session, written.Kind, name)
 	if err != nil {
 		return written, err
 	}

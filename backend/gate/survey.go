@@ -189,12 +189,8 @@ func (g *Gate) listRelations(
 		return nil, err
 	}
 	defer session.Close()
-	surveyor, ok := session.(engine.Surveyor)
-	if !ok {
-		return nil, fault.New(fault.Refused, "this engine cannot list its tables, so no deny or shield can be kept in force")
-	}
 	held := before.SchemasWithHolds()
-	relations, err := surveyor.Survey(ctx, func(schema string) bool {
+	relations, err := session.Survey(ctx, func(schema string) bool {
 		return p.rules.Names(schema) || next != nil && next.Names(schema) || held[schema]
 	})
 	if err != nil {

@@ -25,8 +25,10 @@ func (s *watchedSession) expect(known bool) error {
 	return nil
 }
 
-func (s *watchedSession) Resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (engine.Resolved, error) {
-	resolved, err := s.Session.Resolve(ctx, names, scope)
+func (s *watchedSession) Resolve(
+	ctx context.Context, names *engine.Names, options engine.ResolveOptions,
+) (engine.Resolved, error) {
+	resolved, err := s.Session.Resolve(ctx, names, options)
 	if err != nil {
 		return resolved, err
 	}
@@ -83,9 +85,8 @@ func (s *watchedSession) Columns(ctx context.Context, filter engine.ColumnFilter
 	return columns, nil
 }
 
-func (s *watchedSession) AddComments(ctx context.Context, entries []engine.Entry) error {
-	return engine.AddComments(ctx, s.Session, entries)
-}
+// Unwrap passes on the optional parts of the session.
+func (s *watchedSession) Unwrap() engine.Session { return s.Session }
 
 func (s *watchedSession) Query(ctx context.Context, query engine.Query, sink engine.Sink) error {
 	if s.drifted {

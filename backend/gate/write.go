@@ -100,6 +100,9 @@ type writeFlow struct {
 
 // step plans the write, and goes as far with it as the session allows.
 func (w *writeFlow) step(ctx context.Context, a *attempt) error {
+	if _, err := engine.Optional[engine.Writer](a.Dialect); err != nil {
+		return err
+	}
 	w.pending, w.answer, a.record.Rows = nil, nil, 0
 	planned, err := w.makePlan(ctx, a)
 	if err != nil || planned == nil {

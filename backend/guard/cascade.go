@@ -103,7 +103,7 @@ func (g *Guard) cascade(ctx context.Context, cascade Cascade, parent writing, fr
 	if err := g.write(ctx, child, ref, cascade.Action, from); err != nil {
 		return err
 	}
-	effects, err := g.session.Effects(ctx, child)
+	effects, err := engine.EffectsOf(ctx, g.session, child)
 	if err != nil || effects.CascadeShift == nil {
 		return err
 	}

@@ -30,5 +30,12 @@ func (g *Guard) selection(values []string, from *engine.Relation) string {
 
 func (g *Guard) convert(ctx context.Context, values engine.Insertion, from origin) error {
 	from.mayWrite = from.inTrigger
-	return g.walk(ctx, &text{Names: &engine.Names{Written: &values}}, from)
+	if err := from.tooDeep(); err != nil {
+		return err
+	}
+	routines, err := engine.Conversions(ctx, g.session, values, from.scope)
+	if err != nil {
+		return err
+	}
+	return g.routines(ctx, impliedCast, routines, from)
 }

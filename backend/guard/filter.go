@@ -44,7 +44,7 @@ func (g *Guard) bindFilter(ctx context.Context, relation *engine.Relation, predi
 		err = mustRead(kind)
 	}
 	if err == nil {
-		t.resolved, err = g.session.Resolve(ctx, t.Names, nil)
+		t.resolved, err = g.session.Resolve(ctx, t.Names, engine.ResolveOptions{})
 	}
 	if err == nil {
 		err = g.qualify(t)

@@ -76,7 +76,7 @@ func (g *Guard) Require(object policy.Object, name engine.Name, action policy.Ac
 // Lookup finds a table or view by name without deciding anything. It gives nil when there is none.
 func Lookup(ctx context.Context, catalog engine.Catalog, name engine.Name) (*engine.Relation, error) {
 	names := engine.Names{Relations: []engine.RelationRef{{Name: name, Actions: policy.Select}}}
-	resolved, err := catalog.Resolve(ctx, &names, nil)
+	resolved, err := catalog.Resolve(ctx, &names, engine.ResolveOptions{})
 	if err != nil {
 		return nil, err
 	}

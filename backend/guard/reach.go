@@ -15,13 +15,14 @@ func (g *Guard) walk(ctx context.Context, t *text, from origin) (err error) {
 	if err := from.tooDeep(); err != nil {
 		return err
 	}
-	names := *t.Names
-	names.Outline = true
-	names.Masking = slices.ContainsFunc(g.rules.Shields(), func(shield policy.Shield) bool { return shield.Treatment == policy.Mask })
-	if g.rules.HidesAnything() {
-		names.Hides = g.hidesName
+	isMask := func(shield policy.Shield) bool { return shield.Treatment == policy.Mask }
+	options := engine.ResolveOptions{
+		Scope: from.scope, Outline: true, Masking: slices.ContainsFunc(g.rules.Shields(), isMask),
 	}
-	if t.resolved, err = g.session.Resolve(ctx, &names, from.scope); err != nil {
+	if g.rules.HidesAnything() {
+		options.Hides = g.hidesName
+	}
+	if t.resolved, err = g.session.Resolve(ctx, t.Names, options); err != nil {
 		return err
 	}
 	for i, ref := range t.Relations {

@@ -43,7 +43,7 @@ func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, rel
 		if query, err = g.derive(t, ref, relation, shields, inlined); err != nil {
 			return err
 		}
-	} else if t.Unmerged {
+	} else if ref.NeedsFence {
 		query = g.dialect.Fence(query)
 	}
 	replacement := "(" + query + ")"
@@ -133,7 +133,7 @@ func (g *Guard) derive(t *text, ref engine.RelationRef, relation *engine.Relatio
 		source = "(" + inlined + ") AS " + g.dialect.Quote(relation.Object.Name)
 	}
 	query := "SELECT " + strings.Join(columns, ", ") + " FROM " + source
-	if !shields.Filters() && !t.Unmerged {
+	if !shields.Filters() && !ref.NeedsFence {
 		return query, nil
 	}
 	conditions := g.restrictions(t, ref, relation, shields)

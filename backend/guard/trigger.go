@@ -97,7 +97,7 @@ func (g *Guard) trigger(ctx context.Context, trigger engine.Trigger, w writing, 
 func (g *Guard) TriggerRuns(
 	ctx context.Context, relation *engine.Relation, action policy.Action, set []string,
 ) ([]*TriggerRun, error) {
-	effects, err := g.session.Effects(ctx, relation)
+	effects, err := engine.EffectsOf(ctx, g.session, relation)
 	if err != nil {
 		return nil, err
 	}

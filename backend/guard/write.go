@@ -80,7 +80,7 @@ func (g *Guard) write(ctx context.Context, relation *engine.Relation, ref engine
 	} else if err := g.writeThrough(ctx, relation, ref, action, from); err != nil {
 		return err
 	}
-	effects, err := g.session.Effects(ctx, relation)
+	effects, err := engine.EffectsOf(ctx, g.session, relation)
 	if err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (g *Guard) writeThrough(ctx context.Context, view *engine.Relation, ref eng
 	if _, err := g.view(ctx, view, ref, reading); err != nil {
 		return err
 	}
-	resolved, err := g.session.Resolve(ctx, &definition.Names, inner.scope)
+	resolved, err := g.session.Resolve(ctx, &definition.Names, engine.ResolveOptions{Scope: inner.scope})
 	if err != nil {
 		return err
 	}

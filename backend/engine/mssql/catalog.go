@@ -85,9 +85,9 @@ func (s *session) find(ctx context.Context, name engine.Name, scope engine.Scope
 }
 
 func (s *session) Resolve(
-	ctx context.Context, names *engine.Names, scope engine.Scope,
+	ctx context.Context, names *engine.Names, options engine.ResolveOptions,
 ) (resolved engine.Resolved, err error) {
-	scope, past := splitScope(scope)
+	scope, past := splitScope(options.Scope)
 	timed := timedNames(names)
 	past = past || timed[engine.Name{}] // a CTE may lead to anything that the text names
 	if err := s.prefetch(ctx, names, scope); err != nil {

@@ -69,7 +69,7 @@ func TestNamesInAModuleResolveInItsSchemaAndThenInDbo(t *testing.T) {
 	s := newServer(t, shop)
 	session := s.session()
 	body := must(s.resolve(session, "SELECT hr.headcount(1)"))(t).Calls[0].Routines[0].Definition
-	reached := must(session.Resolve(t.Context(), &body.Names, body.Scope))(t).Relations
+	reached := must(session.Resolve(t.Context(), &body.Names, engine.ResolveOptions{Scope: body.Scope}))(t).Relations
 	equal(t, []string{reached[0].Object.String(), reached[1].Object.String()}, []string{"hr.staff", "dbo.orders"})
 }
 
@@ -100,19 +100,20 @@ func TestCalls(t *testing.T) {
 	_, err := s.resolve(session, "SELECT "+s.Config.Database+".hr.value(1)")
 	fails(t, err, fault.Refused)
 	inModule := must(s.Parse("SELECT doc.query('.'), hr.query('.')"))(t).Names
-	equal(t, must(session.Resolve(t.Context(), &inModule, moduleScope("dbo")))(t).Calls,
+	inDBO := engine.ResolveOptions{Scope: moduleScope("dbo")}
+	equal(t, must(session.Resolve(t.Context(), &inModule, inDBO))(t).Calls,
 		[]engine.Callees{{Builtin: engine.AllowedBuiltin}, {}})
 	_, err = s.resolve(session, "SELECT length('a')")
 	fails(t, err, fault.Refused)
 	call := engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: "anything"}}}}
-	dynamic := must(session.Resolve(t.Context(), &call, nil))(t).Calls[0].Routines[0].Definition
+	dynamic := must(session.Resolve(t.Context(), &call, engine.ResolveOptions{}))(t).Calls[0].Routines[0].Definition
 	equal(t, []any{dynamic.Unreadable, dynamic.Digest != ""}, []any{"dynamic SQL cannot be checked", true})
 }
 
 func TestEffects(t *testing.T) {
 	s := newServer(t, shop)
 	session := s.session()
-	effects := must(session.Effects(t.Context(), s.relation(session, "orders")))(t)
+	effects := must(engine.EffectsOf(t.Context(), session, s.relation(session, "orders")))(t)
 	key, trigger := effects.Referrers[0], effects.Triggers[0]
 	equal(t, []any{key.Child.Name, key.ChildColumns, key.ParentColumns, key.OnDelete, key.OnUpdate, effects.Partial},
 		[]any{"lines", []string{"order_id"}, []string{"id"}, engine.Cascade, engine.Restrict, false})
@@ -122,8 +123,8 @@ func TestEffects(t *testing.T) {
 
 	narrow := connect(t, s.Narrow(t, "SELECT ON orders"))
 	session = narrow.session()
-	equal(t, must(session.Effects(t.Context(), narrow.relation(session, "orders")))(t).Partial, true)
-	equal(t, len(must(session.MissingGrants(t.Context()))(t)), 1)
+	equal(t, must(engine.EffectsOf(t.Context(), session, narrow.relation(session, "orders")))(t).Partial, true)
+	equal(t, len(must(session.(engine.GrantChecker).MissingGrants(t.Context()))(t)), 1)
 }
 
 func TestNoDecisionRestsOnAStaleCatalogue(t *testing.T) {
@@ -210,7 +211,7 @@ func TestInspect(t *testing.T) {
 		})
 	roster := s.relation(session, "hr.roster")
 	equal(t, must(session.Sources(ctx, roster.Object))(t)[0].Digest, roster.Definition.Digest)
-	equal(t, len(must(session.MissingGrants(ctx))(t)), 0)
+	equal(t, len(must(session.(engine.GrantChecker).MissingGrants(ctx))(t)), 0)
 }
 
 func TestSecurity(t *testing.T) {
@@ -222,7 +223,7 @@ func TestSecurity(t *testing.T) {
 		{Operation: engine.AddMember, Subject: role, Member: policy.Object{Kind: policy.User, Name: other}},
 	} {
 		tx := s.transaction()
-		must(tx.Exec(ctx, engine.Query{SQL: must(tx.Security(ctx, change))(t)}))(t)
+		must(tx.Exec(ctx, engine.Query{SQL: must(tx.(engine.AccountManager).Security(ctx, change))(t)}))(t)
 		succeed(t, tx.Commit(ctx))
 	}
 	session := s.session()
@@ -239,7 +240,7 @@ func TestSecurity(t *testing.T) {
 		{Operation: engine.CreatePrincipal, Subject: policy.Object{Kind: policy.User, Name: "u"}, Login: other},
 		{Operation: engine.AddMember, Subject: role, Member: policy.Object{Kind: policy.User, Name: "dbo"}},
 	} {
-		_, err := session.Security(ctx, change)
+		_, err := session.(engine.AccountManager).Security(ctx, change)
 		fails(t, err, fault.Refused)
 	}
 }

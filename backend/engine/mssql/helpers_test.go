@@ -70,7 +70,7 @@ func (s *server) session() engine.Session {
 }
 
 func (s *server) transaction() engine.Transaction {
-	tx := must(s.Write(s.t.Context()))(s.t)
+	tx := must(engine.Write(s.t.Context(), s))(s.t)
 	s.t.Cleanup(tx.Close)
 	return tx
 }
@@ -93,7 +93,7 @@ func (s *server) read(sql string, args ...engine.Value) [][]string {
 
 func (s *server) resolve(catalog engine.Catalog, sql string) (engine.Resolved, error) {
 	s.t.Helper()
-	return catalog.Resolve(s.t.Context(), &must(s.Parse(sql))(s.t).Names, nil)
+	return catalog.Resolve(s.t.Context(), &must(s.Parse(sql))(s.t).Names, engine.ResolveOptions{})
 }
 
 func (s *server) relation(catalog engine.Catalog, name string) *engine.Relation {

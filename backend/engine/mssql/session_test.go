@@ -317,6 +317,6 @@ func TestASilentServerDoesNotOutlastTheCall(t *testing.T) {
 	}}))(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	_, err := opened.Write(ctx)
+	_, err := engine.Write(ctx, opened)
 	equal(t, errors.Is(err, context.DeadlineExceeded), true)
 }

@@ -33,7 +33,7 @@ func TestSurveyAgreesWithResolve(t *testing.T) {
 	session := s.session()
 	wanted := func(schema string) bool { return schema != "unwanted" }
 	var listed []string
-	for _, relation := range must(session.(engine.Surveyor).Survey(t.Context(), wanted))(t) {
+	for _, relation := range must(session.Survey(t.Context(), wanted))(t) {
 		listed = append(listed, fmt.Sprint(relation.Object.Kind, len(relation.Columns), relation.Key))
 		equal(t, shape(relation), shape(s.relation(session, relation.Object.Name)))
 	}

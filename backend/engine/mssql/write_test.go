@@ -47,17 +47,19 @@ func TestLiteralsRestoreEveryValue(t *testing.T) {
 				s.Exec(t, "INSERT "+name+" (v) VALUES ("+value+")")
 			}
 			table := s.relation(s.session(), name)
-			images := "SELECT " + s.Literal(table.Columns[0], "id") + ", " + s.Literal(table.Columns[1], "v") +
+			images := "SELECT " + dialect{}.Literal(table.Columns[0], "id") + ", " +
+				dialect{}.Literal(table.Columns[1], "v") +
 				" FROM " + name + " ORDER BY id"
 			before, shown := s.read(images), s.read("SELECT * FROM "+name+" ORDER BY id")
 			equal(t, before[len(values)][1], "NULL")
 			for _, image := range before[:len(values)] {
-				equal(t, s.read("SELECT id FROM "+name+" WHERE "+s.KeyIn([]string{"[v]"}, [][]string{image[1:]})),
+				equal(t, s.read("SELECT id FROM "+name+" WHERE "+
+					dialect{}.KeyIn([]string{"[v]"}, [][]string{image[1:]})),
 					[][]string{image[:1]})
 			}
 			tx := s.transaction()
 			must(tx.Exec(t.Context(), engine.Query{SQL: "DELETE FROM " + name}))(t)
-			succeed(t, tx.Restore(t.Context(), table, []string{"id", "v"}, before))
+			succeed(t, tx.(engine.Restorer).Restore(t.Context(), table, []string{"id", "v"}, before))
 			succeed(t, tx.Commit(t.Context()))
 			equal(t, s.read(images), before)
 			equal(t, s.read("SELECT * FROM "+name+" ORDER BY id"), shown)
@@ -74,13 +76,14 @@ func TestADigestChoosesOnlyItsOwnRow(t *testing.T) {
 	for _, value := range values {
 		s.Exec(t, "INSERT heap (v) VALUES ("+value+")")
 	}
-	literal := s.Literal(s.relation(s.session(), "heap").Columns[1], "[v]")
+	literal := dialect{}.Literal(s.relation(s.session(), "heap").Columns[1], "[v]")
 	for _, others := range []int{0, 300} { // CONCAT takes 254 arguments
-		digest := engine.RowDigest(s, append(slices.Repeat([]string{"'1'"}, others), literal))
+		digest := engine.RowDigest(dialect{}, append(slices.Repeat([]string{"'1'"}, others), literal))
 		rows := s.read("SELECT id, " + digest + " FROM heap")
 		equal(t, len(rows), len(values))
 		for _, row := range rows {
-			equal(t, s.read("SELECT id FROM heap WHERE "+s.KeyIn([]string{digest}, [][]string{{"'" + row[1] + "'"}})),
+			equal(t, s.read("SELECT id FROM heap WHERE "+
+				dialect{}.KeyIn([]string{digest}, [][]string{{"'" + row[1] + "'"}})),
 				[][]string{row[:1]})
 		}
 	}
@@ -148,10 +151,10 @@ func TestManyRows(t *testing.T) {
 	_, keys, err := tx.Insert(ctx, insertion)
 	equal(t, len(must(keys, err)(t)), len(images))
 	must(tx.Exec(ctx, engine.Query{SQL: "DELETE FROM pairs"}))(t)
-	succeed(t, tx.Restore(ctx, insertion.Table, []string{"a", "b"}, images))
+	succeed(t, tx.(engine.Restorer).Restore(ctx, insertion.Table, []string{"a", "b"}, images))
 	for _, keys := range [][][]string{images[:2], images[2:]} {
 		equal(t, must(tx.Exec(ctx, engine.Query{
-			SQL: "DELETE FROM pairs WHERE " + s.KeyIn([]string{"[a]", "[b]"}, keys),
+			SQL: "DELETE FROM pairs WHERE " + dialect{}.KeyIn([]string{"[a]", "[b]"}, keys),
 		}))(t), int64(len(keys)))
 	}
 }
@@ -173,9 +176,10 @@ func TestCreate(t *testing.T) {
 		{Object: object(policy.Procedure, "p"), Body: "create proc P as insert [a b] default values"},
 	} {
 		tx := s.transaction()
-		equal(t, must(tx.NewObject(t.Context(), spec.Object.Kind, engine.Name{Object: spec.Object.Name}))(t).Schema,
+		equal(t, must(engine.NewObject(t.Context(), tx, spec.Object.Kind,
+			engine.Name{Object: spec.Object.Name}))(t).Schema,
 			"dbo")
-		must(tx.Exec(t.Context(), engine.Query{SQL: must(s.Create(spec))(t).SQL}))(t)
+		must(tx.Exec(t.Context(), engine.Query{SQL: must(dialect{}.Create(spec))(t).SQL}))(t)
 		succeed(t, tx.Commit(t.Context()))
 	}
 	s.Exec(t, "EXEC p")

@@ -7,6 +7,8 @@ import (
 )
 
 // Resolve implements engine.Catalog.
-func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (engine.Resolved, error) {
-	return s.resolve(ctx, names, scope)
+func (s *session) Resolve(
+	ctx context.Context, names *engine.Names, options engine.ResolveOptions,
+) (engine.Resolved, error) {
+	return s.resolve(ctx, names, options.Scope)
 }

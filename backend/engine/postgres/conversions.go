@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"drawbridge/backend/engine"
@@ -9,8 +10,13 @@ import (
 	"drawbridge/backend/engine/postgres/oid"
 )
 
-// written returns the routines that a write runs without naming them.
-func (r *resolver) written(values engine.Insertion) ([]*engine.Routine, error) {
+func (s *session) Conversions(
+	ctx context.Context, values engine.Insertion, scope engine.Scope,
+) ([]*engine.Routine, error) {
+	r, err := s.newResolver(ctx, &engine.Names{}, scope)
+	if err != nil {
+		return nil, err
+	}
 	table, err := r.rowOf(r.ctx, values.Table)
 	if err != nil {
 		return nil, err

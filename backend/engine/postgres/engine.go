@@ -2,6 +2,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -17,6 +18,20 @@ type database struct {
 	cache   engine.Cache[factKey, *fact]
 	cancels sync.WaitGroup // the cancel requests that are under way
 }
+
+// The optional parts that the engine has.
+var (
+	_ engine.Writer   = (*database)(nil)
+	_ engine.Creator  = (*database)(nil)
+	_ engine.Restorer = transaction{}
+	_ interface {
+		engine.WriteCatalog
+		engine.UndoCatalog
+		engine.Converter
+		engine.Namer
+		engine.AccountManager
+	} = (*session)(nil)
+)
 
 // Open makes the engine without any I/O.
 func Open(config engine.Config) (engine.Engine, error) {
@@ -35,6 +50,9 @@ func Open(config engine.Config) (engine.Engine, error) {
 	d.pool = engine.NewPool(config, engine.MaxConnections, driver)
 	return d, nil
 }
+
+// name is the database's. Without one, the server takes the user's.
+func (d *database) name() string { return cmp.Or(d.config.Database, d.config.User) }
 
 func (d *database) Read(ctx context.Context) (engine.Session, error) {
 	s, err := d.startSession(ctx)

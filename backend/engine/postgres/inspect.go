@@ -103,6 +103,3 @@ WHERE p.proname = $2::text AND p.pronamespace = `+schema+` ORDER BY p.oid`, name
 	}
 	return sources, err
 }
-
-// MissingGrants has nothing to say, as every account can read the catalogues.
-func (*session) MissingGrants(context.Context) ([]string, error) { return nil, nil }

@@ -12,7 +12,7 @@ import (
 type resolver struct {
 	*session
 	ctx context.Context //nolint:containedctx // it lives for one call
-	place
+	namespace
 	err error
 
 	hides   func(column string) bool
@@ -34,34 +34,42 @@ func get[T any](r *resolver, key factKey) (value T) {
 	return value
 }
 
-func (s *session) Resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (engine.Resolved, error) {
+// newResolver finds the search path. A new cache loads the names' facts in the same round trip.
+func (s *session) newResolver(ctx context.Context, names *engine.Names, scope engine.Scope) (r *resolver, err error) {
 	own := factKey{kind: sessionFact}
 	if _, known := s.facts.Peek(own); !known {
-		// To guess the usual search path saves a new connection a round trip.
-		usual := place{schemas: []string{grammar.SystemSchema, "public"}}
+		usual := namespace{schemas: []string{grammar.SystemSchema, "public"}}
 		if err := s.load(ctx, append(usual.questions(names), own)...); err != nil {
-			return engine.Resolved{}, err
+			return nil, err
 		}
 	}
-	r := &resolver{session: s, ctx: ctx, tables: map[engine.Name]*relationRow{}, present: map[oid.OID]bool{}, named: map[oid.OID]bool{}}
-	if r.place, r.err = s.place(ctx, scope); r.err != nil {
-		return engine.Resolved{}, r.err
+	r = &resolver{
+		session: s, ctx: ctx,
+		tables: map[engine.Name]*relationRow{}, present: map[oid.OID]bool{}, named: map[oid.OID]bool{},
 	}
-	if names.Written != nil {
-		routines, err := r.written(*names.Written)
-		return engine.Resolved{Implied: routines}, err
+	r.namespace, err = s.namespaceOf(ctx, scope)
+	return r, err
+}
+
+func (s *session) Resolve(
+	ctx context.Context, names *engine.Names, options engine.ResolveOptions,
+) (engine.Resolved, error) {
+	r, err := s.newResolver(ctx, names, options.Scope)
+	if err != nil {
+		return engine.Resolved{}, err
 	}
+	r.hides, r.masking = options.Hides, options.Masking
 	resolved := r.resolve(names)
 	return resolved, r.err
 }
 
-func (s *session) Conversions(ctx context.Context, values engine.Insertion, scope engine.Scope) ([]*engine.Routine, error) {
-	resolved, err := s.Resolve(ctx, &engine.Names{Written: &values}, scope)
-	return resolved.Implied, err
-}
-
 func (r *resolver) resolve(names *engine.Names) engine.Resolved {
-	if r.hides, r.masking = names.Hides, names.Masking; r.err == nil {
+	for _, ref := range names.Relations {
+		if database := ref.Name.Database; database != "" && database != r.database.name() {
+			r.err = engine.OtherDatabase()
+		}
+	}
+	if r.err == nil {
 		r.err = r.load(r.ctx, r.questions(names)...)
 	}
 	resolved := engine.Resolved{Relations: r.relations(names.Relations), Calls: make([]engine.Callees, len(names.Calls))}
@@ -78,7 +86,7 @@ func (r *resolver) resolve(names *engine.Names) engine.Resolved {
 }
 
 // questions are those that resolving the names starts with.
-func (p place) questions(names *engine.Names) []factKey {
+func (p namespace) questions(names *engine.Names) []factKey {
 	keys := append(make([]factKey, 0, 2+len(p.schemas)*(len(names.Relations)+len(names.Calls))), factKey{kind: castsFact})
 	for _, ref := range names.Relations {
 		keys = append(keys, p.keys(relationFact, ref.Name)...)

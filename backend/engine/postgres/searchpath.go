@@ -45,24 +45,24 @@ type sessionRow struct {
 	Setting, User string
 }
 
-// place is where a text's names are resolved.
-type place struct {
+// namespace is where a text's names are resolved.
+type namespace struct {
 	schemas []string // those that count, in order
 }
 
-func (s *session) place(ctx context.Context, scope engine.Scope) (place, error) {
+func (s *session) namespaceOf(ctx context.Context, scope engine.Scope) (namespace, error) {
 	own, err := use[sessionRow](ctx, s, factKey{kind: sessionFact})
 	if err != nil {
-		return place{}, err
+		return namespace{}, err
 	}
 	role, setting := cmp.Or(roleOf(scope), own.User), own.Setting
 	if len(scope) > 1 {
 		setting = scope[1]
 	}
 	if role == own.User && setting == own.Setting {
-		return place{own.Schemas}, nil
+		return namespace{own.Schemas}, nil
 	}
-	p, path := place{}, searchPath(setting)
+	p, path := namespace{}, searchPath(setting)
 	if !slices.Contains(path, grammar.SystemSchema) {
 		p.schemas = []string{grammar.SystemSchema}
 	}
@@ -87,7 +87,7 @@ func (s *session) place(ctx context.Context, scope engine.Scope) (place, error) 
 }
 
 // keys are the questions that finding a name asks.
-func (p place) keys(kind factKind, name engine.Name) []factKey {
+func (p namespace) keys(kind factKind, name engine.Name) []factKey {
 	if name.Schema != "" {
 		return []factKey{{kind, name.Schema, name.Object}}
 	}

@@ -39,7 +39,7 @@ func read(ctx context.Context, e engine.Engine, query engine.Query, sink engine.
 		return err
 	}
 	defer s.Close()
-	if _, err := s.Resolve(ctx, &statement.Names, nil); err != nil {
+	if _, err := s.Resolve(ctx, &statement.Names, engine.ResolveOptions{}); err != nil {
 		return err
 	}
 	return s.Query(ctx, query, sink)
@@ -175,7 +175,7 @@ func TestKeyInCopesWithManyRowsOfACompositeKey(t *testing.T) {
 			t.Fatal(err)
 		}
 		var answer engine.Strings
-		err = s.Query(t.Context(), engine.Query{SQL: "SELECT count(*) FROM t WHERE " + e.KeyIn(columns, rows)}, &answer)
+		err = s.Query(t.Context(), engine.Query{SQL: "SELECT count(*) FROM t WHERE " + dialect{}.KeyIn(columns, rows)}, &answer)
 		if s.Close(); err != nil || answer.Rows[0][0] != "49999" {
 			t.Errorf("by %v: got %v, %v", columns, answer.Rows, err)
 		}
@@ -215,5 +215,18 @@ func TestANameThatTheEncodingMayChangeIsRefused(t *testing.T) {
 		if got := value(t, inUnicode, sql); got != "1" {
 			t.Errorf("%s: got %s", sql, got)
 		}
+	}
+}
+
+func TestANameCanHaveOnlyTheConnectionsOwnDatabase(t *testing.T) {
+	db := testdb.Postgres(t)
+	db.Exec(t, "CREATE TABLE t AS SELECT 7 AS n")
+	e := open(t, db.Config)
+	if got := value(t, e, "SELECT t.n FROM "+db.Config.Database+".public.t"); got != "7" {
+		t.Errorf("got %s", got)
+	}
+	err := read(t.Context(), e, engine.Query{SQL: "TABLE postgres.public.t"}, &engine.Strings{})
+	if !fault.Is(err, fault.Refused) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -43,7 +43,7 @@ func application(t *testing.T, db *testdb.Database) func(script string) string {
 
 func startWrite(t *testing.T, e engine.Engine, sql string) engine.Transaction {
 	t.Helper()
-	tx, err := e.Write(t.Context())
+	tx, err := engine.Write(t.Context(), e)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -24,7 +24,7 @@ func startRead(t *testing.T, e engine.Engine) engine.Session {
 func resolveOne(t *testing.T, s engine.Session, schema, name string) *engine.Relation {
 	t.Helper()
 	ref := engine.RelationRef{Name: engine.Name{Schema: schema, Object: name}}
-	resolved, err := s.Resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{ref}}, nil)
+	resolved, err := s.Resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{ref}}, engine.ResolveOptions{})
 	if err != nil || resolved.Relations[0] == nil {
 		t.Fatalf("%s.%s: got %v, %v", schema, name, resolved, err)
 	}
@@ -46,7 +46,7 @@ CREATE VIEW plain AS SELECT m FROM mother; CREATE MATERIALIZED VIEW stored AS SE
 CREATE TABLE unwanted.piece PARTITION OF whole FOR VALUES IN (2); CREATE EXTENSION pg_buffercache;
 CREATE TABLE owned (id int); ALTER EXTENSION plpgsql ADD TABLE owned`)
 	s := startRead(t, open(t, db.Config))
-	surveyed, err := s.(engine.Surveyor).Survey(t.Context(), func(schema string) bool { return schema != "unwanted" })
+	surveyed, err := s.Survey(t.Context(), func(schema string) bool { return schema != "unwanted" })
 	if err != nil {
 		t.Fatal(err)
 	}

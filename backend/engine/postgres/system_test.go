@@ -64,7 +64,7 @@ func TestAnExtensionsStatisticsAreSystemDataInAnySchema(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := startRead(t, e)
-	resolved, err := s.Resolve(t.Context(), &statement.Names, nil)
+	resolved, err := s.Resolve(t.Context(), &statement.Names, engine.ResolveOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,9 @@ import (
 	"drawbridge/backend/policy"
 )
 
-func (s *session) Resolve(ctx context.Context, names *engine.Names, _ engine.Scope) (engine.Resolved, error) {
+func (s *session) Resolve(
+	ctx context.Context, names *engine.Names, options engine.ResolveOptions,
+) (engine.Resolved, error) {
 	resolved := engine.Resolved{
 		Relations: make([]*engine.Relation, len(names.Relations)), Calls: make([]engine.Callees, len(names.Calls)),
 	}
@@ -20,7 +22,7 @@ func (s *session) Resolve(ctx context.Context, names *engine.Names, _ engine.Sco
 			switch {
 			case found == nil:
 				continue
-			case found.kind == policy.View && names.Outline:
+			case found.kind == policy.View && options.Outline:
 				resolved.Relations[i] = found.outline()
 			default:
 				layout, err := s.layoutOf(found)

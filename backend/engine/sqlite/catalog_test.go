@@ -78,7 +78,7 @@ func TestDefinitions(t *testing.T) {
 	}
 	statement := must(f.engine.Parse("SELECT changes(), drawbridge_hash(1, 2), nope() FROM json_each(1), json_tree(1)"))
 	var verdicts []engine.Builtin
-	for _, callees := range must(s.Resolve(t.Context(), &statement.Names, nil)).Calls {
+	for _, callees := range must(s.Resolve(t.Context(), &statement.Names, engine.ResolveOptions{})).Calls {
 		verdicts = append(verdicts, callees.Builtin)
 	}
 	equal(t, "verdicts", verdicts, "[2 1 0 3 1]")
@@ -116,7 +116,8 @@ func TestTriggersThatTouchTheirOwnRow(t *testing.T) {
 			CREATE TABLE latest (x UNIQUE ON CONFLICT REPLACE);
 			CREATE TABLE relay (x); CREATE TRIGGER r AFTER INSERT ON relay BEGIN INSERT INTO log VALUES (1); END;
 			CREATE TRIGGER g `+c.sql+"; END").read(t)
-		equal(t, c.sql, formatNames(must(s.Effects(t.Context(), resolve(t, s, "t"))).Triggers[0].Definition.Names),
+		equal(t, c.sql,
+			formatNames(must(engine.EffectsOf(t.Context(), s, resolve(t, s, "t"))).Triggers[0].Definition.Names),
 			c.want)
 	}
 }
@@ -128,12 +129,12 @@ func TestForeignKeys(t *testing.T) {
 			FOREIGN KEY (X, y) REFERENCES PARENT ON DELETE CASCADE ON UPDATE SET NULL);
 		CREATE TABLE words (w text COLLATE nocase PRIMARY KEY);
 		CREATE TABLE uses (w text REFERENCES words (W) ON DELETE CASCADE)`).read(t)
-	effects := must(s.Effects(t.Context(), resolve(t, s, "parent")))
+	effects := must(engine.EffectsOf(t.Context(), s, resolve(t, s, "parent")))
 	key := effects.Referrers[0]
 	equal(t, "referrers", fmt.Sprint(len(effects.Referrers), key.Child, key.Parent, key.ChildColumns, key.ParentColumns,
 		key.OnDelete, key.OnUpdate,
 		key.ChildTerms, effects.Partial), `1 main.child main.Parent [x y] [B a] 1 2 ["x" "y"] false`)
-	equal(t, "another collation", must(s.Effects(t.Context(), resolve(t, s, "words"))).Referrers[0].ChildTerms,
+	equal(t, "another collation", must(engine.EffectsOf(t.Context(), s, resolve(t, s, "words"))).Referrers[0].ChildTerms,
 		`["w" COLLATE "nocase"]`)
 }
 
@@ -174,7 +175,7 @@ func BenchmarkTenThousandTables(b *testing.B) {
 	for name, work := range map[string]func(engine.Session){
 		"resolve": func(s engine.Session) { resolve(b, s, "t5000") },
 		"search":  func(s engine.Session) { must(s.Columns(b.Context(), engine.ColumnFilter{Fragment: "c1"})) },
-		"effects": func(s engine.Session) { must(s.Effects(b.Context(), resolve(b, s, "t0"))) },
+		"effects": func(s engine.Session) { must(engine.EffectsOf(b.Context(), s, resolve(b, s, "t0"))) },
 	} {
 		b.Run("first "+name, func(b *testing.B) {
 			for b.Loop() {

@@ -63,7 +63,7 @@ func TestOptionsApply(t *testing.T) {
 	for _, mode := range []string{"ro", "readonly"} {
 		readOnly := withOptions(t, f, map[string]string{"Mode": mode})
 		equal(t, "a read", must(readOnly.query(t, "SELECT x FROM open")), "[[open]]")
-		_, err := readOnly.engine.Write(t.Context())
+		_, err := engine.Write(t.Context(), readOnly.engine)
 		wantFault(t, "a write", err, fault.Refused, "read-only")
 	}
 

@@ -38,7 +38,7 @@ func (f fixture) read(t testing.TB) engine.Session {
 }
 
 func (f fixture) write(t testing.TB) engine.Transaction {
-	tx := must(f.engine.Write(t.Context()))
+	tx := must(engine.Write(t.Context(), f.engine))
 	t.Cleanup(tx.Close)
 	return tx
 }
@@ -54,7 +54,7 @@ func (f fixture) query(t testing.TB, sql string, args ...engine.Value) (string, 
 	if err != nil {
 		return "", err
 	}
-	if _, err := s.Resolve(t.Context(), &statement.Names, nil); err != nil {
+	if _, err := s.Resolve(t.Context(), &statement.Names, engine.ResolveOptions{}); err != nil {
 		return "", err
 	}
 	var rows engine.Strings
@@ -64,7 +64,7 @@ func (f fixture) query(t testing.TB, sql string, args ...engine.Value) (string, 
 
 func resolve(t testing.TB, s engine.Session, name string) *engine.Relation {
 	names := engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: name}}}}
-	return must(s.Resolve(t.Context(), &names, nil)).Relations[0]
+	return must(s.Resolve(t.Context(), &names, engine.ResolveOptions{})).Relations[0]
 }
 
 // formatNames writes names as "orders notes:update(body) lower()".

@@ -66,7 +66,7 @@ func TestAFileThatIsReplacedOrRemoved(t *testing.T) {
 	equal(t, "remove", os.Remove(path), "<nil>")
 	_, err := f.query(t, "SELECT x FROM open")
 	wantFault(t, "read", err, fault.Unavailable, "does not exist")
-	_, err = f.engine.Write(t.Context())
+	_, err = engine.Write(t.Context(), f.engine)
 	wantFault(t, "write", err, fault.Unavailable, "does not exist")
 	if _, err := os.Stat(path); err == nil {
 		t.Error("the file was created")
@@ -144,7 +144,7 @@ func BenchmarkRead(b *testing.B) {
 	read := func(e engine.Engine, sql string) {
 		s := must(e.Read(b.Context()))
 		defer s.Close()
-		must(s.Resolve(b.Context(), &must(e.Parse(sql)).Names, nil))
+		must(s.Resolve(b.Context(), &must(e.Parse(sql)).Names, engine.ResolveOptions{}))
 		must(0, s.Query(b.Context(), engine.Query{SQL: sql}, discard{}))
 	}
 	for name, sql := range map[string]string{

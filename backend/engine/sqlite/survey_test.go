@@ -9,7 +9,7 @@ import (
 )
 
 func survey(t *testing.T, s engine.Session) []*engine.Relation {
-	return must(s.(engine.Surveyor).Survey(t.Context(), func(string) bool { return true }))
+	return must(s.Survey(t.Context(), func(string) bool { return true }))
 }
 
 // shape is what Survey and Resolve must agree on.
@@ -42,7 +42,7 @@ func TestSurveyAgreesWithResolve(t *testing.T) {
 	}
 	equal(t, "listed", listed, "[pairs3 [b a] counted2 [id] posts3 [id] search1 [] terms3 [] own1 [] boxes3 [] "+
 		"own_archive1 [] hits0 [] broken0 [] json_tree1 [] old0 []]")
-	unwanted := must(resolver.(engine.Surveyor).Survey(t.Context(), func(string) bool { return false }))
+	unwanted := must(resolver.Survey(t.Context(), func(string) bool { return false }))
 	equal(t, "an unwanted schema", unwanted, "[]")
 }
 

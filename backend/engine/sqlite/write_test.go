@@ -43,7 +43,7 @@ func TestLiteralsRestoreEveryValue(t *testing.T) {
 		equal(t, "a value meant for a column", selectRows(t, tx, engine.Query{
 			SQL: "SELECT " + strings.Join(meant, ", ") + " FROM given",
 		}), fmt.Sprint(images))
-		must(0, tx.Restore(t.Context(), table, names, images))
+		must(0, tx.(engine.Restorer).Restore(t.Context(), table, names, images))
 		must(0, tx.Commit(t.Context()))
 		dump := "SELECT " + strings.Join(exact, ", ") + " FROM "
 		equal(t, encoding, f.Rows(t, dump+"new"), fmt.Sprint(f.Rows(t, dump+"old")))

@@ -14,7 +14,7 @@ const Batch = 2000
 
 // Reader selects images.
 type Reader struct {
-	Dialect engine.Dialect
+	Dialect engine.WriteDialect
 	Session engine.Session
 	Lock    bool
 }

@@ -104,7 +104,7 @@ func (s *Set) table(
 ) (*Table, error) {
 	i := slices.IndexFunc(s.Tables, func(t *Table) bool { return t.Object == relation.Object })
 	if i < 0 {
-		effects, err := s.Session.Effects(ctx, relation)
+		effects, err := engine.EffectsOf(ctx, s.Session, relation)
 		if err != nil {
 			return nil, err
 		}

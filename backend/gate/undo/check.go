@@ -41,7 +41,7 @@ func bind(ctx context.Context, reader change.Reader, stored []*change.Table) (ta
 		}
 		t.Object = t.Relation.Object
 		bound := table{Table: t}
-		if bound.effects, err = reader.Session.Effects(ctx, t.Relation); err != nil {
+		if bound.effects, err = engine.EffectsOf(ctx, reader.Session, t.Relation); err != nil {
 			return nil, err
 		}
 		maintained := trigger.Maintained(reader.Dialect.Syntax(), t.Relation, bound.effects)

@@ -94,6 +94,10 @@ const (
 
 // reinsert puts deleted rows back. Their deferred columns are NULL for now.
 func (r Reverter) reinsert(ctx context.Context, s step, deferred map[*change.Row][]int) error {
+	restorer, err := engine.Optional[engine.Restorer](r.Tx)
+	if err != nil {
+		return err
+	}
 	numbersTaken, err := r.numbersTaken(ctx, s)
 	if err != nil {
 		return err
@@ -114,7 +118,7 @@ func (r Reverter) reinsert(ctx context.Context, s step, deferred map[*change.Row
 			size += len(literal)
 		}
 		if len(batch) == restoreRows || size > restoreBytes || i == len(s.rows)-1 {
-			if err := r.Tx.Restore(ctx, s.Relation, columns, batch); err != nil {
+			if err := restorer.Restore(ctx, s.Relation, columns, batch); err != nil {
 				return err
 			}
 			batch, size = nil, 0

@@ -95,7 +95,7 @@ func (w *walker) table(n *ast.RangeVar, place engine.Place) bool {
 
 func (w *walker) relation(n *ast.RangeVar, actions policy.Action, place engine.Place) *engine.RelationRef {
 	ref := engine.RelationRef{
-		Name: engine.Name{Schema: n.Schemaname, Object: n.Relname}, Actions: actions, Alias: n.Alias.GetAliasname(), Place: place, Only: !n.Inh,
+		Name: relationName(n), Actions: actions, Alias: n.Alias.GetAliasname(), Place: place, Only: !n.Inh,
 	}
 	kind := tableRange
 	if n.Alias.GetColnames() != nil {
@@ -119,6 +119,10 @@ func (w *walker) relation(n *ast.RangeVar, actions policy.Action, place engine.P
 	ref.Span = sqltext.Span{Start: w.tokens.At(first).Start, End: w.tokens.At(last).End}
 	w.names.Relations = append(w.names.Relations, ref)
 	return &w.names.Relations[len(w.names.Relations)-1]
+}
+
+func relationName(n *ast.RangeVar) engine.Name {
+	return engine.Name{Database: n.Catalogname, Schema: n.Schemaname, Object: n.Relname}
 }
 
 // nameTokens finds the first and last token of a dotted name.
@@ -164,5 +168,5 @@ func (f *fromList) add(n *ast.RangeVar, isRelation bool) {
 		f.opaque = true
 		return
 	}
-	f.tables = append(f.tables, FromTable{cmp.Or(n.Alias.GetAliasname(), n.Relname), engine.Name{Schema: n.Schemaname, Object: n.Relname}})
+	f.tables = append(f.tables, FromTable{cmp.Or(n.Alias.GetAliasname(), n.Relname), relationName(n)})
 }
