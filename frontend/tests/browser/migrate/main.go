@@ -6,7 +6,7 @@ import (
 	"log"
 	"os"
 
-	_ "github.com/glebarez/go-sqlite" // the driver named "sqlite"
+	_ "modernc.org/sqlite" // the driver named "sqlite"
 )
 
 func main() {
