@@ -26,10 +26,13 @@ func (s *server) object(kind policy.Kind, schema, name string) policy.Object {
 	return o
 }
 
-func (s *session) resolve(ctx context.Context, names *engine.Names, scope engine.Scope) (engine.Resolved, error) {
+// Resolve implements engine.Catalog.
+func (s *session) Resolve(
+	ctx context.Context, names *engine.Names, options engine.ResolveOptions,
+) (engine.Resolved, error) {
 	home := s.server.database
-	if len(scope) > 0 {
-		home = scope[0]
+	if len(options.Scope) > 0 {
+		home = options.Scope[0]
 	}
 	keyOf := func(subject subject, name engine.Name) cacheKey {
 		return cacheKey{subject: subject, name: engine.Name{Schema: cmp.Or(name.Schema, home), Object: name.Object}}

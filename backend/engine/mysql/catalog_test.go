@@ -53,10 +53,11 @@ func bodyCases() []bodyCase {
 	}
 }
 
-func (f fixture) procedure(s resolver, name string) *engine.Definition {
+func (f fixture) procedure(s engine.Catalog, name string) *engine.Definition {
 	f.t.Helper()
-	resolved, err := s.resolve(f.t.Context(),
-		&engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: name}}}}, nil)
+	resolved, err := s.Resolve(f.t.Context(),
+		&engine.Names{Calls: []engine.CallRef{{Kind: engine.ProcedureCall, Name: engine.Name{Object: name}}}},
+		engine.ResolveOptions{})
 	must(f.t, err)
 	return resolved.Calls[0].Routines[0].Definition
 }
@@ -215,8 +216,9 @@ func TestNoRowLeavesAStatementThatRacedDDL(t *testing.T) {
 		default:
 		}
 		s := f.read()
-		resolved, err := s.resolve(t.Context(),
-			&engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "t"}}}}, nil)
+		resolved, err := s.Resolve(t.Context(),
+			&engine.Names{Relations: []engine.RelationRef{{Name: engine.Name{Object: "t"}}}},
+			engine.ResolveOptions{})
 		if err == nil && resolved.Relations[0] != nil && resolved.Relations[0].Object.Kind == policy.Table {
 			if rows, _ := pageOf(t, s, engine.Query{SQL: "SELECT s FROM t"}); strings.Contains(rows, "hidden") {
 				t.Error("a view's rows were taken for the table's")

@@ -69,7 +69,7 @@ func TestReadsOnTheServer(t *testing.T) {
 	if f.isMariaDB() {
 		f.db.Exec(t, "CREATE TABLE versioned (id int) WITH SYSTEM VERSIONING; CREATE SEQUENCE tickets")
 	}
-	expectAllowed := func(s resolver, sql string) {
+	expectAllowed := func(s engine.Catalog, sql string) {
 		for n, callees := range f.resolve(s, sql).Calls {
 			if callees.Builtin != engine.AllowedBuiltin {
 				t.Errorf("%s\ncall %d is not allowed", sql, n+1)

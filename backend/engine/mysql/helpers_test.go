@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,21 +98,16 @@ func (f fixture) rows(sql string, args ...engine.Value) string {
 	return rows
 }
 
-// resolver is a session or a transaction.
-type resolver interface {
-	resolve(context.Context, *engine.Names, engine.Scope) (engine.Resolved, error)
-}
-
-func (f fixture) relation(s resolver, name string) *engine.Relation {
+func (f fixture) relation(s engine.Catalog, name string) *engine.Relation {
 	f.t.Helper()
 	return f.resolve(s, "SELECT * FROM "+name).Relations[0]
 }
 
-func (f fixture) resolve(s resolver, sql string) engine.Resolved {
+func (f fixture) resolve(s engine.Catalog, sql string) engine.Resolved {
 	f.t.Helper()
 	statement, err := f.Parse(sql)
 	must(f.t, err)
-	resolved, err := s.resolve(f.t.Context(), &statement.Names, nil)
+	resolved, err := s.Resolve(f.t.Context(), &statement.Names, engine.ResolveOptions{})
 	must(f.t, err)
 	return resolved
 }

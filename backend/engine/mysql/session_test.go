@@ -290,7 +290,7 @@ func BenchmarkWarmRead(b *testing.B) {
 			for b.Loop() {
 				s, err := f.Read(b.Context())
 				must(b, err)
-				f.resolve(s.(*session), sql)
+				f.resolve(s, sql)
 				must(b, s.Query(b.Context(), engine.Query{SQL: sql, MaxRows: 1001},
 					&engine.Page{Limit: 1000, Budget: 1 << 20}))
 				s.Close()

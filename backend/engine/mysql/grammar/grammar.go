@@ -37,9 +37,9 @@ func (s Server) Parse(sql string) (*engine.Statement, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	r.names.Unmerged = r.server.MariaDB && r.hasWindowAndSubqueryTest()
+	needsFence := r.server.MariaDB && r.hasWindowAndSubqueryTest()
 	for i := range r.names.Relations {
-		r.names.Relations[i].NeedsFence = r.names.Unmerged
+		r.names.Relations[i].NeedsFence = needsFence
 	}
 	return &engine.Statement{Kind: kind, Names: r.names}, nil
 }
