@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"drawbridge/backend/fault"
@@ -67,8 +66,10 @@ func (a *Admin) writesOf(ctx context.Context, connection string) ([]*storage.Wri
 }
 
 func connectionName(connections []storage.Connection, write *storage.Write) string {
-	if at := slices.IndexFunc(connections, func(c storage.Connection) bool { return c.ID == write.ConnectionID }); at >= 0 {
-		return connections[at].Name
+	for _, connection := range connections {
+		if connection.ID == write.ConnectionID {
+			return connection.Name
+		}
 	}
 	return write.Connection
 }

@@ -18,7 +18,9 @@ func newUndoCommand(a *app) *cobra.Command {
 		Long: `Take back a write of the last seven days, with the rows that it cascaded to. An undo is all or nothing,
 and refuses when the rows have changed since. ID is the write's undo number, which --list, the audit log
 and the tool's reply (undo_id) give.`,
-		Example:           "  drawbridge undo --list\n  drawbridge undo --last --connection shop\n  drawbridge undo 12 --yes",
+		Example: `  drawbridge undo --list
+  drawbridge undo --last --connection shop
+  drawbridge undo 12 --yes`,
 		Args:              argsOfUse,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {

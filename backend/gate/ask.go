@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -121,7 +122,7 @@ func (r *Request) awaitVerdict(ctx context.Context, q *question, inClient bool) 
 
 func nobodyToAsk(q *question) error {
 	return fault.New(fault.NeedsApproval, "this write needs a person's approval, and nobody is there to give it. %s",
-		strings.Join(sentences(q.Reasons), " ")).
+		strings.Join(sentences(slices.Concat(q.Reasons, q.NoUndo)), " ")).
 		WithHint("Nothing was written. " +
 			"Ask the operator to open the Drawbridge window or run `drawbridge approvals`, then call again.")
 }

@@ -28,7 +28,8 @@ func (a *attempt) withinFilters(ctx context.Context, touched *change.Set, keysOf
 		}
 		if inside != len(keys) || unseen {
 			return fault.New(fault.Refused,
-				"this write would touch or make rows of %s that its filter holds back, so nothing was written", table.Object)
+				"this write would touch or make rows of %s that its filter holds back, so nothing was written",
+				table.Object)
 		}
 	}
 	return nil

@@ -44,8 +44,9 @@ func (a *attempt) assess(ctx context.Context, planned *plan, action policy.Actio
 	rows := max(planned.touched.Rows(), int(planned.rows))
 	journalFull := len(planned.noUndo) == 0 && usage.Bytes+int64(planned.touched.Bytes(rows)) >= journalCapacity
 	if journalFull {
-		planned.cannotBeUndone(fault.Textf("The undo journal has reached its size limit of %d MiB.", journalCapacity>>20).
-			WithID("noUndo.journalFull"))
+		planned.cannotBeUndone(
+			fault.Textf("The undo journal has reached its size limit of %d MiB.", journalCapacity>>20).
+				WithID("noUndo.journalFull"))
 	}
 
 	impact := a.guard.Impact
@@ -149,9 +150,8 @@ func (a *attempt) assessTriggers(ctx context.Context, planned *plan, table *chan
 		}
 		planned.intercepted = planned.intercepted || prediction.Intervenes
 		exact := !prediction.Inexact
-		for i := 0; i < len(prediction.Formulas) && exact && len(planned.noUndo) == 0; i++ {
-			formula := prediction.Formulas[i]
-			if exact, err = planned.touched.Agrees(ctx, table, formula.Column, formula.SQL); err != nil {
+		if exact && len(planned.noUndo) == 0 {
+			if exact, err = planned.touched.Satisfies(ctx, table, prediction); err != nil {
 				return err
 			}
 		}
@@ -177,7 +177,8 @@ func (a *attempt) checkForeignKeys(ctx context.Context, planned *plan) error {
 	if err != nil || blocker == nil {
 		return err
 	}
-	blocked := fault.New(fault.Database, "a foreign key blocks this write: rows of %s refer to its rows", blocker.Object)
+	blocked := fault.New(fault.Database, "a foreign key blocks this write: rows of %s refer to its rows",
+		blocker.Object)
 	if !a.rules.DecideChild(blocker.Object, blocker.Ancestors, policy.Describe).Allowed {
 		blocked = fault.New(fault.Database, "a foreign key blocks this write: other rows refer to its rows").
 			WithCause(blocked)

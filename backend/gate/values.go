@@ -55,7 +55,7 @@ func valueFor(column *engine.Column, raw json.RawMessage) (engine.Value, error) 
 			return nil, fault.New(fault.Invalid,
 				"the value for the binary column %q is not 0x and pairs of hex digits", column.Name)
 		}
-	case column.Class == engine.NumberClass && isText && strings.Trim(text, "0123456789") == "" && json.Valid([]byte(text)):
+	case column.Class == engine.NumberClass && isText && isWholeNumber(text):
 		return Value(json.RawMessage(text)) // MySQL's BIT would store the digits' bytes
 	case column.Class == engine.JSONClass:
 		// Models often send a document as a string.
@@ -66,6 +66,10 @@ func valueFor(column *engine.Column, raw json.RawMessage) (engine.Value, error) 
 		return engine.JSON(raw), nil
 	}
 	return value, err
+}
+
+func isWholeNumber(text string) bool {
+	return strings.Trim(text, "0123456789") == "" && json.Valid([]byte(text))
 }
 
 // cellOf shows an argument as a reply would.

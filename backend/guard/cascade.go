@@ -18,7 +18,9 @@ type Cascade struct {
 }
 
 // Cascades returns the foreign keys that carry a write on to other rows.
-func Cascades(effects *engine.Effects, relation *engine.Relation, action policy.Action, set []string) (cascades []Cascade) {
+func Cascades(
+	effects *engine.Effects, relation *engine.Relation, action policy.Action, set []string,
+) (cascades []Cascade) {
 	for _, key := range effects.Referrers {
 		cascade := Cascade{ForeignKey: key, Action: policy.Update, Set: key.ChildColumns}
 		if action == policy.Delete {
@@ -50,7 +52,8 @@ func changes(relation *engine.Relation, set, others []string) bool {
 
 // moves reports whether a write can take a row to another partition.
 func (w writing) moves(set []string) bool {
-	return w.action == policy.Update && len(w.effects.PartitionKey) > 0 && changes(w.Relation, set, w.effects.PartitionKey)
+	key := w.effects.PartitionKey
+	return w.action == policy.Update && len(key) > 0 && changes(w.Relation, set, key)
 }
 
 // cascades judges the foreign keys that a write follows. widened is its set columns with those that triggers set.
@@ -95,7 +98,8 @@ func (g *Guard) cascade(ctx context.Context, cascade Cascade, parent writing, fr
 	switch {
 	case parent.shields.onAny(parent.Relation, cascade.ParentColumns), shields.onAny(child, cascade.ChildColumns):
 		g.obstruct(child.Object, cascade.Action, "its foreign key has a hidden or masked column", from,
-			fault.New(fault.Refused, "a write to %s follows a foreign key that has a hidden or masked column", from.written))
+			fault.New(fault.Refused,
+				"a write to %s follows a foreign key that has a hidden or masked column", from.written))
 	case from.sealed && shields.Filters(): // the rows that stored code takes cannot be checked against the filter
 		g.obstruct(child.Object, cascade.Action, "stored code cascades to a filtered table", from,
 			fault.New(fault.Refused, "%s runs code whose changes cascade to a filtered table", from.written))
@@ -110,7 +114,8 @@ func (g *Guard) cascade(ctx context.Context, cascade Cascade, parent writing, fr
 	from.scope = effects.CascadeShift(from.scope)
 	if cascade.Action == policy.Update && cascade.Reaction == engine.Cascade {
 		key := g.selection(engine.QuoteAll(g.dialect, cascade.ParentColumns), parent.Relation)
-		if err := g.convert(ctx, engine.Insertion{Table: child, Columns: ref.Set, Source: key, FromQuery: true}, from); err != nil {
+		values := engine.Insertion{Table: child, Columns: ref.Set, Source: key, FromQuery: true}
+		if err := g.convert(ctx, values, from); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,7 @@ type Choice struct {
 	Expressions  []string
 }
 
-// Select spells a query of the chosen rows, as the client may see them.
+// Select renders a query of the chosen rows, as the client may see them.
 func (c *Choice) Select(list []string) string {
 	sql := "SELECT " + strings.Join(list, ", ") + " FROM " + c.From
 	if c.Where != "" {
@@ -30,7 +30,9 @@ func (c *Choice) Select(list []string) string {
 }
 
 // Choose judges a write's where and expressions as the read that they are. Each has passed Syntax.Clause.
-func (g *Guard) Choose(ctx context.Context, target *Target, where string, expressions []string, parameters Parameters) (*Choice, error) {
+func (g *Guard) Choose(
+	ctx context.Context, target *Target, where string, expressions []string, parameters Parameters,
+) (*Choice, error) {
 	var sql strings.Builder
 	add := func(before, part string) sqltext.Span {
 		sql.WriteString(before + part)
@@ -96,8 +98,9 @@ func (t *text) readsShieldedTarget(target *Target) bool {
 			expressions[i] = sqltext.Token{Class: sqltext.Number, Text: "1"}
 		}
 	}
-	return readsColumns(expressions, target.Relation, shields) || t.namesColumn(target.Object.Name, func(name string) bool {
+	isShielded := func(name string) bool {
 		column := target.Column(name)
 		return column != nil && shields.On(column.Name) != nil
-	})
+	}
+	return readsColumns(expressions, target.Relation, shields) || t.namesColumn(target.Object.Name, isShielded)
 }

@@ -53,7 +53,8 @@ func (g *Guard) triggers(ctx context.Context, w writing, from origin) (widened [
 				continue
 			}
 			err = g.trigger(ctx, trigger, w, from)
-			if w.set != nil && len(trigger.Sets) > 0 && g.rules.Trusts(trigger.Object, trigger.Definition.Digest) == nil {
+			setsColumns := w.set != nil && len(trigger.Sets) > 0
+			if setsColumns && g.rules.Trusts(trigger.Object, trigger.Definition.Digest) == nil {
 				widened = append(widened, trigger.Sets...)
 			}
 		}

@@ -52,7 +52,8 @@ func (t *Target) Settable(name string) (*engine.Column, error) {
 	column := t.Column(name)
 	switch {
 	case column == nil || t.Shields.Hides(column.Name):
-		return nil, fault.New(fault.Invalid, "%s has no column %q", t.Name, name).WithHint("describe-table lists its columns.")
+		return nil, fault.New(fault.Invalid, "%s has no column %q", t.Name, name).
+			WithHint("describe-table lists its columns.")
 	case t.Shields.On(column.Name) != nil:
 		return nil, fault.New(fault.Refused, "the column %q is masked, so it cannot be set", name)
 	case column.Generated:
@@ -71,7 +72,9 @@ type writing struct {
 }
 
 // write judges one action on a relation, with its triggers and cascades.
-func (g *Guard) write(ctx context.Context, relation *engine.Relation, ref engine.RelationRef, action policy.Action, from origin) error {
+func (g *Guard) write(
+	ctx context.Context, relation *engine.Relation, ref engine.RelationRef, action policy.Action, from origin,
+) error {
 	if err := from.tooDeep(); err != nil {
 		return err
 	}
@@ -111,16 +114,20 @@ func (g *Guard) write(ctx context.Context, relation *engine.Relation, ref engine
 }
 
 // writeThrough judges a write to a view: it needs select on the view, and the action on each relation behind it.
-func (g *Guard) writeThrough(ctx context.Context, view *engine.Relation, ref engine.RelationRef, action policy.Action, from origin) error {
+func (g *Guard) writeThrough(
+	ctx context.Context, view *engine.Relation, ref engine.RelationRef, action policy.Action, from origin,
+) error {
 	definition := orUnreadable(view.Definition)
 	inner := from.into(view.Object, ref.Name.String()).running(definition)
 	decision := g.rules.Decide(view.Object, policy.Select)
-	if g.note(Finding{Object: view.Object, Action: policy.Select, Decision: decision, Via: from.via}); !decision.Allowed {
+	g.note(Finding{Object: view.Object, Action: policy.Select, Decision: decision, Via: from.via})
+	if !decision.Allowed {
 		g.admit(Finding{Object: view.Object, Action: action}, ref.Name, from) // worded as for a table
 	}
 	if definition.Unreadable != "" || len(definition.Relations) == 0 {
 		g.obstruct(view.Object, policy.Select, "the tables behind it are not known", from,
-			fault.New(fault.Refused, "%s cannot be written through, as the tables behind it are not known", inner.written))
+			fault.New(fault.Refused,
+				"%s cannot be written through, as the tables behind it are not known", inner.written))
 		return nil
 	}
 	if _, first := g.markVisited(view.Object, "through "+action.String(), inner); !first {

@@ -33,7 +33,8 @@ func (s *Set) measure(ctx context.Context) error {
 	if s.TooLong || longest <= SafeRowBytes {
 		return nil
 	}
-	err := s.Session.Query(ctx, engine.Query{SQL: "SELECT /*" + strings.Repeat(" ", longest) + "*/ 1"}, &engine.Strings{})
+	probe := engine.Query{SQL: "SELECT /*" + strings.Repeat(" ", longest) + "*/ 1"}
+	err := s.Session.Query(ctx, probe, &engine.Strings{})
 	if s.TooLong = fault.Is(err, fault.Refused); s.TooLong {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/gate/trigger"
 	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
 )
@@ -48,23 +49,36 @@ func (s *Set) orphans(ctx context.Context, t *Table, key engine.ForeignKey) (int
 	return s.Count(ctx, s.Having(t.Relation, t.Key, touched.Keys()), key.Orphaned)
 }
 
-// Agrees reports whether the rows' old values in a column are what an expression gives for them.
-func (s *Set) Agrees(ctx context.Context, t *Table, column, expression string) (agrees bool, err error) {
-	list := append(s.literals(t.Relation, []string{column}), s.Dialect.Literal(*t.Relation.Column(column), expression))
-	agrees = true
-	err = s.Visit(ctx, s.Having(t.Relation, t.Key, t.Keys()), list, "", func(pair []string) error {
-		agrees = agrees && pair[0] == pair[1]
+// Satisfies reports whether the table's triggers would let its old rows through as they are.
+func (s *Set) Satisfies(ctx context.Context, t *Table, prediction trigger.Prediction) (satisfied bool, err error) {
+	var pairs []string
+	for _, formula := range prediction.Formulas {
+		column := *t.Relation.Column(formula.Column)
+		stored := s.Dialect.Quote(column.Name)
+		pairs = append(pairs, s.Dialect.Literal(column, stored), s.Dialect.Literal(column, formula.SQL))
+	}
+	for _, condition := range prediction.Rejections {
+		pairs = append(pairs, "0", "CASE WHEN "+condition+" THEN 1 ELSE 0 END")
+	}
+	if len(pairs) == 0 {
+		return true, nil
+	}
+	satisfied = true
+	err = s.Visit(ctx, s.Having(t.Relation, t.Key, t.Keys()), pairs, "", func(values []string) error {
+		for pair := range slices.Chunk(values, 2) {
+			satisfied = satisfied && pair[0] == pair[1]
+		}
 		return nil
 	})
-	return agrees, err
+	return satisfied, err
 }
 
 // writtenBack returns the rows in which an undo may have to write any of these columns.
 func (t *Table) writtenBack(columns ...string) []*Row {
 	set := slices.Clone(t.Set)
-	for _, trigger := range t.effects.Triggers {
-		if trigger.Events&policy.Update != 0 {
-			set = append(set, trigger.Sets...)
+	for _, fired := range t.effects.Triggers {
+		if fired.Events&policy.Update != 0 {
+			set = append(set, fired.Sets...)
 		}
 	}
 	if t.overlaps(columns, set) {

@@ -164,15 +164,16 @@ func (s *Set) Bytes(rows int) int { return s.bytes + rows*len(s.Tables[0].Column
 // overlaps reports whether two lists name a column in common.
 func (t *Table) overlaps(these, those []string) bool {
 	positions := t.Positions(those)
-	return slices.ContainsFunc(t.Positions(these), func(position int) bool { return slices.Contains(positions, position) })
+	return slices.ContainsFunc(t.Positions(these), func(at int) bool { return slices.Contains(positions, at) })
 }
 
 // Positions returns where the named columns are in an image.
 func (t *Table) Positions(names []string) []int {
 	positions := make([]int, len(names))
 	for i, name := range names {
+		inAnyCase := func(other string) bool { return strings.EqualFold(other, name) }
 		if positions[i] = slices.Index(t.Columns, name); positions[i] < 0 {
-			positions[i] = slices.IndexFunc(t.Columns, func(other string) bool { return strings.EqualFold(other, name) })
+			positions[i] = slices.IndexFunc(t.Columns, inAnyCase)
 		}
 	}
 	return positions

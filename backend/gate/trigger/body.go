@@ -15,6 +15,14 @@ type body struct {
 	statements, dead []sqltext.Tokens
 	// conditions holds the tokens of every condition that may be evaluated.
 	conditions sqltext.Tokens
+	// guards has the condition of the branch that a statement is in, by the statement's offset.
+	guards map[int]expression
+}
+
+// expression is some tokens, with the text that they are from.
+type expression struct {
+	text   string
+	tokens sqltext.Tokens
 }
 
 // bodyReader follows the control flow that PL/pgSQL and SQL/PSM share. It does not validate: the engine's parser
@@ -23,7 +31,8 @@ type bodyReader struct {
 	body
 	event event
 	rest  sqltext.Tokens
-	jumps bool // the code has a label, so a RETURN may be jumped over
+	guard expression // of the branch that is being read
+	jumps bool       // the code has a label, so a RETURN may be jumped over
 }
 
 func readBody(syntax *sqltext.Syntax, trigger engine.Trigger, e event) (body, error) {
@@ -31,7 +40,8 @@ func readBody(syntax *sqltext.Syntax, trigger engine.Trigger, e event) (body, er
 	if err != nil {
 		return body{}, err
 	}
-	r := &bodyReader{body: body{text: trigger.Body, conditions: condition}, event: e}
+	r := &bodyReader{event: e, guard: expression{trigger.Condition, condition}}
+	r.body = body{text: trigger.Body, conditions: slices.Clip(condition), guards: map[int]expression{}}
 	if r.rest, err = syntax.ScanStored(trigger.Body); err != nil {
 		return body{}, err
 	}
@@ -71,6 +81,8 @@ func (r *bodyReader) block(live bool) (returns bool) {
 func (r *bodyReader) statement(live bool) (returns bool) {
 	switch first := r.rest[0]; {
 	case r.accept(";", "declare"):
+	case first.Is("#"): // a compiler option and its value
+		r.skip(len("#ov"))
 	case first.Is("<"): // <<label>>
 		r.jumps = true
 		r.skip(len("<<x>>"))
@@ -98,6 +110,7 @@ func (r *bodyReader) statement(live bool) (returns bool) {
 		r.block(live)
 		r.until(";")
 	case live:
+		r.guards[first.Start] = r.guard
 		r.statements = append(r.statements, r.until(";", "end"))
 		return first.Is("return") && !r.jumps
 	default:
@@ -108,13 +121,14 @@ func (r *bodyReader) statement(live bool) (returns bool) {
 
 // branches reads an IF or a CASE from its first condition to its end. A simple CASE has an operand.
 func (r *bodyReader) branches(operand sqltext.Tokens, live bool) (returns bool) {
-	decided, allReturn := false, true
+	decided, allReturn, outer := false, true, r.guard
 	for more := true; more; more = r.accept("elsif", "elseif", "when") {
 		condition := r.until("then")
 		r.skip(1)
 		if len(operand) > 0 {
 			condition = slices.Concat(operand, sqltext.Tokens{{Class: sqltext.Word, Text: "in"}}, condition)
 		}
+		r.guard = expression{r.text, condition}
 		holds := r.event.evaluate(condition)
 		taken := !decided && holds != never
 		if live && !decided {
@@ -123,10 +137,12 @@ func (r *bodyReader) branches(operand sqltext.Tokens, live bool) (returns bool) 
 		allReturn = (r.block(live && taken) || !taken) && allReturn
 		decided = decided || holds == always
 	}
+	r.guard = expression{}
 	if r.accept("else") {
 		allReturn = (r.block(live && !decided) || decided) && allReturn
 		decided = true
 	}
+	r.guard = outer
 	r.until(";")
 	return decided && allReturn
 }

@@ -108,12 +108,30 @@ func (c code) skips() bool {
 	})
 }
 
-// mayRejectUndo reports whether the trigger may raise an error for an undo though it let the write pass: it guards
-// deletes, or looks at the old value of a changed column. One that only checks the new row took the old one before.
-func (c code) mayRejectUndo() bool {
-	return slices.ContainsFunc(c.statements, func(statement sqltext.Tokens) bool {
-		return raises(statement) && (c.action == policy.Delete || c.readsOldValue(slices.Concat(c.conditions, statement)))
-	})
+// rejections returns the conditions under which the trigger raises an error for an undo though it let the write
+// pass, as SQL over the old rows. unknown says that it may also do so under others.
+func (c code) rejections(dialect engine.Dialect) (conditions []string, unknown bool) {
+	for _, statement := range c.statements {
+		if !raises(statement) {
+			continue
+		}
+		if c.action == policy.Delete || c.readsOldValue(slices.Concat(c.conditions, statement)) {
+			return nil, true
+		}
+		guard := c.guards[statement[0].Start]
+		if statement[0].Is("select") && statement.At(1).Is("case") { // SQLite's forms of IF
+			test := after(statement[2:], "when")
+			guard = expression{c.text, test[:find(test, "then")]}
+		} else if where := after(statement, "where"); len(where) > 0 {
+			guard = expression{c.text, where}
+		}
+		if sql, _ := c.render(dialect, guard, false); sql != "" {
+			conditions = append(conditions, sql)
+		} else if c.Events&policy.Update == 0 { // a check of every update is taken to hold for the old row too
+			return nil, true
+		}
+	}
+	return conditions, false
 }
 
 func raises(statement sqltext.Tokens) bool {
@@ -142,23 +160,25 @@ var (
 	generators = strings.Fields(`nextval txid_current pg_current_xact_id gen_random_uuid uuid_generate_v4 uuid
 		uuid_short newid randomblob`)
 	timeName    = regexp.MustCompile(`(?i)updat|modif|chang|touch|mtime|(^|_|last|date)edit`)
-	versionName = regexp.MustCompile(`(?i)version|revision|etag|(^|_)(rev|ver)$`)
+	versionName = regexp.MustCompile(`(?i)version|revision|generation|etag|(^|_)(rev|ver|v)$`)
 )
 
-// stamps reports whether an update trigger's assignment keeps a modification time or a row version. Under a
-// condition, only the column's name tells one from the time of an event, such as shipped_at.
+// stamps reports whether an update trigger's assignment keeps a modification time or a row version. Only the
+// column's name tells a version from another counter, and under a condition, a modification time from the time of
+// an event, such as shipped_at.
 func (c code) stamps(a assignment) bool {
-	readsClock := has(a.value, clocks...) || strings.Contains(operator(a.value), "'now'")
-	counts := a.readsOnlyItself("coalesce", "ifnull", "isnull", "+") && strings.Contains(operator(a.value), "+1")
+	text := operator(a.value)
+	readsClock := has(a.value, clocks...) || strings.Contains(text, "'now'")
+	onlyClock := readsClock && !has(a.value, "new", "old", "select", "concat", "|")
 	switch name := a.column.Name; {
-	case timeName.MatchString(name) && readsClock:
-		return true
-	case versionName.MatchString(name) && (counts || readsClock || has(a.value, generators...)):
-		return true
-	case c.Of != nil || len(c.conditions) > 0:
-		return false
+	case versionName.MatchString(name):
+		counts := a.readsOnlyItself("coalesce", "ifnull", "isnull", "+") && has(a.value, "+")
+		return counts || onlyClock || has(a.value, generators...)
+	case timeName.MatchString(name):
+		return onlyClock || readsClock && a.column.Class == engine.TimeClass
 	}
-	return counts || readsClock && !has(a.value, "new", "old", "select", "case", "coalesce", "+", "-", "interval")
+	unconditional := c.Of == nil && len(c.conditions) == 0
+	return onlyClock && unconditional && !has(a.value, "case", "coalesce", "+", "-", "interval")
 }
 
 // readsOnlyItself reports whether the value is made of the column itself, numbers, and these words or symbols.
@@ -189,22 +209,27 @@ func (a assignment) isDefault() bool {
 var pureFunctions = strings.Fields(`lower upper trim btrim ltrim rtrim concat concat_ws coalesce ifnull nullif
 	replace regexp_replace left right length char_length abs round greatest least md5 initcap`)
 
-// formula renders the value as an expression over the table's columns. It is empty unless the value depends on
-// nothing but the new row.
-func (c code) formula(dialect engine.Dialect, a assignment) (sql string, reads []string) {
+var operators = strings.Fields(`( ) , + - * | < > = ! and or not is in like between null true false`)
+
+// render turns an expression over NEW into one over the table's columns. It returns nothing unless the expression
+// depends on the new row alone. bareColumns says that a name by itself is a column, and not a variable.
+func (c code) render(dialect engine.Dialect, e expression, bareColumns bool) (sql string, reads []string) {
+	if len(e.tokens) == 0 {
+		return "", nil
+	}
 	var edits []sqltext.Edit
-	for i := 0; i < len(a.value); i++ {
-		token := a.value[i]
-		name, span := field(a.value, i, "new"), token.Span
+	for i := 0; i < len(e.tokens); i++ {
+		token := e.tokens[i]
+		name, span := field(e.tokens, i, "new"), token.Span
 		switch {
+		case token.End == 0: // it is not from the text
 		case name != "":
 			i += 2
-			span.End = a.value[i].End
-		case token.Class == sqltext.String, token.Class == sqltext.Number,
-			token.IsAny("(", ")", ",", "+", "-", "*", "|", "null", "true", "false"),
-			token.IsAny(pureFunctions...) && a.value.At(i+1).Is("("):
+			span.End = e.tokens[i].End
+		case token.Class == sqltext.String, token.Class == sqltext.Number, token.IsAny(operators...),
+			token.IsAny(pureFunctions...) && e.tokens.At(i+1).Is("("):
 			continue
-		case a.inUpdate:
+		case bareColumns:
 			name = token.Name()
 		}
 		column := c.relation.Column(name)
@@ -214,9 +239,6 @@ func (c code) formula(dialect engine.Dialect, a assignment) (sql string, reads [
 		reads = append(reads, column.Name)
 		edits = append(edits, sqltext.Edit{Span: span, With: dialect.Quote(column.Name)})
 	}
-	if len(a.value) == 0 {
-		return "", nil
-	}
-	whole := sqltext.Span{Start: a.value[0].Start, End: a.value[len(a.value)-1].End}
-	return sqltext.Splice(c.text, whole, edits), reads
+	whole := sqltext.Span{Start: e.tokens[0].Start, End: e.tokens[len(e.tokens)-1].End}
+	return "(" + sqltext.Splice(e.text, whole, edits) + ")", reads
 }

@@ -61,6 +61,8 @@ type Prediction struct {
 	Inexact bool
 	// Formulas are what the undo's triggers compute again. The undo is exact if the old rows agree with them.
 	Formulas []Formula
+	// Rejections are conditions under which a trigger raises an error. The undo works if no old row meets one.
+	Rejections []string
 }
 
 // Formula is a column's value as an expression over the other columns.
@@ -140,7 +142,10 @@ func (j *judge) fire(ctx context.Context, e event, undoes bool) (changes []rowCh
 		if !isOwnTable {
 			continue
 		}
-		j.Inexact = j.Inexact || undoes && c.mayRejectUndo()
+		if undoes {
+			conditions, unknown := c.rejections(j.Dialect)
+			j.Rejections, j.Inexact = append(j.Rejections, conditions...), j.Inexact || unknown
+		}
 		for _, a := range c.assignments() {
 			if !a.column.Generated && !among(j.maintained, a.column.Name) {
 				changes = append(changes, rowChange{a, c})
@@ -191,7 +196,7 @@ func (j *judge) restore(ctx context.Context) error {
 
 // recompute notes that the undo cannot choose a column's value, because a trigger does.
 func (j *judge) recompute(change rowChange) {
-	sql, reads := change.by.formula(j.Dialect, change.assignment)
+	sql, reads := change.by.render(j.Dialect, expression{change.by.text, change.value}, change.inUpdate)
 	if sql == "" || slices.ContainsFunc(reads, func(column string) bool { return among(j.maintained, column) }) {
 		j.Inexact = true
 		return

@@ -3,6 +3,7 @@ package trigger
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/engine/sqltext"
@@ -86,14 +87,17 @@ func isSearchIndex(write guard.TriggerWrite) bool {
 			others++
 		}
 	}
-	return len(write.Effects.FullText) > 0 && (others <= max(len(write.Key), 1) || indexName.MatchString(write.Object.Name))
+	onlyText := others <= max(len(write.Key), 1)
+	return len(write.Effects.FullText) > 0 && (onlyText || indexName.MatchString(write.Object.Name))
 }
 
 // fills reports whether some trigger of the table inserts into the index, so that a deleted entry can come back.
 func fills(syntax *sqltext.Syntax, run *guard.TriggerRun, index *engine.Relation) bool {
 	return slices.ContainsFunc(run.Effects.Triggers, func(trigger engine.Trigger) bool {
 		read, err := readBody(syntax, trigger, event{relation: run.On, action: trigger.Events})
-		return err == nil && slices.ContainsFunc(read.statements, func(s sqltext.Tokens) bool { return inserts(s, index) })
+		return err == nil && slices.ContainsFunc(read.statements, func(statement sqltext.Tokens) bool {
+			return inserts(statement, index)
+		})
 	})
 }
 
@@ -141,23 +145,28 @@ func (c code) pinsRow(statement sqltext.Tokens, sameColumns bool) bool {
 	if !statement.At(0).IsAny("update", "delete") || has(choice, "or", "not", "left", "right", "full") {
 		return false
 	}
-	rows := append(aliases(choice, "inserted"), "new", "old", "inserted")
-	pins := func(column string) bool {
-		for i := range choice {
-			ownLeft, ownRight := among([]string{column}, field(choice, i-3, rows...)), among([]string{column}, field(choice, i+1, rows...))
-			otherLeft, otherRight := names(choice.At(i-1), column), names(choice.At(i+1), column) || names(choice.At(i+3), column)
-			if choice[i].Is("=") && ownLeft != ownRight && (!sameColumns || otherLeft && otherRight) {
-				return true
-			}
-			if choice[i].Is("in") && otherLeft && choice.At(i+1).Is("(") && selectsInserted(inside(choice[i+1:]), column) {
-				return true
-			}
-		}
-		return false
-	}
 	return slices.ContainsFunc([][]string{c.relation.Key, c.relation.NullableKey, {"rowid"}}, func(key []string) bool {
-		return len(key) > 0 && !slices.ContainsFunc(key, func(column string) bool { return !pins(column) })
+		loose := func(column string) bool { return !pins(choice, column, sameColumns) }
+		return len(key) > 0 && !slices.ContainsFunc(key, loose)
 	})
+}
+
+// pins reports whether a FROM or WHERE equates something with one column of the row that fired the trigger.
+func pins(choice sqltext.Tokens, column string, withNamesake bool) bool {
+	rows := append(aliases(choice, "inserted"), "new", "old", "inserted")
+	for i, token := range choice {
+		namedLeft := names(choice.At(i-1), column)
+		namedRight := names(choice.At(i+1), column) || names(choice.At(i+3), column)
+		ownLeft := strings.EqualFold(field(choice, i-3, rows...), column)
+		ownRight := strings.EqualFold(field(choice, i+1, rows...), column)
+		switch {
+		case token.Is("=") && ownLeft != ownRight && (!withNamesake || namedLeft && namedRight):
+			return true
+		case token.Is("in") && namedLeft && choice.At(i+1).Is("(") && selectsInserted(inside(choice[i+1:]), column):
+			return true
+		}
+	}
+	return false
 }
 
 // selectsInserted recognises T-SQL's "SELECT column FROM inserted".

@@ -63,7 +63,9 @@ func (r Reverter) Revert(ctx context.Context, images []*change.Table) error {
 		}
 	}
 	for _, t := range tables {
-		updated := t.rowsWhere(func(row *change.Row) bool { return !isInserted(row) && !isDeleted(row) && !row.Follows })
+		updated := t.rowsWhere(func(row *change.Row) bool {
+			return !isInserted(row) && !isDeleted(row) && !row.Follows
+		})
 		if r.Tangled {
 			if updated, err = r.setBackAtOnce(ctx, t, updated); err != nil {
 				return err

@@ -59,7 +59,11 @@ func NewJournal(path string) *Journal {
 func (j *Journal) wipeHourly() {
 	if _, err := os.Stat(j.path); err == nil {
 		// A reader, or a crash, may have kept an earlier wipe from the write-ahead log.
-		if err := j.use(context.Background(), emptyJournalLog); err != nil {
+		err := j.use(context.Background(), func(context.Context, *sql.DB) error {
+			j.file.emptyWAL()
+			return nil
+		})
+		if err != nil {
 			slog.Warn("expired undo images could not be wiped", "error", err)
 		}
 	}
@@ -74,7 +78,7 @@ func (j *Journal) open() (f *file, err error) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	if j.file == nil {
-		if j.file, err = openFile(j.path, "undo journal", journalMigrations); err != nil {
+		if j.file, err = openFile(j.path, "undo journal", journalMigrations, "synchronous(FULL)"); err != nil {
 			return nil, err
 		}
 		j.file.db.SetMaxOpenConns(1)
@@ -92,7 +96,7 @@ func (j *Journal) use(ctx context.Context, work func(context.Context, *sql.DB) e
 	oldest := j.now().Add(-storage.UndoRetention).UnixMilli()
 	err = f.db.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM writes WHERE time < ?)", oldest).Scan(&expired)
 	if err == nil && expired {
-		err = wipeJournal(ctx, f.db, "DELETE FROM writes WHERE time < ?", oldest)
+		err = j.wipe(ctx, "DELETE FROM writes WHERE time < ?", oldest)
 	}
 	if err == nil {
 		err = work(ctx, f.db)
@@ -100,16 +104,12 @@ func (j *Journal) use(ctx context.Context, work func(context.Context, *sql.DB) e
 	return f.explain(err)
 }
 
-// wipeJournal runs a statement that removes images, and then clears them from the write-ahead log too.
-func wipeJournal(ctx context.Context, db *sql.DB, statement string, args ...any) error {
-	if _, err := db.ExecContext(ctx, statement, args...); err != nil {
-		return err
+// wipe runs a statement that removes images, and then clears them from the write-ahead log too.
+func (j *Journal) wipe(ctx context.Context, statement string, args ...any) error {
+	_, err := j.file.db.ExecContext(ctx, statement, args...)
+	if err == nil {
+		j.file.emptyWAL() // or else the hourly sweep does
 	}
-	return emptyJournalLog(ctx, db)
-}
-
-func emptyJournalLog(ctx context.Context, db *sql.DB) error {
-	_, err := db.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
 	return err
 }
 
@@ -131,9 +131,6 @@ func (j *Journal) Usage(ctx context.Context, connectionID, identity string) (usa
 // Save stores a write durably and gives it its ID, unless that would pass a limit.
 func (j *Journal) Save(ctx context.Context, write *storage.Write, charge storage.WriteCharge) error {
 	return j.use(ctx, func(ctx context.Context, db *sql.DB) error {
-		if _, err := db.ExecContext(ctx, "PRAGMA synchronous = FULL"); err != nil {
-			return err
-		}
 		tx, err := db.BeginTx(ctx, nil)
 		if err != nil {
 			return err
@@ -162,7 +159,8 @@ func (j *Journal) insert(tx *sql.Tx, w *storage.Write, charge storage.WriteCharg
 		return 0, err
 	}
 	counts := !charge.Approved && charge.Rows > 0
-	if counts && usage.UnapprovedRows+charge.Rows > charge.MaxRows || w.Images != nil && usage.Bytes >= charge.MaxBytes {
+	tooManyRows := counts && usage.UnapprovedRows+charge.Rows > charge.MaxRows
+	if tooManyRows || w.Images != nil && usage.Bytes >= charge.MaxBytes {
 		return 0, storage.ErrJournalLimit
 	}
 	row = tx.QueryRow(`INSERT INTO writes (time, connection_id, connection, identity, place, tool, sql, rows, obstacle,
@@ -177,7 +175,8 @@ func (j *Journal) insert(tx *sql.Tx, w *storage.Write, charge storage.WriteCharg
 	return id, err
 }
 
-// writeColumns are what scanWrite reads. Only an undo takes the images of a write that is marked undone.
+// writeColumns are what scanWrite reads, but for the images. A write that is marked undone and still has its images
+// was only set aside.
 const writeColumns = `id, time, connection_id, connection, identity, place, tool, sql, rows, obstacle,
 	CASE WHEN NOT undone THEN 0 WHEN typeof(images) = 'null' THEN 2 ELSE 1 END`
 
@@ -226,8 +225,8 @@ func (j *Journal) List(ctx context.Context, connectionID string) (writes []*stor
 
 // MarkUndone wipes the images of a write that was undone.
 func (j *Journal) MarkUndone(ctx context.Context, id int64) error {
-	return j.use(ctx, func(ctx context.Context, db *sql.DB) error {
-		return wipeJournal(ctx, db, "UPDATE writes SET undone = 1, images = NULL WHERE id = ?", id)
+	return j.use(ctx, func(ctx context.Context, _ *sql.DB) error {
+		return j.wipe(ctx, "UPDATE writes SET undone = 1, images = NULL WHERE id = ?", id)
 	})
 }
 
@@ -237,7 +236,7 @@ func (j *Journal) Discard(ctx context.Context, id int64) error {
 		if _, err := db.ExecContext(ctx, "DELETE FROM unapproved WHERE write_id = ?", id); err != nil {
 			return err
 		}
-		return wipeJournal(ctx, db, "DELETE FROM writes WHERE id = ?", id)
+		return j.wipe(ctx, "DELETE FROM writes WHERE id = ?", id)
 	})
 }
 

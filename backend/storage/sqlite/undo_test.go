@@ -113,8 +113,6 @@ func TestAWipeThatAReaderHeldUpIsFinishedLater(t *testing.T) {
 	storagetest.Must(t, err)
 	reading.Next()
 	storagetest.Must(t, reading.Err())
-	_, err = j.file.db.Exec("PRAGMA busy_timeout = 0")
-	storagetest.Must(t, err)
 	storagetest.Must(t, j.MarkUndone(t.Context(), id))
 	storagetest.Must(t, reading.Close())
 	j.wipeHourly()

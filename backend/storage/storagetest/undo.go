@@ -43,7 +43,8 @@ func Undo(t *testing.T, create func(*testing.T) (open func() Journal)) {
 func NewWrite(connectionID string, age time.Duration) *storage.Write {
 	return &storage.Write{
 		Time: time.UnixMilli(time.Now().Add(-age).UnixMilli()), ConnectionID: connectionID, Connection: "shop",
-		Identity: "stdio", Place: "there", Tool: "update-rows", SQL: "UPDATE notes", Rows: 3, Images: []byte("\xff\x00"),
+		Identity: "stdio", Place: "there", Tool: "update-rows", SQL: "UPDATE notes", Rows: 3,
+		Images: []byte("\xff\x00"),
 	}
 }
 

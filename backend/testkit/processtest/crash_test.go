@@ -133,3 +133,40 @@ func TestProcessesShareTheStores(t *testing.T) {
 		}
 	}
 }
+
+func TestProcessesShareOneThreshold(t *testing.T) {
+	t.Parallel()
+	const processes, rows = 6, 40
+	p := withNotes(t, testdb.Postgres(t), processes*rows)
+	var servers []*server
+	for range processes {
+		servers = append(servers, p.serve())
+	}
+	for i, s := range servers {
+		where := fmt.Sprintf("(id - 1) / %d = %d", rows, i)
+		values := object{"body": "new"}
+		s.begin("update-rows", object{"connection": "db", "table": "notes", "values": values, "where": where})
+	}
+	asked := 0
+	for _, s := range servers {
+		if strings.Contains(s.reply(), "in the last ten minutes") {
+			asked++
+		}
+	}
+	if changed := p.count("body = 'new'"); changed != "80" || asked != processes-2 {
+		t.Errorf("%s rows changed, and %d calls needed a person", changed, asked)
+	}
+}
+
+func TestKillWhileWaitingLeavesARecord(t *testing.T) {
+	t.Parallel()
+	p := withNotes(t, testdb.SQLite(t), 2)
+	person, s := p.approver(), p.serve()
+	s.beginDelete(2)
+	person.Await("[y/N]")
+	kill(s.process)
+	records := p.records()
+	if last := records[len(records)-1]; last.Outcome != audit.Waiting || !strings.Contains(last.SQL, "id = 2") {
+		t.Errorf("the last record is %+v", last)
+	}
+}

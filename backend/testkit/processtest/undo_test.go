@@ -4,11 +4,13 @@ package processtest
 
 import (
 	"database/sql"
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"drawbridge/backend/admin"
 	"drawbridge/backend/storage"
 	"drawbridge/backend/storage/audit"
 	"drawbridge/backend/testkit/testdb"
@@ -91,4 +93,34 @@ func TestAWriteWhoseImagesDoNotFitOnTheDiskIsNotMade(t *testing.T) {
 	if p.run("undo", "--last", "--yes"); p.count("body = 'old'") != "3" {
 		t.Error("the write that did fit was not undone")
 	}
+}
+
+func TestUndoFollowsARenamedConnection(t *testing.T) {
+	t.Parallel()
+	p, other := withNotes(t, testdb.SQLite(t), 3), testdb.SQLite(t)
+	other.Exec(t, "CREATE TABLE notes (id integer PRIMARY KEY)")
+	p.run("connection", "add", "other", other.URL)
+	p.run("rule", "allow", "other", "table", "main.notes", "insert")
+	s := p.serve()
+	s.beginUpdate(1)
+	wantText(t, s.reply(), `"undo_id":1`)
+	s.begin("insert-rows", object{"connection": "other", "table": "notes", "rows": []object{{"id": 1}}})
+	wantText(t, s.reply(), `"undo_id":2`)
+
+	p.run("connection", "edit", "db", "--name", "store")
+	wantText(t, p.run("undo", "--last", "--connection", "store", "--yes"), "Write 1 on store")
+	if p.count("body = 'old'") != "3" {
+		t.Error("the write was not undone")
+	}
+	p.run("connection", "edit", "other", "--database", p.db.Config.Database)
+	var listed []admin.UndoEntry
+	must(0, json.Unmarshal([]byte(p.run("undo", "--list", "--json")), &listed))
+	if len(listed) != 2 || listed[0].State != "no-undo" || listed[1].State != "undone" {
+		t.Errorf("got %+v", listed)
+	}
+	if table := p.run("undo", "--list", "--connection", "store"); strings.Contains(table, "INSERT") {
+		t.Errorf("another connection's write is in\n%s", table)
+	}
+	refusal, _ := p.command("undo", "--last", "--yes").CombinedOutput()
+	wantText(t, string(refusal), "another database")
 }

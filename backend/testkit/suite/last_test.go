@@ -24,7 +24,8 @@ func TestLastGoesPastAWriteWhoseRowsAreBack(t *testing.T) {
 			arguments object
 			back      string
 		}{
-			{"update-rows", object{"values": object{"id": 5}, "where": "id = 2"}, "UPDATE counter SET id = 2 WHERE id = 5"},
+			{"update-rows", object{"values": object{"id": 5}, "where": "id = 2"},
+				"UPDATE counter SET id = 2 WHERE id = 5"},
 			{"delete-rows", object{"where": "id = 2"}, "INSERT INTO counter VALUES (2, 0)"},
 			{"insert-rows", object{"rows": []object{{"id": 3}}}, "DELETE FROM counter WHERE id = 3"},
 		} {

@@ -28,7 +28,8 @@ type runner struct {
 }
 
 func newRunner(p *product) *runner {
-	words := strings.NewReplacer("{schema}", p.db.Schema, "{unique}", strconv.FormatInt(scenarioCount.Add(1), 10), "{account}", p.db.Config.User)
+	unique := strconv.FormatInt(scenarioCount.Add(1), 10)
+	words := strings.NewReplacer("{schema}", p.db.Schema, "{unique}", unique, "{account}", p.db.Config.User)
 	return &runner{product: p, words: words, remembered: map[string][][]string{}}
 }
 
@@ -46,7 +47,8 @@ func (r *runner) run(s *scenario, engineNames []string) {
 		}
 		answer := r.act(step.word, rest)
 		if problem := r.judge(step, answer); problem != "" {
-			r.t.Errorf("%s: %s %.300s\n%s\nreply: %.1000s\naudit: %.600s", step.place, step.word, rest, problem, answer.text, r.lastRecord().Detail)
+			r.t.Errorf("%s: %s %.300s\n%s\nreply: %.1000s\naudit: %.600s",
+				step.place, step.word, rest, problem, answer.text, r.lastRecord().Detail)
 		}
 	}
 }
@@ -60,7 +62,9 @@ func (r *runner) arrange(word, rest string) bool {
 		r.rule(policy.Effect(word), first, tail[:last], tail[last+1:])
 	case "hide", "mask":
 		column, style, _ := strings.Cut(tail, " ")
-		r.shield(policy.Shield{Treatment: policy.Treatment(word), Table: first, Column: column, Style: policy.Style(style)})
+		r.shield(policy.Shield{
+			Treatment: policy.Treatment(word), Table: first, Column: column, Style: policy.Style(style),
+		})
 	case "filter":
 		r.shield(policy.Shield{Treatment: policy.Filter, Table: first, Predicate: tail})
 	case "forget":
@@ -191,7 +195,7 @@ func (r *runner) holds(word, rest string, answer reply) (holds bool, got string)
 	return false, "\nthere is no such check"
 }
 
-// reach spells the objects of the last call's record, in order.
+// reach lists the objects of the last call's record, in order.
 func (p *product) reach() (names []string) {
 	for _, reached := range p.lastRecord().Objects {
 		names = append(names, strings.TrimSuffix(reached.Name+":"+reached.Action.String(), ":select"))
