@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -72,6 +73,10 @@ func (f *serveFlags) check(cmd *cobra.Command, roles policy.Roles) error {
 func (a *app) serve(cmd *cobra.Command, flags serveFlags) error {
 	// A client that stops reading must not kill the process before its other calls are on record.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if os.Getenv("GOGC") == "" {
+		// The SDK allocates 160 KiB to decode each request, so the default would collect every few calls.
+		debug.SetGCPercent(150)
+	}
 	a.options.Prompt = nil // no person is at a server's input
 	if flags.demo {
 		remove, err := a.openDemo(cmd)
@@ -95,7 +100,9 @@ func (a *app) serve(cmd *cobra.Command, flags serveFlags) error {
 		remark(cmd, "This is an MCP server, which reads JSON-RPC from its input. "+
 			"`drawbridge config CLIENT` shows how a client starts it.")
 	}
-	in, out := os.Stdin, os.Stdout
+	in, restore := mcp.OpenStdin()
+	defer restore()
+	out := os.Stdout
 	os.Stdout = os.Stderr // for whatever a library prints
 	return service.ServeStdio(cmd.Context(), in, out, a.roles)
 }

@@ -83,7 +83,7 @@ func TestUnknownRoleReachesNothingAndIsToldWhy(t *testing.T) {
 		"update-rows": {"values": Object{"stars": 1}, "where": "id = 1"},
 		"delete-rows": {"where": "id = 1"},
 	}
-	for _, tool := range listed.Result.Tools[1:] {
+	for _, tool := range listed.Result.Tools {
 		arguments := Object{}
 		maps.Copy(arguments, optional[tool.Name])
 		for _, name := range tool.InputSchema.Required {

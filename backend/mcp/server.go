@@ -4,11 +4,11 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"log/slog"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -72,7 +72,7 @@ func (s *Service) NewServer(caller gate.Caller) *Server {
 	)
 	// The raw AddTool passes the arguments on as they came, which keeps integers exact. Every tool can be called
 	// whether it is listed or not, and listTools has the schemas, which depend on the saved connections.
-	anyObject := json.RawMessage(`{"type":"object"}`)
+	anyObject := &jsonschema.Schema{Type: "object"}
 	for _, name := range tools.Names() {
 		server.AddTool(&sdk.Tool{Name: name, InputSchema: anyObject}, server.callTool)
 	}

@@ -3,14 +3,9 @@ package mcp
 import (
 	"bufio"
 	"context"
-	"encoding/json"
-	"errors"
 	"io"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"drawbridge/backend/gate"
@@ -31,21 +26,11 @@ func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, r
 
 	server := s.NewServer(gate.Caller{Identity: storage.StdioIdentity, Roles: roles})
 	server.input = input
-	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
-		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-			lifetime := calls
-			if method == "subscriptions/listen" { // which would only sit out the grace period
-				lifetime = input
-			}
-			ctx, cancel := StopWith(ctx, lifetime)
-			defer cancel()
-			return next(ctx, method, request)
-		}
-	})
+	server.AddReceivingMiddleware(stopRequestsWith(calls, input), reuseGoroutine(calls))
 
 	writer := &lineWriter{out: out, onFailure: stopCalls}
 	reader := &lineFilter{in: bufio.NewReaderSize(in, 64<<10), out: writer}
-	connection := &stdioConnection{in: reader, out: writer, endInput: endInput, cancelled: map[jsonrpc.ID]bool{}}
+	connection := &stdioConnection{in: reader, out: writer, endInput: endInput}
 	session, err := server.Connect(calls, connection, nil)
 	if err != nil {
 		return err
@@ -64,106 +49,52 @@ func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, r
 	return err
 }
 
-// stdioConnection wraps the SDK's newline-delimited transport. It limits the requests in flight, answers those that
-// the SDK cannot decode, and lets running calls answer after the input has ended.
-type stdioConnection struct {
-	sdk.Connection
-	in       *lineFilter
-	out      *lineWriter
-	endInput func()
-
-	unanswered atomic.Int64 // requests whose response has not been written yet
-	mutex      sync.Mutex
-	cancelled  map[jsonrpc.ID]bool // has an entry for each running request
-}
-
-// Connect implements sdk.Transport.
-func (c *stdioConnection) Connect(ctx context.Context) (_ sdk.Connection, err error) {
-	transport := &sdk.IOTransport{Reader: io.NopCloser(c.in), Writer: c.out, MaxLineLength: -1} // c.in has the limit
-	c.Connection, err = transport.Connect(ctx)
-	return c, err
-}
-
-func (c *stdioConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
-	for {
-		message, err := c.Connection.Read(ctx)
-		switch {
-		case errors.Is(err, io.EOF):
-			// Once the SDK learns of this, it drops every response. So read again, which waits for Close.
-			c.endInput()
-			return c.Connection.Read(ctx)
-		case err != nil:
-			c.out.reject(Reject(nil, "%v", err))
-		case c.admit(ctx, message):
-			return message, nil
+// stopRequestsWith ends subscriptions with the input, and every other request with the calls' context.
+func stopRequestsWith(calls, input context.Context) sdk.Middleware {
+	return func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			lifetime := calls
+			if method == "subscriptions/listen" {
+				lifetime = input
+			}
+			ctx, cancel := StopWith(ctx, lifetime)
+			defer cancel()
+			return next(ctx, method, request)
 		}
 	}
 }
 
-// admit keeps track of the running requests, and itself answers one that must not run.
-func (c *stdioConnection) admit(ctx context.Context, message jsonrpc.Message) bool {
-	request, _ := message.(*jsonrpc.Request)
-	if request == nil {
-		return true
+// reuseGoroutine runs a tool call on one long-lived goroutine, if that is idle. The SDK starts a new one for each
+// request, whose stack a call must grow several times.
+func reuseGoroutine(lifetime context.Context) sdk.Middleware {
+	jobs := make(chan func())
+	go func() {
+		for {
+			select {
+			case job := <-jobs:
+				job()
+			case <-lifetime.Done():
+				return
+			}
+		}
+	}()
+	return func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
+			if method != "tools/call" {
+				return next(ctx, method, request)
+			}
+			done := make(chan struct{})
+			job := func() {
+				defer close(done)
+				result, err = next(ctx, method, request)
+			}
+			select {
+			case jobs <- job:
+				<-done
+			default:
+				job()
+			}
+			return result, err
+		}
 	}
-	if !request.IsCall() {
-		c.noteCancellation(request)
-		return true
-	}
-	refusal := c.register(request.ID)
-	if refusal != nil {
-		_ = c.Connection.Write(ctx, &jsonrpc.Response{ID: request.ID, Error: refusal}) // c.out handles a failure
-	}
-	return refusal == nil
-}
-
-func (c *stdioConnection) register(id jsonrpc.ID) error {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if _, running := c.cancelled[id]; running {
-		return errorf(jsonrpc.CodeInvalidRequest, "a request with this id is still running")
-	}
-	if len(c.cancelled) >= MaxInFlight {
-		return errorf(jsonrpc.CodeInvalidRequest, "%d requests are still running: wait for some of them", MaxInFlight)
-	}
-	c.cancelled[id] = false
-	c.unanswered.Add(1)
-	return nil
-}
-
-func (c *stdioConnection) noteCancellation(notification *jsonrpc.Request) {
-	var params sdk.CancelledParams
-	if notification.Method != "notifications/cancelled" || json.Unmarshal(notification.Params, &params) != nil {
-		return
-	}
-	id, _ := jsonrpc.MakeID(params.RequestID) // an invalid id matches no request
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if _, running := c.cancelled[id]; running {
-		c.cancelled[id] = true
-	}
-}
-
-func (c *stdioConnection) Write(ctx context.Context, message jsonrpc.Message) error {
-	response, _ := message.(*jsonrpc.Response)
-	if response == nil {
-		return c.Connection.Write(ctx, message)
-	}
-	defer c.unanswered.Add(-1)
-	c.mutex.Lock()
-	cancelled := c.cancelled[response.ID]
-	delete(c.cancelled, response.ID)
-	c.mutex.Unlock()
-
-	if _, hasCode := errors.AsType[*jsonrpc.Error](response.Error); response.Error != nil && !hasCode {
-		// The SDK would send code 0 for a request that comes out of the handshake's order.
-		response.Error = errorf(jsonrpc.CodeInvalidRequest, "%v", response.Error)
-	}
-	switch {
-	case c.in.sawBatch.Load(): // the SDK may be collecting this response for a batch
-		return c.Connection.Write(ctx, response)
-	case cancelled:
-		return nil
-	}
-	return c.Connection.Write(ctx, response)
 }

@@ -165,7 +165,10 @@ func TestStdioClientIsShownToTheWindow(t *testing.T) {
 	s := NewShop(t)
 	w := s.Stdio(false).Initialize()
 	w.Ask(Request(1, "tools/call", Query("SELECT 1")))
-	Eventually(t, "the client is listed", func() bool { return len(Must(s.AttachedClients(t.Context()))) == 1 })
+	Eventually(t, "the client is listed with its call", func() bool {
+		clients := Must(s.AttachedClients(t.Context()))
+		return len(clients) == 1 && clients[0].Calls > 0
+	})
 	if got := Must(s.AttachedClients(t.Context()))[0]; got.Name != "raw" || got.Transport != "stdio" || got.Calls != 1 {
 		t.Errorf("got %+v", got)
 	}
