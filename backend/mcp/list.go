@@ -19,11 +19,11 @@ type toolList struct {
 }
 
 func (s *Server) listTools(ctx context.Context) (sdk.Result, error) {
-	snapshot, err := s.service.Gate.Snapshot(ctx)
+	listed, err := tools.List(ctx, s.service.Gate, s.caller, s.service.Lean)
 	if err != nil {
 		return nil, errorf(jsonrpc.CodeInternalError, "%v", fault.From(err))
 	}
-	result := &toolList{Tools: s.toolsIn(snapshot)}
+	result := &toolList{Tools: listed}
 	result.CacheScope = cacheScope
 	return result, nil
 }

@@ -57,6 +57,7 @@ func (s *sessions) bind(reserved *session, initialized *sdk.ServerSession) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	reserved.sdk = initialized
+	reserved.closeIfEnded() // the client may have hung up already
 }
 
 // acquire finds a session, and keeps it from idling until it is released. It returns nil for an unknown id.
