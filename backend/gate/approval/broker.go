@@ -42,12 +42,9 @@ func TooMany() *fault.Error {
 		WithHint("Nothing was written. Call again once some of them have been answered.").WithID("approval.queueFull")
 }
 
-// NobodyAttached is the failure of a request that no approver can answer.
-func NobodyAttached() *fault.Error {
-	return fault.New(fault.NeedsApproval, "this write needs a person's approval, and nobody is there to give it").
-		WithHint("Nothing was written. " +
-			"Ask the operator to open the Drawbridge window or run `drawbridge approvals`, then call again.")
-}
+var errNobody = fault.New(fault.NeedsApproval, "this write needs a person's approval, and nobody is there to give it").
+	WithHint("Nothing was written. " +
+		"Ask the operator to open the Drawbridge window or run `drawbridge approvals`, then call again.")
 
 var errLapsed = fault.New(fault.Declined, "nobody answered the request in time, so it lapsed").
 	WithHint("Nothing was written. Ask the operator to watch for the request, then call again.")
@@ -70,7 +67,7 @@ func (b *Broker) Attached(ctx context.Context) bool {
 func (b *Broker) requireApprover(ctx context.Context) error {
 	approvers, err := b.store.Heartbeats(ctx, approverKind)
 	if err == nil && len(approvers) == 0 {
-		return NobodyAttached()
+		return errNobody
 	}
 	return err
 }

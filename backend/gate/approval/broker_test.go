@@ -242,8 +242,9 @@ func TestRequestOutlastsTheHeartbeatTimeout(t *testing.T) {
 	}
 }
 
-func TestAnUnusedBrokerMakesNoFile(t *testing.T) {
+func TestNoFileIsMadeUntilOneIsNeeded(t *testing.T) {
 	dir := t.TempDir()
+	wantCode(t, await(t, ask(t, dir, &Request{})).err, fault.NeedsApproval)
 	storagetest.Must(t, brokerIn(t, dir).Announce(func() []storage.Client { return nil }).Close())
 	if files, _ := os.ReadDir(dir); len(files) > 0 {
 		t.Errorf("got %v", files)

@@ -8,7 +8,7 @@ import (
 	"drawbridge/backend/fault"
 )
 
-// Count is a number of calls, decisions and changes, by outcome.
+// Count is a number of calls and changes, by outcome.
 type Count struct {
 	Records  int64            `json:"records"`
 	Outcomes map[string]int64 `json:"outcomes"`
@@ -28,6 +28,15 @@ type Tally struct {
 	Latest                    time.Time
 }
 
+// ApprovalTool is the tool of the record of a person's decision.
+const ApprovalTool = "approval"
+
+// repeatsACall holds for decisions, whose calls have records of their own, unless the filter asks for decisions. A
+// client's call to an unknown tool of that name is no decision.
+func (t Tally) repeatsACall(f *Filter) bool {
+	return f.Tool == "" && t.Tool == ApprovalTool && t.Outcome != string(fault.Invalid)
+}
+
 // Group counts the records of one connection or tool.
 type Group struct {
 	Name string `json:"name"`
@@ -45,11 +54,13 @@ type Stats struct {
 // NewStats counts nothing yet.
 func NewStats() Stats { return Stats{Count: newCount(), Connections: []Group{}, Tools: []Group{}} }
 
-// Add counts a tally.
-func (s *Stats) Add(t Tally) {
-	s.add(t)
-	s.Connections = addToGroup(s.Connections, t.Connection, t)
+// Add counts a tally that passed the filter.
+func (s *Stats) Add(f *Filter, t Tally) {
 	s.Tools = addToGroup(s.Tools, t.Tool, t)
+	if !t.repeatsACall(f) {
+		s.add(t)
+		s.Connections = addToGroup(s.Connections, t.Connection, t)
+	}
 }
 
 func addToGroup(groups []Group, name string, t Tally) []Group {
@@ -94,10 +105,10 @@ func NewChart(since, until time.Time, buckets int) (*Chart, error) {
 	return chart, nil
 }
 
-// Add counts a tally whose records all lie in one bucket.
-func (c *Chart) Add(t Tally) {
+// Add counts a tally that passed the filter, and whose records all lie in one bucket.
+func (c *Chart) Add(f *Filter, t Tally) {
 	i := (t.Latest.UnixMicro() - c.Buckets[0].Start.UnixMicro()) / c.Width.Microseconds()
-	if i >= 0 && i < int64(len(c.Buckets)) {
+	if i >= 0 && i < int64(len(c.Buckets)) && !t.repeatsACall(f) {
 		c.Buckets[i].add(t)
 	}
 }

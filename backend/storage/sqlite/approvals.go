@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"sync"
 	"time"
@@ -54,7 +56,11 @@ func (a *Approvals) use(work func(*file) error) (err error) {
 	return work(a.file)
 }
 
+// query does not create the file: without one, there are no rows to find.
 func (a *Approvals) query(ctx context.Context, work func(tx *sql.Tx, now int64) error) error {
+	if _, err := os.Stat(a.path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	return a.use(func(f *file) error {
 		return f.read(ctx, f.db, func(tx *sql.Tx) error { return work(tx, time.Now().UnixMilli()) })
 	})

@@ -57,7 +57,9 @@ func (l *Log) Chart(ctx context.Context, filter audit.Filter, buckets int) (coun
 
 // count tallies the matching records. No tally crosses a bucket, of width microseconds from Since. Summaries answer
 // for the blocks that they can, and only the other blocks are read.
-func (r *logReader) count(ctx context.Context, f *audit.Filter, width int64, add func(audit.Tally)) error {
+func (r *logReader) count(
+	ctx context.Context, f *audit.Filter, width int64, add func(*audit.Filter, audit.Tally),
+) error {
 	summarised, others, err := r.splitBlocks(f, width)
 	if err != nil {
 		return err
@@ -66,7 +68,7 @@ func (r *logReader) count(ctx context.Context, f *audit.Filter, width int64, add
 	var id, records, latest int64
 	targets := key.targets(&id, &records, &latest)
 	visit := func() error {
-		add(audit.Tally{
+		add(f, audit.Tally{
 			Connection: f.History.Name(id, key.connection, key.connectionID), Tool: key.tool, Outcome: key.outcome,
 			Records: records, Latest: time.UnixMicro(latest).UTC(),
 		})

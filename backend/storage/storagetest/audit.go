@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -38,6 +39,7 @@ func Audit(t *testing.T, open func(*testing.T) (Log, Log)) {
 	runEach(t, open, map[string]func(*testing.T, Log, Log){
 		"a record comes back whole":               recordComesBackWhole,
 		"odd records keep the chain":              oddRecordsKeepTheChain,
+		"a write counts once":                     writeCountsOnce,
 		"writers share one chain":                 writersShareOneChain,
 		"pruning leaves the chain verifiable":     pruningKeepsTheChain,
 		"queries agree with reading every record": queriesAgreeWithEveryRecord,
@@ -113,6 +115,31 @@ func oddRecordsKeepTheChain(t *testing.T, log, other Log) {
 	Must(t, err)
 	if len(last.SQL) > audit.MaxText+200 || !strings.Contains(last.SQL, "cut from 10485760 bytes") {
 		t.Errorf("the SQL has %d bytes", len(last.SQL))
+	}
+}
+
+func writeCountsOnce(t *testing.T, log, other Log) {
+	for _, record := range []*audit.Record{
+		{Tool: "delete-rows", Outcome: audit.Waiting},
+		{Tool: audit.ApprovalTool, Outcome: audit.OK},
+		{Tool: "delete-rows", Outcome: audit.Intent, Follows: 1},
+		{Tool: "delete-rows", Outcome: audit.OK, Follows: 3},
+		{Tool: "delete-rows", Outcome: audit.Preview},
+		{Tool: "delete-rows", Outcome: audit.Waiting}, // its process was killed
+	} {
+		Must(t, log.Append(t.Context(), record))
+	}
+	for tool, want := range map[string]map[string]int64{
+		"":                 {audit.OK: 1, audit.Preview: 1, audit.Waiting: 1},
+		audit.ApprovalTool: {audit.OK: 1},
+	} {
+		stats, err := other.Stats(t.Context(), audit.Filter{Tool: tool})
+		Must(t, err)
+		chart, err := other.Chart(t.Context(), audit.Filter{Tool: tool}, 1)
+		Must(t, err)
+		if !maps.Equal(stats.Outcomes, want) || !maps.Equal(chart[0].Outcomes, want) {
+			t.Errorf("for the tool %q: counted %v, and charted %v", tool, stats.Outcomes, chart[0].Outcomes)
+		}
 	}
 }
 

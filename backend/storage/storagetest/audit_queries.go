@@ -154,8 +154,8 @@ func wantCounted(t *testing.T, log Log, filter audit.Filter, tallies []audit.Tal
 	wantChart, err := audit.NewChart(buckets[0].Start, filter.Until, 3)
 	Must(t, err)
 	for _, tally := range tallies {
-		wantStats.Add(tally)
-		wantChart.Add(tally)
+		wantStats.Add(&filter, tally)
+		wantChart.Add(&filter, tally)
 	}
 	if !reflect.DeepEqual(stats, wantStats) {
 		t.Fatalf("%+v:\ncounted %+v\nwant    %+v", filter, stats, wantStats)
