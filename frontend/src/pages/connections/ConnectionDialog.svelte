@@ -10,7 +10,7 @@
   import { Plug } from '../../ui/icons';
   import Tabs from '../../ui/Tabs.svelte';
   import type { ConnectionForm } from './form.svelte';
-  import LinkFields from './LinkFields.svelte';
+  import TransportFields from './TransportFields.svelte';
   import NameFields from './NameFields.svelte';
   import SafetyFields from './SafetyFields.svelte';
   import ServerFields from './ServerFields.svelte';
@@ -56,7 +56,7 @@
         {:else if tab === 'safety'}
           <SafetyFields {form} />
         {:else}
-          <LinkFields {form} part={tab} />
+          <TransportFields {form} part={tab} />
         {/if}
       </div>
     </Tabs>

@@ -16,7 +16,7 @@
   const { connection } = $derived(entry);
   const limits = $derived({ ...workspace.overview.value?.defaultLimits, ...connection.limits });
   const onOrOff = (on?: boolean) => t(on ? 'common.on' : 'common.off');
-  const link = $derived([
+  const network = $derived([
     [t('connection.address'), entry.address],
     ...(workspace.engine(connection.engine).fields.includes('file')
       ? []
@@ -57,7 +57,7 @@
   <Scroller label={t('logs.details')} class="scroll padded stack">
     <TestResult {test} />
     <div class="columns">
-      {#each [link, safety] as facts, side (side)}
+      {#each [network, safety] as facts, side (side)}
         <dl class="facts">
           {#each facts as [name, value], index (index)}
             {#if value}<dt>{name}</dt>

@@ -23,8 +23,8 @@
   let selected = $state.raw<api.LogRecord>();
 
   // As text, so that an equal query does not start the feed again.
-  const spelled = $derived(JSON.stringify(filter.query));
-  const query = $derived(JSON.parse(spelled) as api.LogQuery);
+  const queryText = $derived(JSON.stringify(filter.query));
+  const query = $derived(JSON.parse(queryText) as api.LogQuery);
   const feed = $derived(new LogFeed(query, LogRecords, (added) => void tick().then(() => grid?.keepPlace(added))));
   $effect(() => feed.close.bind(feed));
   $effect(() => {
