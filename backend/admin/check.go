@@ -33,15 +33,15 @@ func (a *Admin) as(connection string, roles policy.Roles) *gate.Request {
 
 // Check tells what a statement reaches and which rule decides each part. It does not run the statement.
 func (a *Admin) Check(ctx context.Context, connection string, roles policy.Roles, sql string) (verdict Verdict, err error) {
-	err = a.as(connection, roles).Examine(ctx, func(ctx context.Context, _ engine.Session, g *guard.Guard) (err error) {
-		verdict, err = verdictOf(g, g.Check(ctx, sql))
+	err = a.as(connection, roles).Examine(ctx, func(ctx context.Context, _ engine.Session, g guard.Guard) (err error) {
+		verdict, err = verdictOf(g.Check(ctx, sql))
 		return err
 	})
 	return verdict, err
 }
 
 // verdictOf tells the guard's refusal, which is an answer, from a failure to find one.
-func verdictOf(g *guard.Guard, outcome error) (Verdict, error) {
+func verdictOf(decision guard.Decision, outcome error) (Verdict, error) {
 	verdict := Verdict{Allowed: outcome == nil, Parts: []Part{}}
 	if known := fault.From(outcome); known != nil {
 		if known.Code != fault.Denied && known.Code != fault.Invalid && (known.Code != fault.Refused || known.Cause != nil) {
@@ -49,7 +49,7 @@ func verdictOf(g *guard.Guard, outcome error) (Verdict, error) {
 		}
 		verdict.Code, verdict.Message = known.Code, known.Error()
 	}
-	for _, finding := range g.Reach {
+	for _, finding := range decision.Findings() {
 		part := Part{Object: gate.Object(finding)}
 		for _, shield := range finding.Shields {
 			part.Shields = append(part.Shields, shield.String())

@@ -21,7 +21,7 @@ type ActionDecision struct {
 // Decisions answers for each action of one object of the catalogue. It is empty when there is no such object.
 func (a *Admin) Decisions(ctx context.Context, connection, role string, object policy.Object) (decisions []ActionDecision, err error) {
 	request := a.as(connection, policy.ParseRoles(role))
-	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
+	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, _ guard.Guard) error {
 		decisions = nil
 		entry, err := findEntry(ctx, session, request.Rules(), object)
 		if entry == nil {

@@ -128,7 +128,7 @@ func (a *Admin) accessModel(
 		}
 	}
 	var catalogue []engine.Entry
-	err := a.as(connection, nil).Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
+	err := a.as(connection, nil).Examine(ctx, func(ctx context.Context, session engine.Session, _ guard.Guard) error {
 		catalogue = nil
 		for _, kind := range policy.Kinds {
 			entries, err := session.Objects(ctx, kind, schemas)

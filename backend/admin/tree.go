@@ -30,7 +30,7 @@ type Node struct {
 // Tree lists the whole catalogue, granted or not, by schema, kind and name.
 func (a *Admin) Tree(ctx context.Context, connection, role string) (nodes []Node, err error) {
 	request := a.as(connection, policy.ParseRoles(role))
-	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
+	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, _ guard.Guard) error {
 		nodes = []Node{}
 		for _, kind := range policy.Kinds {
 			entries, err := session.Objects(ctx, kind, gate.SystemSchemas(request.Rules()))
@@ -82,8 +82,8 @@ func isRelation(object policy.Object) bool {
 	return object.Kind == policy.Table || object.Kind == policy.View
 }
 
-func blockers(ctx context.Context, g *guard.Guard, object policy.Object) ([]Part, error) {
-	verdict, err := verdictOf(g, g.Behind(ctx, object))
+func blockers(ctx context.Context, g guard.Guard, object policy.Object) ([]Part, error) {
+	verdict, err := verdictOf(g.Behind(ctx, object))
 	return slices.DeleteFunc(verdict.Parts, func(part Part) bool { return part.Allowed || part.Via == "" && part.Problem == "" }), err
 }
 
@@ -110,7 +110,7 @@ type ColumnNode struct {
 // Inspect returns a node's columns and shields, and what blocks it.
 func (a *Admin) Inspect(ctx context.Context, connection, role string, object policy.Object) (detail Detail, err error) {
 	request := a.as(connection, policy.ParseRoles(role))
-	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, g *guard.Guard) (err error) {
+	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, g guard.Guard) (err error) {
 		detail = Detail{Columns: []ColumnNode{}, Filters: []policy.Shield{}}
 		if detail.BlockedBy, err = blockers(ctx, g, object); err != nil || !isRelation(object) {
 			return err

@@ -34,3 +34,12 @@ func ParseView(d Dialect, sql string) (*Statement, error) {
 func CreatesAnother(named policy.Object) error {
 	return fault.New(fault.Refused, "the body creates something other than the %s %s", named.Kind, named)
 }
+
+// Literals renders the select list that gives the Literal of each of these columns.
+func Literals(d WriteDialect, relation *Relation, columns []string) []string {
+	list := make([]string, len(columns))
+	for i, name := range columns {
+		list[i] = d.Literal(*relation.Column(name), d.Quote(name))
+	}
+	return list
+}

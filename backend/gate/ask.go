@@ -19,7 +19,7 @@ func (a *attempt) fingerprint(planned *plan) string {
 	var basis strings.Builder
 	fmt.Fprintln(&basis, a.connection.ID, a.connection.Revision, planned.rows, planned.reasons, planned.noUndo)
 	fmt.Fprintf(&basis, "%q %q %q\n", planned.sql, planned.basis, renderParameters(planned.parameters))
-	for _, finding := range a.guard.Reach {
+	for _, finding := range planned.decision.Findings() {
 		fmt.Fprintln(&basis, finding.Object, finding.Action)
 	}
 	if planned.touched != nil {

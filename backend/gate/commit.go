@@ -10,6 +10,7 @@ import (
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/gate/undo"
+	"drawbridge/backend/guard"
 	"drawbridge/backend/storage"
 )
 
@@ -120,15 +121,15 @@ func (a *attempt) explainFailure(planned *plan, err error) error {
 		return fault.New(fault.Unknown, "the statement was cut off, and it is not known whether it took effect").
 			WithHint("Look at the database before you try again.").WithCause(err)
 	case planned.touched != nil:
-		return fault.From(a.redactError(err)).WithHint(
+		return fault.From(redactError(planned.decision, err)).WithHint(
 			"A table here is not transactional, so some rows may have been written. Look before you try again.")
 	}
-	return a.redactError(err)
+	return redactError(planned.decision, err)
 }
 
 // redactError withholds a database's message where it could quote a shielded value, as a constraint's can.
-func (a *attempt) redactError(err error) error {
-	if !a.guard.Shielded || !fault.Is(err, fault.Database) {
+func redactError(decision guard.Decision, err error) error {
+	if !decision.Shielded() || !fault.Is(err, fault.Database) {
 		return err
 	}
 	return fault.New(fault.Database,

@@ -39,14 +39,16 @@ func (r *Request) Define(ctx context.Context, written engine.CreateSpec) ([]byte
 		if unfit == nil { // a denied call is on record with its statement too
 			a.noteStatement(creation.SQL, nil)
 		}
-		if err := a.guard.Require(spec.Object, name, policy.Create, true); err != nil {
+		granted, err := a.guard.Require(spec.Object, name, policy.Create, true)
+		if err != nil {
 			return nil, err
 		}
 		if err := cmp.Or(a.mustBeNew(ctx, spec.Object), unfit); err != nil {
 			return nil, err
 		}
 		created = spec.Object
-		return a.statement(creation.SQL), a.guard.Creation(ctx, spec.Object, creation.Definition)
+		statement, err := a.guard.Create(ctx, granted, spec.Object, creation)
+		return a.planStatement(statement), err
 	})
 	if err == nil && created.IsRelation() {
 		// If this fails, the next survey judges the new object as it would an outside one.
@@ -55,12 +57,13 @@ func (r *Request) Define(ctx context.Context, written engine.CreateSpec) ([]byte
 	return answer, err
 }
 
-// statement plans one statement that changes no rows.
-func (a *attempt) statement(sql string) *plan {
-	return &plan{sql: sql, commitsItself: true, run: func(ctx context.Context) (int64, error) {
-		_, err := a.tx.Exec(ctx, engine.Query{SQL: sql})
+// planStatement plans one statement that changes no rows.
+func (a *attempt) planStatement(statement guard.Statement) *plan {
+	run := func(ctx context.Context) (int64, error) {
+		_, _, err := a.executor().Exec(ctx, statement)
 		return 0, err
-	}}
+	}
+	return &plan{decision: statement.Decision, sql: statement.SQL(), commitsItself: true, run: run}
 }
 
 // mustBeBare refuses schema.name as a new name. The other tools take that for two names, and the object could never be dropped.

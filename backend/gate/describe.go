@@ -219,7 +219,8 @@ func (a *attempt) routine(ctx context.Context, kind policy.Kind, name engine.Nam
 			object, best = o, rank
 		}
 	}
-	return object, nil, a.guard.Require(object, name, policy.Describe, best > 0)
+	_, err = a.guard.Require(object, name, policy.Describe, best > 0)
+	return object, nil, err
 }
 
 // same compares two names by an object's case rule.

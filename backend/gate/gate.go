@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"drawbridge/backend/connect"
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
 	"drawbridge/backend/gate/approval"
@@ -28,19 +27,25 @@ type Log interface {
 	AppendDurably(ctx context.Context, record *audit.Record) error
 }
 
+// Databases opens connections' databases, and keeps their mask keys.
+type Databases interface {
+	Engine(connection *storage.Connection) (engine.Engine, error)
+	MaskKey(ctx context.Context, connection *storage.Connection) (string, error)
+}
+
 // Parts are what a gate works with.
 type Parts struct {
 	Store    Store
 	Audit    Log
-	Pool     *connect.Pool
+	Pool     Databases
 	Undo     Journal
 	Approver approval.Asker
 }
 
 // Gate serves calls. It is safe for concurrent use.
 type Gate struct {
-	parts        Parts
-	filterCaches sync.Map // a *guard.Fits for each connection's ID
+	parts  Parts
+	caches sync.Map // a *connectionCache for each connection's ID
 }
 
 // New makes a gate.

@@ -49,7 +49,7 @@ func (a *attempt) assess(ctx context.Context, planned *plan, action policy.Actio
 				WithID("noUndo.journalFull"))
 	}
 
-	impact := a.guard.Impact
+	impact := planned.decision.Impact()
 	if trigger.Destroys(a.Syntax(), impact.Triggers) {
 		planned.needsApproval(fault.Textf("A trigger can update or delete other rows.").WithID("reason.trigger"))
 	}
@@ -99,7 +99,7 @@ func (a *attempt) assessUndo(ctx context.Context, planned *plan) error {
 		planned.cannotBeUndone(tooLarge(change.MaxUndoBytes))
 	case touched.TooLong:
 		planned.cannotBeUndone(tooLarge(change.SafeRowBytes))
-	case a.guard.Impact.Partial: // an insert's undo is a delete, which could cascade unseen
+	case planned.decision.Impact().Partial: // an insert's undo is a delete, which could cascade unseen
 		planned.cannotBeUndone(fault.Textf("The account cannot see every foreign key and trigger.").
 			WithID("noUndo.partlyKnown"))
 	case touched.Untracked:

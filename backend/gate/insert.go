@@ -44,8 +44,10 @@ type inserter struct {
 	*attempt
 	target     *guard.Target
 	planned    *plan
-	statements []engine.Insertion
-	first      *sample
+	statements []guard.Statement
+	// tracked says that the database tells the keys of all the new rows.
+	tracked bool
+	first   *sample
 }
 
 func (w *inserter) plan(ctx context.Context, insertion Insertion) (*plan, error) {
@@ -56,17 +58,18 @@ func (w *inserter) plan(ctx context.Context, insertion Insertion) (*plan, error)
 	w.noteRequest(insertion, name)
 	if w.target, err = w.guard.Target(ctx, name, policy.Insert, nil); err != nil {
 		if insertion.Query != "" && fault.Is(err, fault.Denied) {
-			w.guard.Extend(ctx, insertion.Query)
+			_, _ = w.guard.Check(ctx, insertion.Query) // so that the record shows all that the call needs
 		}
 		return nil, err
 	}
-	if w.tx == nil && !insertion.Preview && !trigger.Destroys(w.Syntax(), w.guard.Impact.Triggers) {
+	if w.tx == nil && !insertion.Preview && !trigger.Destroys(w.Syntax(), w.target.Impact().Triggers) {
 		return nil, nil // nobody is likely to be asked, so the rows need not be read twice
 	}
+	w.tracked = len(w.target.Key) > 0
 	if insertion.Query != "" {
 		err = w.fromQuery(ctx, insertion.Query)
 	} else {
-		err = w.fromRows(insertion.Rows)
+		err = w.fromRows(ctx, insertion.Rows)
 	}
 	if err != nil {
 		return nil, err
@@ -92,39 +95,42 @@ func (w *inserter) into(table string, columns []string) string {
 	return "INSERT INTO " + table + " (" + engine.QuoteList(w, columns) + ")"
 }
 
-func (w *inserter) complete(ctx context.Context) (err error) {
-	for _, statement := range w.statements {
-		if err := w.guard.Insertion(ctx, statement); err != nil {
-			return err
-		}
+// add takes in an authorised statement that gives these columns.
+func (w *inserter) add(statement guard.Statement, columns []string, fromQuery bool) error {
+	tracker, err := engine.Optional[engine.UndoCatalog](w.session)
+	if err != nil {
+		return err
 	}
+	w.tracked = w.tracked && tracker.TracksInsert(w.target.Relation, columns, fromQuery)
+	w.statements, w.planned.decision = append(w.statements, statement), statement.Decision
+	return nil
+}
+
+func (w *inserter) complete(ctx context.Context) (err error) {
 	planned := w.planned
 	if planned.touched, err = change.NewSet(ctx, w.reader(), w.target.Relation, policy.Insert, nil, true); err != nil {
 		return err
 	}
-	catalog, noUndo := engine.Optional[engine.UndoCatalog](w.session)
-	isUntracked := func(s engine.Insertion) bool { return !catalog.TracksInsert(s.Table, s.Columns, s.FromQuery) }
-	tracked := noUndo == nil && len(w.target.Key) > 0 && !slices.ContainsFunc(w.statements, isUntracked)
-	if err := reversible(w.target, tracked); err != nil {
+	if err := reversible(w.target, w.tracked); err != nil {
 		return err
 	}
-	if !tracked && len(w.target.Key) > 0 {
+	if !w.tracked && len(w.target.Key) > 0 {
 		planned.cannotBeUndone(fault.Textf("The database does not tell the keys of the new rows.").
 			WithID("noUndo.keysUnknown"))
 	}
 	planned.sample = func(context.Context) (*sample, error) { return w.first, nil }
-	planned.run = func(ctx context.Context) (int64, error) { return w.run(ctx, tracked) }
+	planned.run = w.run
 	return w.assess(ctx, planned, policy.Insert)
 }
 
-func (w *inserter) run(ctx context.Context, tracked bool) (total int64, err error) {
+func (w *inserter) run(ctx context.Context) (total int64, err error) {
 	touched := w.planned.touched
 	for _, statement := range w.statements {
-		affected, keys, err := w.tx.Insert(ctx, statement)
+		affected, keys, err := w.executor().Exec(ctx, statement)
 		if err != nil {
 			return 0, err
 		}
-		if tracked && int64(len(keys)) != affected {
+		if w.tracked && int64(len(keys)) != affected {
 			return 0, fault.New(fault.Refused,
 				"the database did not tell the key of every new row, so nothing was written")
 		}

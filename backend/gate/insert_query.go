@@ -17,24 +17,12 @@ func (w *inserter) fromQuery(ctx context.Context, written string) error {
 	if err != nil {
 		return err
 	}
-	read, err := w.guard.Read(ctx, sql, nil)
+	read, err := w.guard.Source(ctx, w.target, sql, nil)
 	if err != nil {
 		return err
 	}
-	if read.Explain {
-		return fault.New(fault.Invalid, "query must be a SELECT")
-	}
-	parameters, err := w.withKey(ctx, nil, false)
-	if err != nil {
-		return err
-	}
-	query, err := guard.Bind(w.Syntax(), read.SQL, parameters)
-	if err != nil {
-		return err
-	}
-	query.MaxRows, query.Strict = change.MaxRows+1, true
 	source := &countedRows{sample: w.first}
-	if err := w.session.Query(ctx, query, source); err != nil {
+	if err := w.executor().Query(ctx, read.Statement, guard.Limits{MaxRows: change.MaxRows + 1}, source); err != nil {
 		return err
 	}
 	if len(source.digests) > change.MaxRows {
@@ -45,12 +33,13 @@ func (w *inserter) fromQuery(ctx context.Context, written string) error {
 	}
 	slices.Sort(source.digests)
 	w.planned.rows = int64(len(source.digests))
-	w.planned.basis = engine.Digest(read.SQL + strings.Join(source.digests, ""))
+	w.planned.basis = engine.Digest(read.SQL() + strings.Join(source.digests, ""))
 	w.planned.sql = w.into(engine.Qualified(w, w.target.Object), w.first.columns) + " " + sql
-	w.statements = []engine.Insertion{{
-		Table: w.target.Relation, Columns: w.first.columns, Source: query.SQL, FromQuery: true, Args: query.Args,
-	}}
-	return nil
+	statement, err := w.guard.InsertQuery(ctx, w.target, w.first.columns, read)
+	if err != nil {
+		return err
+	}
+	return w.add(statement, w.first.columns, true)
 }
 
 // columnsFor maps a query's columns to the table's: by name where all have one of its names, else by position.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -18,40 +19,51 @@ const (
 	statementBytes = 1 << 20
 )
 
-// fromRows makes one statement of each run of rows that give the same columns, so that the others keep
-// their defaults.
-func (w *inserter) fromRows(rows []map[string]json.RawMessage) error {
-	var tuples [][]string
-	digest, size := sha256.New(), 0
+// batch is a run of rows that give the same columns, so that the others keep their defaults.
+type batch struct {
+	columns []string
+	rows    [][]engine.Value
+	bytes   int
+}
+
+func (b *batch) takes(columns []string, maxArgs int) bool {
+	return len(columns) > 0 && slices.Equal(columns, b.columns) &&
+		len(b.rows) < statementRows && b.bytes <= statementBytes && (len(b.rows)+1)*len(columns) <= maxArgs
+}
+
+// fromRows makes one statement of each batch.
+func (w *inserter) fromRows(ctx context.Context, rows []map[string]json.RawMessage) error {
+	var batches []*batch
+	digest := sha256.New()
 	for _, row := range rows {
 		columns, values, err := w.readRow(row)
 		if err != nil {
 			return err
 		}
-		last := len(w.statements) - 1
-		fits := last >= 0 && len(columns) > 0 && slices.Equal(columns, w.statements[last].Columns) &&
-			len(w.statements[last].Args)+len(values) <= w.writer.MaxArgs()
-		if !fits || len(tuples) == statementRows || size > statementBytes {
-			w.closeStatement(tuples)
-			w.statements = append(w.statements, engine.Insertion{Table: w.target.Relation, Columns: columns})
-			tuples, size = nil, 0
+		if len(batches) == 0 || !batches[len(batches)-1].takes(columns, w.writer.MaxArgs()) {
+			batches = append(batches, &batch{columns: columns})
 		}
-		statement := &w.statements[len(w.statements)-1]
-		placeholders := make([]string, len(values))
+		last := batches[len(batches)-1]
+		last.rows = append(last.rows, values)
 		for i, value := range values {
-			statement.Args = append(statement.Args, value)
-			placeholders[i] = w.Syntax().Placeholder(len(statement.Args))
 			cell := cellOf(value)
-			size += len(cell.Bytes)
+			last.bytes += len(cell.Bytes)
 			fmt.Fprintf(digest, "%s %d %d %s", columns[i], cell.Kind, len(cell.Bytes), cell.Bytes)
 		}
-		tuples = append(tuples, placeholders)
 		w.sampleRow(columns, values)
 	}
-	w.closeStatement(tuples)
 	w.planned.rows, w.planned.basis = int64(len(rows)), string(digest.Sum(nil))
-	table, first := engine.Qualified(w, w.target.Object), w.statements[0]
-	w.planned.sql, w.planned.parameters = w.shown(table, first.Columns, first.Args, len(rows))
+	table, first := engine.Qualified(w, w.target.Object), batches[0]
+	w.planned.sql, w.planned.parameters = w.shown(table, first.columns, first.rows[0], len(rows))
+	for _, b := range batches {
+		statement, err := w.guard.InsertValues(ctx, w.target, b.columns, b.rows)
+		if err != nil {
+			return err
+		}
+		if err := w.add(statement, b.columns, false); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -68,12 +80,6 @@ func (w *inserter) readRow(row map[string]json.RawMessage) (columns []string, va
 		columns, values = append(columns, column.Name), append(values, value)
 	}
 	return columns, values, nil
-}
-
-func (w *inserter) closeStatement(tuples [][]string) {
-	if last := len(w.statements) - 1; last >= 0 && len(w.statements[last].Columns) > 0 {
-		w.statements[last].Source = engine.Values(tuples)
-	}
 }
 
 func (w *inserter) sampleRow(columns []string, values []engine.Value) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/engine/sqltext"
@@ -56,12 +55,12 @@ type modifier struct {
 	*attempt
 	action policy.Action
 	target *guard.Target
-	choice *guard.Choice
-	// written is the client's own, and assignments have the shields in place. Expressions come first.
-	written, assignments []change.Assignment
-	set                  []string
-	parameters, keyed    guard.Parameters
-	where                string
+	// authorised has the shields in place. The fields after it are as the client wrote them, expressions first.
+	authorised  *guard.Modification
+	assignments []guard.Assignment
+	set         []string
+	parameters  guard.Parameters
+	where       string
 }
 
 func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
@@ -83,26 +82,11 @@ func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
 			return err
 		}
 	}
-	expressions, err := w.assign(m, named)
-	if err != nil {
+	if err := w.assign(m, named); err != nil {
 		return err
 	}
 	w.noteStatement(w.shown(), w.parameters)
-	if w.choice, err = w.guard.Choose(ctx, w.target, w.where, expressions, m.Parameters); err != nil {
-		return err
-	}
-	w.assignments = slices.Clone(w.written)
-	for i, expression := range w.choice.Expressions {
-		w.assignments[i].Value = expression
-	}
-	if w.keyed, err = w.withKey(ctx, w.parameters, false); err != nil {
-		return err
-	}
-	values := make([]string, len(w.assignments))
-	for i, assignment := range w.assignments {
-		values[i] = assignment.Value
-	}
-	if err := w.guard.Update(ctx, w.target, w.set, values, w.keyed); err != nil {
+	if w.authorised, err = w.guard.Modify(ctx, w.target, w.where, w.assignments, w.parameters); err != nil {
 		return err
 	}
 	return reversible(w.target, true)
@@ -112,7 +96,7 @@ func (w *modifier) judge(ctx context.Context, m Modification) (err error) {
 func (w *modifier) noteRequest(m Modification, name engine.Name, named []string) {
 	parameters := guard.Parameters{}
 	maps.Copy(parameters, m.Parameters)
-	var assignments []change.Assignment
+	var assignments []guard.Assignment
 	for i, column := range named {
 		value := "(" + m.Expressions[column] + ")"
 		if i >= len(m.Expressions) {
@@ -120,37 +104,34 @@ func (w *modifier) noteRequest(m Modification, name engine.Name, named []string)
 			parameters[marker], _ = Value(m.Values[column]) // a bad value is reported once its column is known
 			value = ":" + marker
 		}
-		assignments = append(assignments, change.Assignment{Column: column, Value: value})
+		assignments = append(assignments, guard.Assignment{Column: column, Value: value})
 	}
-	w.noteStatement(w.statement("UPDATE", w.quoteName(name), assignments, m.Where), parameters)
+	w.noteStatement(w.statement(w.quoteName(name), assignments, m.Where), parameters)
 }
 
-// assign renders each column's new value, and returns the client's expressions.
-func (w *modifier) assign(m Modification, named []string) (expressions []string, err error) {
+// assign renders each column's new value.
+func (w *modifier) assign(m Modification, named []string) error {
 	w.parameters = guard.Parameters{}
 	maps.Copy(w.parameters, m.Parameters)
 	for i, name := range named {
 		column, err := settableOnce(w.target, name, w.set)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		var value string
-		if i < len(m.Expressions) {
-			if value, err = w.expression(name, m.Expressions[name]); err != nil {
-				return nil, err
-			}
-			expressions, value = append(expressions, value), "("+value+")"
+		assignment := guard.Assignment{Column: column.Name, Computed: i < len(m.Expressions)}
+		if assignment.Computed {
+			assignment.Value, err = w.expression(name, m.Expressions[name])
 		} else {
 			marker := freeMarker(w.parameters, i+1)
-			if w.parameters[marker], err = valueFor(column, m.Values[name]); err != nil {
-				return nil, err
-			}
-			value = ":" + marker
+			assignment.Value = ":" + marker
+			w.parameters[marker], err = valueFor(column, m.Values[name])
 		}
-		w.set = append(w.set, column.Name)
-		w.written = append(w.written, change.Assignment{Column: column.Name, Value: value})
+		if err != nil {
+			return err
+		}
+		w.set, w.assignments = append(w.set, column.Name), append(w.assignments, assignment)
 	}
-	return expressions, nil
+	return nil
 }
 
 // expression refuses the keyword DEFAULT. No SELECT can compute it, so neither a sample nor a new key could be known
@@ -178,14 +159,16 @@ func freeMarker(parameters guard.Parameters, n int) string {
 	}
 }
 
-func (w *modifier) statement(updateVerb, table string, assignments []change.Assignment, where string) string {
+func (w *modifier) statement(table string, assignments []guard.Assignment, where string) string {
 	sql := "DELETE FROM " + table
 	if w.action == policy.Update {
-		parts := make([]string, len(assignments))
+		assignments = slices.Clone(assignments)
 		for i, assignment := range assignments {
-			parts[i] = w.Quote(assignment.Column) + " = " + assignment.Value
+			if assignment.Computed {
+				assignments[i].Value = "(" + assignment.Value + ")"
+			}
 		}
-		sql = updateVerb + " " + table + " SET " + strings.Join(parts, ", ")
+		sql = "UPDATE " + table + " SET " + guard.SetList(w, assignments)
 	}
 	if where != "" {
 		sql += " WHERE (" + where + ")"
@@ -195,7 +178,7 @@ func (w *modifier) statement(updateVerb, table string, assignments []change.Assi
 
 // shown is the write as the client asked for it, without shields.
 func (w *modifier) shown() string {
-	return w.statement("UPDATE", engine.Qualified(w, w.target.Object), w.written, w.where)
+	return w.statement(engine.Qualified(w, w.target.Object), w.assignments, w.where)
 }
 
 func (w *modifier) count(ctx context.Context) (*plan, error) {
@@ -203,7 +186,7 @@ func (w *modifier) count(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := touched.Match(ctx, w.target, w.choice, w.assignments, w.keyed); err != nil {
+	if err := touched.Match(ctx, w.authorised); err != nil {
 		return nil, err
 	}
 	if err := w.withinFilters(ctx, touched, (*change.Table).Keys); err != nil {
@@ -211,7 +194,7 @@ func (w *modifier) count(ctx context.Context) (*plan, error) {
 	}
 	planned := &plan{
 		sql: w.shown(), parameters: w.parameters, rows: int64(touched.Matched), touched: touched,
-		basis:   fmt.Sprint(w.choice),
+		decision: w.authorised.Decision, basis: w.authorised.Fingerprint(),
 		sample:  func(ctx context.Context) (*sample, error) { return w.sample(ctx, touched) },
 		mayShow: w.maySelect(),
 		run:     func(ctx context.Context) (int64, error) { return w.run(ctx, touched) },
@@ -244,13 +227,12 @@ func (w *modifier) reason(ctx context.Context, matched int) (fault.Text, error) 
 	case matched < 2, matched > w.limits.ApprovalThreshold:
 		return fault.Text{}, nil
 	}
-	query, err := guard.Bind(w.Syntax(), "SELECT 1 FROM "+w.choice.Unrestricted, w.keyed)
+	query, err := w.authorised.AllRows()
 	if err != nil {
 		return fault.Text{}, err
 	}
 	total := 0
-	query.MaxRows = matched + 1
-	err = w.session.Query(ctx, query, engine.EachRow(func([]engine.Cell) bool {
+	err = w.executor().Query(ctx, query, guard.Limits{MaxRows: matched + 1}, engine.EachRow(func([]engine.Cell) bool {
 		total++
 		return total <= matched
 	}))
@@ -260,18 +242,6 @@ func (w *modifier) reason(ctx context.Context, matched int) (fault.Text, error) 
 	return fault.Textf("It matches every row of the table.").WithID("reason.everyRow"), nil
 }
 
-// bindTo binds a statement, and has it take only the first of the counted rows. A key spares the condition a second
-// evaluation. Without one, the condition still chooses among equal rows, and lets an index serve.
-func (w *modifier) bindTo(sql string, touched *change.Set, first int) (engine.Query, error) {
-	sql += " WHERE "
-	if len(w.target.Key) == 0 && w.where != "" {
-		sql += w.choice.Where + " AND "
-	}
-	query, err := guard.Bind(w.Syntax(), sql, w.keyed)
-	query.SQL += touched.Among(first)
-	return query, err
-}
-
 func (w *modifier) sample(ctx context.Context, touched *change.Set) (*sample, error) {
 	s := &sample{}
 	for _, column := range w.target.Columns {
@@ -279,12 +249,10 @@ func (w *modifier) sample(ctx context.Context, touched *change.Set) (*sample, er
 			s.columns = append(s.columns, column.Name)
 		}
 	}
-	list := strings.Join(append(engine.QuoteAll(w, s.columns), w.choice.Expressions...), ", ")
-	query, err := w.bindTo("SELECT "+list+" FROM "+w.choice.From, touched, sampleRows)
+	query, err := w.authorised.Sample(s.columns, touched.Identities(sampleRows))
 	if err != nil {
 		return nil, err
 	}
-	query.Strict = true
 	rows, err := w.firstRows(ctx, query)
 	for _, row := range rows {
 		before, computed := row[:len(s.columns)], row[len(s.columns):]
@@ -307,12 +275,11 @@ func (w *modifier) sample(ctx context.Context, touched *change.Set) (*sample, er
 
 // run writes the very rows that were counted.
 func (w *modifier) run(ctx context.Context, touched *change.Set) (int64, error) {
-	head := w.statement(w.writer.UpdateVerb(), engine.Qualified(w, w.target.Object), w.assignments, "")
-	query, err := w.bindTo(head, touched, touched.Matched)
+	query, err := w.authorised.Apply(touched.Identities(touched.Matched))
 	if err != nil {
 		return 0, err
 	}
-	affected, err := w.tx.Exec(ctx, query)
+	affected, _, err := w.executor().Exec(ctx, query)
 	if err != nil {
 		return 0, err
 	}

@@ -116,37 +116,22 @@ func (a *attempt) selectList(ctx context.Context, relation *engine.Relation, nam
 }
 
 func (a *attempt) read(ctx context.Context, request Query, fields ...engine.Field) ([]byte, error) {
-	read, err := a.guard.Read(ctx, request.SQL, request.Parameters)
+	read, err := a.guard.Read(ctx, request.SQL, request.Parameters, request.Explain)
 	if err != nil {
 		return nil, err
-	}
-	planOnly := request.Explain || read.Explain
-	parameters, err := a.withKey(ctx, request.Parameters, planOnly)
-	if err != nil {
-		return nil, err
-	}
-	query, err := guard.Bind(a.Syntax(), read.SQL, parameters)
-	if err != nil {
-		return nil, err
-	}
-	switch {
-	case planOnly && a.guard.Shielded:
-		query.Explain = engine.DiscreetPlan
-	case planOnly && !read.Explain:
-		query.Explain = engine.FullPlan
 	}
 	page := a.page(request.Paging)
 	if a.connection.ScrubText {
 		page.Scrub = pii.Scrub
 	}
-	query.MaxRows, query.MaxCell = page.Offset+page.Limit+1, page.Budget
-	if err := a.session.Query(ctx, query, page); err != nil {
-		return nil, err
+	limits := guard.Limits{MaxRows: page.Offset + page.Limit + 1, MaxCell: page.Budget}
+	if err := a.executor().Query(ctx, read.Statement, limits, page); err != nil {
+		return nil, withQueryHint(read.Decision, err)
 	}
-	if len(a.guard.Masked) > 0 {
-		fields = append(fields, engine.Field{Name: "masked", Value: a.guard.Masked})
+	if masked := read.Masked(); len(masked) > 0 {
+		fields = append(fields, engine.Field{Name: "masked", Value: masked})
 	}
-	if warnings := read.Warnings(!planOnly && (page.Truncated || page.Offset > 0)); len(warnings) > 0 {
+	if warnings := read.Warnings(!read.PlanOnly() && (page.Truncated || page.Offset > 0)); len(warnings) > 0 {
 		fields = append(fields, engine.Field{Name: "warnings", Value: warnings})
 	}
 	a.record.Rows = int64(page.Count)

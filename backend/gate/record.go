@@ -34,7 +34,7 @@ func (r *Request) noteStatement(sql string, parameters guard.Parameters) {
 // auditRecord returns the record of the call as it stands.
 func (r *Request) auditRecord(err error) *audit.Record {
 	record := r.record
-	record.Outcome, record.Objects = cmp.Or(record.Outcome, audit.OK), objects(r.reach)
+	record.Outcome, record.Objects = cmp.Or(record.Outcome, audit.OK), objects(guard.Findings(r.decisions...))
 	record.DurationMS = float64(time.Since(record.Time).Microseconds()) / 1000
 	if errors.Is(err, ErrAskedClient) {
 		err = fault.New(fault.NeedsApproval, "the client's own user was asked")
@@ -100,13 +100,13 @@ func (a *attempt) quoteName(name engine.Name) string {
 func (a *attempt) extend(ctx context.Context, err error, name engine.Name, expressions []string, where string) {
 	if fault.Is(err, fault.Denied) {
 		list := strings.Join(append(expressions, "1"), "\n), (")
-		a.guard.Extend(ctx, "SELECT ("+list+") FROM "+a.quoteName(name)+" WHERE ("+cmp.Or(where, "1 = 1")+"\n)")
+		sql := "SELECT (" + list + ") FROM " + a.quoteName(name) + " WHERE (" + cmp.Or(where, "1 = 1") + "\n)"
+		_, _ = a.guard.Check(ctx, sql) // the call is denied already
 	}
 }
 
 // recordIntent makes durable that a write is about to take effect.
 func (a *attempt) recordIntent(ctx context.Context) error {
-	a.reach = a.guard.Reach
 	intent := a.auditRecord(nil)
 	intent.Outcome = audit.Intent
 	if err := a.gate.parts.Audit.AppendDurably(ctx, intent); err != nil {

@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"errors"
-	"maps"
 	"strings"
 	"time"
 
@@ -26,7 +25,7 @@ type Request struct {
 	protection *protection
 	rules      *policy.Set
 	limits     storage.Limits
-	reach      []guard.Finding
+	decisions  []guard.Decision // those of the latest attempt
 }
 
 // attempt is one try at the work, on one session.
@@ -36,7 +35,7 @@ type attempt struct {
 	writer  engine.WriteDialect // nil if the engine only reads
 	session engine.Session
 	tx      engine.Transaction // nil in a read
-	guard   *guard.Guard
+	guard   guard.Guard
 }
 
 // LoadRules reads the connection and its rules as they are at this moment.
@@ -165,8 +164,12 @@ func (r *Request) try(ctx context.Context, database engine.Engine, mode access, 
 	if watched.watch != nil {
 		a.session = watched
 	}
-	a.guard = guard.New(database, a.session, r.rules, &r.gate.cacheOf(r.connection).filters)
-	defer func() { r.reach = a.guard.Reach }()
+	r.decisions = nil
+	a.guard = guard.Guard{
+		Dialect: database, Session: a.session, Rules: r.rules, Filters: &r.gate.cacheOf(r.connection).filters,
+		MaskKey: func(ctx context.Context) (string, error) { return r.gate.parts.Pool.MaskKey(ctx, r.connection) },
+		Report:  func(decision guard.Decision) { r.decisions = append(r.decisions, decision) },
+	}
 	if err = work(ctx, a); err == nil || r.phase == committing {
 		return err
 	}
@@ -198,7 +201,7 @@ func (r *Request) inspect(ctx context.Context, work func(context.Context, *attem
 }
 
 // Examine lends the operator a session and a guard, as the caller would have them, even without rules.
-func (r *Request) Examine(ctx context.Context, work func(context.Context, engine.Session, *guard.Guard) error) (err error) {
+func (r *Request) Examine(ctx context.Context, work func(context.Context, engine.Session, guard.Guard) error) (err error) {
 	defer fault.Contain(&err)
 	if err := r.LoadRules(ctx); err != nil {
 		return err
@@ -214,23 +217,7 @@ func (r *Request) Examine(ctx context.Context, work func(context.Context, engine
 // Rules returns what applies to the caller, once the connection is located.
 func (r *Request) Rules() *policy.Set { return r.rules }
 
-// withKey adds the hash mask's key to the parameters, if the guard has spliced it in.
-func (a *attempt) withKey(ctx context.Context, parameters guard.Parameters, planOnly bool) (guard.Parameters, error) {
-	if !a.guard.Keyed {
-		return parameters, nil
-	}
-	key := "key" // a plan shows bound values
-	if !planOnly {
-		var err error
-		if key, err = a.gate.parts.Pool.MaskKey(ctx, a.connection); err != nil {
-			return nil, err
-		}
-	}
-	keyed := guard.Parameters{}
-	maps.Copy(keyed, parameters)
-	keyed[guard.MaskKey] = key
-	return keyed, nil
-}
+func (a *attempt) executor() guard.Executor { return guard.Executor{Session: a.session, Tx: a.tx} }
 
 // splitName reads a tool's table and schema arguments. Listings print schema.table, so that is taken too.
 func (a *attempt) splitName(ctx context.Context, name engine.Name) (engine.Name, error) {

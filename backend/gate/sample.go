@@ -7,6 +7,7 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/gate/approval"
+	"drawbridge/backend/guard"
 	"drawbridge/backend/policy/pii"
 )
 
@@ -25,9 +26,9 @@ type sample struct {
 }
 
 // firstRows runs a query for a sample.
-func (a *attempt) firstRows(ctx context.Context, query engine.Query) (rows [][]engine.Cell, err error) {
-	query.MaxRows, query.MaxCell = sampleRows, sampleWidth+sampleMargin
-	err = a.session.Query(ctx, query, engine.EachRow(func(cells []engine.Cell) bool {
+func (a *attempt) firstRows(ctx context.Context, query guard.Statement) (rows [][]engine.Cell, err error) {
+	limits := guard.Limits{MaxRows: sampleRows, MaxCell: sampleWidth + sampleMargin}
+	err = a.executor().Query(ctx, query, limits, engine.EachRow(func(cells []engine.Cell) bool {
 		rows = append(rows, sampled(cells))
 		return len(rows) < sampleRows
 	}))

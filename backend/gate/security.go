@@ -30,15 +30,11 @@ func (r *Request) Security(ctx context.Context, written engine.SecurityChange) (
 		if err != nil {
 			return nil, err
 		}
-		accounts, err := engine.Optional[engine.AccountManager](a.session)
+		statement, err := a.guard.Account(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		sql, err := accounts.Security(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		planned = a.statement(sql)
+		planned = a.planStatement(statement)
 		if written.Operation == engine.RemoveMember {
 			planned.needsApproval(fault.Textf("It takes a membership away.").WithID("reason.membership"))
 			planned.cannotBeUndone(notRows())
@@ -68,7 +64,8 @@ func (a *attempt) newPrincipal(ctx context.Context, written policy.Object) (poli
 	if err != nil {
 		return written, err
 	}
-	return object, a.guard.Require(object, name, policy.Create, true)
+	_, err = a.guard.Require(object, name, policy.Create, true)
+	return object, err
 }
 
 // principal finds one end of a membership. Where an engine lists it as several kinds, a deny on any holds.
@@ -102,5 +99,6 @@ func (a *attempt) principal(ctx context.Context, written policy.Object) (policy.
 			}
 		}
 	}
-	return found, a.guard.Require(found, engine.Name{Object: written.Name}, policy.Assign, rank > 0)
+	_, err := a.guard.Require(found, engine.Name{Object: written.Name}, policy.Assign, rank > 0)
+	return found, err
 }

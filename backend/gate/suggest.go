@@ -10,24 +10,34 @@ import (
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/fault"
+	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
 )
+
+// withQueryHint explains an error of the database that only a shield causes.
+func withQueryHint(decision guard.Decision, err error) error {
+	known := fault.From(err)
+	if known.Code != fault.Database || !decision.Shielded() || !strings.Contains(strings.ToUpper(known.Error()), "GROUP BY") {
+		return err
+	}
+	return known.WithHint(
+		"A shielded table's key does not stand for its other columns. List every selected column in GROUP BY.")
+}
 
 // suggest adds to an error what lets a model mend its call.
 func (a *attempt) suggest(ctx context.Context, err error) error {
 	known := fault.From(err)
-	switch {
-	case known.Code == fault.Database && a.guard.Shielded && strings.Contains(strings.ToUpper(known.Error()), "GROUP BY"):
-		return known.WithHint("A shielded table's key does not stand for its other columns. List every selected column in GROUP BY.")
-	case known.Code == fault.Database && known.Hint.IsZero() && strings.Contains(strings.ToLower(known.Error()), "column"):
+	if known.Code == fault.Database && known.Hint.IsZero() && strings.Contains(strings.ToLower(known.Error()), "column") {
 		return known.WithHint("describe-table lists a table's columns.")
-	case known.Code != fault.Denied || len(a.guard.Ungranted) == 0:
+	}
+	refusal := slices.IndexFunc(a.decisions, func(d guard.Decision) bool { return !d.Allowed() })
+	if known.Code != fault.Denied || refusal < 0 {
 		return err
 	}
 	// The names depend on what was written and what is granted alone, so they say nothing of what exists.
 	var near []string
 	listed := map[policy.Kind][]engine.Entry{}
-	for _, ungranted := range a.guard.Ungranted {
+	for _, ungranted := range a.decisions[refusal].Ungranted() {
 		kinds := []policy.Kind{ungranted.Kind}
 		if ungranted.Kind == policy.Table {
 			kinds = append(kinds, policy.View)

@@ -27,9 +27,9 @@ type connectionCache struct {
 }
 
 func (g *Gate) cacheOf(connection *storage.Connection) *connectionCache {
-	cache, known := g.filterCaches.Load(connection.ID)
+	cache, known := g.caches.Load(connection.ID)
 	if !known {
-		cache, _ = g.filterCaches.LoadOrStore(connection.ID, &connectionCache{surveying: make(chan struct{}, 1)})
+		cache, _ = g.caches.LoadOrStore(connection.ID, &connectionCache{surveying: make(chan struct{}, 1)})
 	}
 	return cache.(*connectionCache)
 }

@@ -27,6 +27,7 @@ const (
 
 // plan is a write that has been judged and counted, and has not run.
 type plan struct {
+	decision   guard.Decision
 	sql        string
 	parameters guard.Parameters
 	rows       int64
@@ -159,7 +160,7 @@ func (a *attempt) preview(ctx context.Context, planned *plan) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		reply.Sample, reply.Masked = rows.shown(a.connection.ScrubText), a.guard.Masked
+		reply.Sample, reply.Masked = rows.shown(a.connection.ScrubText), planned.decision.Masked()
 	}
 	a.record.Outcome = audit.Preview
 	a.record.Detail = strings.TrimSpace("preview\n" + a.record.Detail) // a failed one has another outcome

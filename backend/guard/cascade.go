@@ -57,7 +57,7 @@ func (w writing) moves(set []string) bool {
 }
 
 // cascades judges the foreign keys that a write follows. widened is its set columns with those that triggers set.
-func (g *Guard) cascades(ctx context.Context, w writing, widened []string, from origin) error {
+func (a *analysis) cascades(ctx context.Context, w writing, widened []string, from origin) error {
 	// The rows behind a trigger's change or a move are not foreseen, just as those of stored code are not.
 	unforeseen := from
 	unforeseen.sealed = true
@@ -66,7 +66,7 @@ func (g *Guard) cascades(ctx context.Context, w writing, widened []string, from 
 		if w.action == policy.Update && !changes(w.Relation, w.set, cascade.ParentColumns) {
 			inner = unforeseen
 		}
-		if err := g.cascade(ctx, cascade, w, inner); err != nil {
+		if err := a.cascade(ctx, cascade, w, inner); err != nil {
 			return err
 		}
 	}
@@ -74,8 +74,8 @@ func (g *Guard) cascades(ctx context.Context, w writing, widened []string, from 
 		if !cascade.SeesMoves || !w.moves(widened) {
 			continue
 		}
-		g.Impact.Partial = true
-		if err := g.cascade(ctx, cascade, w, unforeseen); err != nil {
+		a.impact.Partial = true
+		if err := a.cascade(ctx, cascade, w, unforeseen); err != nil {
 			return err
 		}
 	}
@@ -83,42 +83,42 @@ func (g *Guard) cascades(ctx context.Context, w writing, widened []string, from 
 }
 
 // cascade judges what a foreign key does to its child. Which rows it takes, and how many, tells of its columns.
-func (g *Guard) cascade(ctx context.Context, cascade Cascade, parent writing, from origin) error {
+func (a *analysis) cascade(ctx context.Context, cascade Cascade, parent writing, from origin) error {
 	ref := engine.RelationRef{Name: NameOf(cascade.Child), Set: cascade.Set}
-	child, err := Lookup(ctx, g.session, ref.Name)
+	child, err := Lookup(ctx, a.Session, ref.Name)
 	if err != nil {
 		return err
 	}
 	if child == nil {
-		g.missing(policy.Table, ref.Name, cascade.Action, from)
+		a.missing(policy.Table, ref.Name, cascade.Action, from)
 		return nil
 	}
-	g.Impact.Partial = g.Impact.Partial || child.Screened
-	shields := g.ColumnShields(child)
+	a.impact.Partial = a.impact.Partial || child.Screened
+	shields := a.ColumnShields(child)
 	switch {
 	case parent.shields.onAny(parent.Relation, cascade.ParentColumns), shields.onAny(child, cascade.ChildColumns):
-		g.obstruct(child.Object, cascade.Action, "its foreign key has a hidden or masked column", from,
+		a.obstruct(child.Object, cascade.Action, "its foreign key has a hidden or masked column", from,
 			fault.New(fault.Refused,
 				"a write to %s follows a foreign key that has a hidden or masked column", from.written))
 	case from.sealed && shields.Filters(): // the rows that stored code takes cannot be checked against the filter
-		g.obstruct(child.Object, cascade.Action, "stored code cascades to a filtered table", from,
+		a.obstruct(child.Object, cascade.Action, "stored code cascades to a filtered table", from,
 			fault.New(fault.Refused, "%s runs code whose changes cascade to a filtered table", from.written))
 	}
-	if err := g.write(ctx, child, ref, cascade.Action, from); err != nil {
+	if err := a.write(ctx, child, ref, cascade.Action, from); err != nil {
 		return err
 	}
-	effects, err := engine.EffectsOf(ctx, g.session, child)
+	effects, err := engine.EffectsOf(ctx, a.Session, child)
 	if err != nil || effects.CascadeShift == nil {
 		return err
 	}
 	from.scope = effects.CascadeShift(from.scope)
 	if cascade.Action == policy.Update && cascade.Reaction == engine.Cascade {
-		key := g.selection(engine.QuoteAll(g.dialect, cascade.ParentColumns), parent.Relation)
+		key := a.selection(engine.QuoteAll(a.Dialect, cascade.ParentColumns), parent.Relation)
 		values := engine.Insertion{Table: child, Columns: ref.Set, Source: key, FromQuery: true}
-		if err := g.convert(ctx, values, from); err != nil {
+		if err := a.convert(ctx, values, from); err != nil {
 			return err
 		}
 	}
-	_, err = g.triggers(ctx, writing{child, effects, shields, cascade.Action, ref.Set}, from.into(child.Object, ""))
+	_, err = a.triggers(ctx, writing{child, effects, shields, cascade.Action, ref.Set}, from.into(child.Object, ""))
 	return err
 }

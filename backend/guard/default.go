@@ -10,13 +10,13 @@ import (
 
 // defaults refuses DEFAULT(column) once a text's relations have led to a shielded column. MariaDB computes it from the
 // table's own row, through any view or derived table, and a default can read other columns.
-func (g *Guard) defaults(t *text, from origin) error {
-	if !g.shieldsColumns || len(t.Relations) == 0 || t.resolved.Relations[0] == nil {
+func (a *analysis) defaults(t *text, from origin) error {
+	if !a.shieldsColumns || len(t.Relations) == 0 || t.resolved.Relations[0] == nil {
 		return nil
 	}
-	err := t.scan(g.dialect.Syntax())
+	err := t.scan(a.Dialect.Syntax())
 	if callsDefault(t.tokens) {
-		g.obstruct(t.resolved.Relations[0].Object, policy.Select, "a column's default may read a shielded column", from,
+		a.obstruct(t.resolved.Relations[0].Object, policy.Select, "a column's default may read a shielded column", from,
 			fault.New(fault.Refused, "%s cannot be used here, as a default may read a hidden or masked column", from.subject("DEFAULT()")).
 				WithHint("Write the value itself. describe-table shows it."))
 	}

@@ -16,11 +16,11 @@ import (
 type FilterCache struct{ seen sync.Map }
 
 // predicate joins a relation's filters. They are the operator's SQL, so they need no grants and meet no shields.
-func (g *Guard) predicate(ctx context.Context, relation *engine.Relation, filters []*policy.Shield) (string, error) {
+func (a *analysis) predicate(ctx context.Context, relation *engine.Relation, filters []*policy.Shield) (string, error) {
 	parts := make([]string, len(filters))
 	for i, filter := range filters {
 		var err error
-		if parts[i], err = g.bindFilter(ctx, relation, filter.Predicate); err == nil {
+		if parts[i], err = a.bindFilter(ctx, relation, filter.Predicate); err == nil {
 			continue
 		}
 		if known, ok := errors.AsType[*fault.Error](err); ok && known.Code != fault.Timeout && known.Code != fault.Unavailable {
@@ -33,21 +33,18 @@ func (g *Guard) predicate(ctx context.Context, relation *engine.Relation, filter
 
 // bindFilter qualifies a predicate's tables, and has the database bind it alone. Spliced in unbound, a name that
 // the table has lost would find a column in the client's own query.
-func (g *Guard) bindFilter(ctx context.Context, relation *engine.Relation, predicate string) (string, error) {
-	clause, err := g.dialect.Syntax().Clause("the predicate", predicate)
+func (a *analysis) bindFilter(ctx context.Context, relation *engine.Relation, predicate string) (string, error) {
+	clause, err := a.Dialect.Syntax().Clause("the predicate", predicate)
 	if err != nil {
 		return "", err
 	}
-	head := "SELECT 1 FROM " + engine.Qualified(g.dialect, relation.Object) + " WHERE "
-	t, kind, err := g.parse(head+"("+clause+")", nil)
+	head := "SELECT 1 FROM " + engine.Qualified(a.Dialect, relation.Object) + " WHERE "
+	t, err := a.parseRead(head+"("+clause+")", nil)
 	if err == nil {
-		err = mustRead(kind)
+		t.resolved, err = a.Session.Resolve(ctx, t.Names, engine.ResolveOptions{})
 	}
 	if err == nil {
-		t.resolved, err = g.session.Resolve(ctx, t.Names, engine.ResolveOptions{})
-	}
-	if err == nil {
-		err = g.qualify(t)
+		err = a.qualify(t)
 	}
 	if err == nil {
 		err = t.tighten(relation)
@@ -65,11 +62,11 @@ func (g *Guard) bindFilter(ctx context.Context, relation *engine.Relation, predi
 		shape.WriteByte(1)
 	}
 	key := engine.Digest(shape.String())
-	if _, seen := g.filters.seen.Load(key); !seen {
-		if err := g.session.Query(ctx, engine.Query{SQL: head + qualified + " AND 1 = 0", MaxRows: 1}, &engine.Strings{}); err != nil {
+	if _, seen := a.Filters.seen.Load(key); !seen {
+		if err := a.Session.Query(ctx, engine.Query{SQL: head + qualified + " AND 1 = 0", MaxRows: 1}, &engine.Strings{}); err != nil {
 			return "", err
 		}
-		g.filters.seen.Store(key, true)
+		a.Filters.seen.Store(key, true)
 	}
 	return qualified, nil
 }

@@ -29,8 +29,8 @@ var shields = []policy.Shield{
 
 type rig struct {
 	engine.Engine
-	rules *policy.Set
-	fits  guard.FilterCache
+	rules   *policy.Set
+	filters guard.FilterCache
 }
 
 func newRig(t testing.TB, script string, shields ...policy.Shield) *rig {
@@ -50,22 +50,24 @@ func newRig(t testing.TB, script string, shields ...policy.Shield) *rig {
 }
 
 // read judges a statement, and runs it if the guard allows.
-func (r *rig) read(t testing.TB, sql string) (read *guard.Read, g *guard.Guard, rows string, err error) {
+func (r *rig) read(t testing.TB, sql string) (read guard.Read, decision guard.Decision, rows string, err error) {
 	t.Helper()
 	session, err := r.Read(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer session.Close()
-	g = guard.New(r, session, r.rules, &r.fits)
-	if read, err = g.Read(t.Context(), sql, nil); err != nil {
-		return nil, g, "", err
+	g := guard.Guard{Dialect: r, Session: session, Rules: r.rules, Filters: &r.filters}
+	g.Report = func(reported guard.Decision) { decision = reported }
+	if read, err = g.Read(t.Context(), sql, nil, false); err != nil {
+		return read, decision, "", err
 	}
 	var result engine.Strings
-	err = session.Query(t.Context(), engine.Query{SQL: read.SQL, MaxRows: 100}, engine.EachRow(func(cells []engine.Cell) bool {
+	executor := guard.Executor{Session: session}
+	err = executor.Query(t.Context(), read.Statement, guard.Limits{MaxRows: 100}, engine.EachRow(func(cells []engine.Cell) bool {
 		return result.Row(cells) && len(result.Rows) < 100
 	}))
-	return read, g, fmt.Sprint(result.Rows), err
+	return read, decision, fmt.Sprint(result.Rows), err
 }
 
 func TestComparisonsGoInsideTheFenceOnlyWhereThatChangesNothing(t *testing.T) {
@@ -91,24 +93,24 @@ func TestComparisonsGoInsideTheFenceOnlyWhereThatChangesNothing(t *testing.T) {
 			t.Errorf("%s: %v", sql, err)
 			continue
 		}
-		if !strings.Contains(read.SQL, "WHERE (ward = 1)"+want+")") {
-			t.Errorf("%s\nbecame %s\nwant %q inside the fence", sql, read.SQL, want)
+		if !strings.Contains(read.SQL(), "WHERE (ward = 1)"+want+")") {
+			t.Errorf("%s\nbecame %s\nwant %q inside the fence", sql, read.SQL(), want)
 		}
 	}
 }
 
 func TestComputedColumnsInheritShields(t *testing.T) {
 	_, g, rows, err := newRig(t, clinic, shields...).read(t, "SELECT * FROM people ORDER BY id")
-	if want := "[[1 Ann *** 1 ***] [2 Bo  1 ]]"; err != nil || rows != want || !slices.Equal(g.Masked, []string{"mail", "shout"}) {
-		t.Errorf("got %s masking %v, %v; want %s", rows, g.Masked, err, want)
+	if want := "[[1 Ann *** 1 ***] [2 Bo  1 ]]"; err != nil || rows != want || !slices.Equal(g.Masked(), []string{"mail", "shout"}) {
+		t.Errorf("got %s masking %v, %v; want %s", rows, g.Masked(), err, want)
 	}
 }
 
 func TestOnlyTheMasksThatAStatementReadsAreListed(t *testing.T) {
 	r := newRig(t, clinic, shields...)
 	for sql, want := range map[string]string{"SELECT count(*) FROM people": "", "SELECT upper(mail) AS m FROM people": "mail", "SELECT * FROM names": ""} {
-		if _, g, _, err := r.read(t, sql); err != nil || strings.Join(g.Masked, ",") != want {
-			t.Errorf("%s: got %v, %v", sql, g.Masked, err)
+		if _, g, _, err := r.read(t, sql); err != nil || strings.Join(g.Masked(), ",") != want {
+			t.Errorf("%s: got %v, %v", sql, g.Masked(), err)
 		}
 	}
 }
@@ -122,9 +124,9 @@ func TestAShieldThatDoesNotFitBlocksItsTable(t *testing.T) {
 	} {
 		shield.Schema, shield.Table = "main", "people"
 		_, g, rows, err := newRig(t, clinic, shield).read(t, "SELECT (SELECT max(name) FROM people) FROM wards")
-		explained := slices.ContainsFunc(g.Reach, func(f guard.Finding) bool { return strings.Contains(f.Problem, shield.String()) })
+		explained := slices.ContainsFunc(g.Findings(), func(f guard.Finding) bool { return strings.Contains(f.Problem, shield.String()) })
 		if !fault.Is(err, fault.Refused) || !explained {
-			t.Errorf("%s: got %s, %v, %+v", &shield, rows, err, g.Reach)
+			t.Errorf("%s: got %s, %v, %+v", &shield, rows, err, g.Findings())
 		}
 	}
 }
@@ -172,11 +174,11 @@ func TestADiamondOfViewsIsWalkedOnce(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		g := guard.New(r, session, r.rules, &r.fits)
-		_, err = g.Read(t.Context(), "SELECT * FROM d15", nil)
+		judge := guard.Guard{Dialect: r, Session: session, Rules: r.rules, Filters: &r.filters}
+		g, err := judge.Check(t.Context(), "SELECT * FROM d15")
 		session.Close()
-		if len(g.Reach) != 17 || fault.Is(err, fault.Refused) != c.refused {
-			t.Errorf("with %d shields: %d findings, %v", len(c.shields), len(g.Reach), err)
+		if len(g.Findings()) != 17 || fault.Is(err, fault.Refused) != c.refused {
+			t.Errorf("with %d shields: %d findings, %v", len(c.shields), len(g.Findings()), err)
 		}
 	}
 }

@@ -11,41 +11,41 @@ import (
 )
 
 // Hidden returns the names of the hidden columns of a table, or of all the tables behind a view.
-func (g *Guard) Hidden(ctx context.Context, relation *engine.Relation) ([]string, error) {
-	if !g.rules.HidesAnything() {
+func (g Guard) Hidden(ctx context.Context, relation *engine.Relation) ([]string, error) {
+	if !g.Rules.HidesAnything() {
 		return nil, nil
 	}
-	scratch := g.scratch()
+	scratch := g.analyse()
 	scratch.gathering = true
 	err := scratch.gatherHidden(ctx, relation)
 	return scratch.hidden, err
 }
 
-func (g *Guard) gatherHidden(ctx context.Context, relation *engine.Relation) error {
+func (a *analysis) gatherHidden(ctx context.Context, relation *engine.Relation) error {
 	ref := engine.RelationRef{Name: NameOf(relation.Object)}
-	if _, err := g.view(ctx, relation, ref, origin{conduct: conduct{sealed: true}}); err != nil {
+	if _, err := a.view(ctx, relation, ref, origin{conduct: conduct{sealed: true}}); err != nil {
 		return err
 	}
-	_, err := g.shields(ctx, relation, ref, origin{})
+	_, err := a.shields(ctx, relation, ref, origin{})
 	return err
 }
 
 // hidesName reports whether a shield hides a column of this name, in any table.
-func (g *Guard) hidesName(column string) bool {
-	return slices.ContainsFunc(g.rules.Shields(), func(shield policy.Shield) bool {
+func (a *analysis) hidesName(column string) bool {
+	return slices.ContainsFunc(a.Rules.Shields(), func(shield policy.Shield) bool {
 		return shield.Treatment == policy.Hide && strings.EqualFold(shield.Column, column)
 	})
 }
 
 // mayKnow reports whether the client may learn these relations' columns, as it would from their row types.
-func (g *Guard) mayKnow(relations []*engine.Relation) bool {
+func (a *analysis) mayKnow(relations []*engine.Relation) bool {
 	for _, relation := range relations {
 		finding := Finding{Object: relation.Object, Action: policy.Describe}
-		finding.Decision = g.rules.DecideChild(relation.Object, relation.Ancestors, policy.Describe)
-		if !finding.Allowed && g.rules.DecideChild(relation.Object, relation.Ancestors, policy.Select).Allowed {
+		finding.Decision = a.Rules.DecideChild(relation.Object, relation.Ancestors, policy.Describe)
+		if !finding.Allowed && a.Rules.DecideChild(relation.Object, relation.Ancestors, policy.Select).Allowed {
 			continue
 		}
-		if g.note(finding); !finding.Allowed {
+		if a.note(finding); !finding.Allowed {
 			return false
 		}
 	}
@@ -54,23 +54,23 @@ func (g *Guard) mayKnow(relations []*engine.Relation) bool {
 
 // rowTypes refuses a row type that has a hidden column, which no shield can take out of it. A trigger gives the
 // client nothing but its errors, and those of a shielded write are withheld.
-func (g *Guard) rowTypes(ctx context.Context, ref engine.CallRef, relations []*engine.Relation, from origin) error {
+func (a *analysis) rowTypes(ctx context.Context, ref engine.CallRef, relations []*engine.Relation, from origin) error {
 	for _, relation := range relations {
-		if _, first := g.markVisited(relation.Object, "row type", from); !first {
+		if _, first := a.markVisited(relation.Object, "row type", from); !first {
 			continue
 		}
-		if g.gathering { // a view can lead back to its own row type, which only one guard would notice
-			if err := g.gatherHidden(ctx, relation); err != nil {
+		if a.gathering { // a view can lead back to its own row type, which only one analysis would notice
+			if err := a.gatherHidden(ctx, relation); err != nil {
 				return err
 			}
 			continue
 		}
-		hidden, err := g.Hidden(ctx, relation)
+		hidden, err := a.Hidden(ctx, relation)
 		if err != nil {
 			return err
 		}
-		if g.Shielded = g.Shielded || len(hidden) > 0; len(hidden) > 0 && !from.inTrigger {
-			g.obstruct(relation.Object, policy.Describe, "its row type has a hidden column", from,
+		if a.shielded = a.shielded || len(hidden) > 0; len(hidden) > 0 && !from.inTrigger {
+			a.obstruct(relation.Object, policy.Describe, "its row type has a hidden column", from,
 				fault.New(fault.Refused, "%s uses the row type of a table that has a hidden column", from.subject(ref.Name.String())).
 					WithHint("List the columns that you need, with their own types."))
 		}

@@ -18,7 +18,7 @@ func isName(token sqltext.Token) bool {
 	return token.Class == sqltext.Word || token.Class == sqltext.Quoted
 }
 
-func spells(token sqltext.Token, name string) bool {
+func isNamed(token sqltext.Token, name string) bool {
 	return isName(token) && sameName(token.Name(), name)
 }
 
@@ -37,7 +37,7 @@ func sameName(written, name string) bool {
 func mentions(tokens sqltext.Tokens, name string) bool {
 	for i, token := range tokens {
 		switch {
-		case spells(token, name), collatesAs(token, name), token.Class == sqltext.Escaped, quotesName(tokens, i, name):
+		case isNamed(token, name), collatesAs(token, name), token.Class == sqltext.Escaped, quotesName(tokens, i, name):
 			return true
 		case token.Class == sqltext.Number && strings.EqualFold(token.Text+tokens.At(i+1).Text, name):
 			return true // MySQL's bare names can start with a digit
@@ -80,7 +80,7 @@ func (t *text) namesColumn(qualifier string, test func(name string) bool) bool {
 	for i, token := range t.tokens {
 		before := t.tokens.At(i - 1)
 		isType := before.Is(":") && t.tokens.At(i-2).Is(":")
-		if isName(token) && !before.Is("as") && !isType && (!before.Is(".") || spells(t.tokens.At(i-2), qualifier)) && test(token.Name()) {
+		if isName(token) && !before.Is("as") && !isType && (!before.Is(".") || isNamed(t.tokens.At(i-2), qualifier)) && test(token.Name()) {
 			return true
 		}
 	}
@@ -154,7 +154,7 @@ func readsColumns(tokens sqltext.Tokens, relation *engine.Relation, shields *Shi
 // whole row counts for more than any text can declare.
 func rowUses(tokens sqltext.Tokens, name string, relation *engine.Relation) (uses int) {
 	for i, token := range tokens {
-		if !spells(token, name) && !quotesName(tokens, i, name) {
+		if !isNamed(token, name) && !quotesName(tokens, i, name) {
 			continue
 		}
 		before, next := tokens.At(i-1), tokens.At(i+1)

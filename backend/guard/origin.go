@@ -72,16 +72,16 @@ type visit struct {
 }
 
 // markVisited returns the record of a walk, and whether this is the first.
-func (g *Guard) markVisited(object policy.Object, part string, from origin) (*visit, bool) {
+func (a *analysis) markVisited(object policy.Object, part string, from origin) (*visit, bool) {
 	key := visitKey{object, part, strings.Join(from.scope, "\x00"), from.conduct}
-	if earlier := g.visited[key]; earlier != nil {
+	if earlier := a.visited[key]; earlier != nil {
 		return earlier, false
 	}
-	if g.visited == nil {
-		g.visited = map[visitKey]*visit{}
+	if a.visited == nil {
+		a.visited = map[visitKey]*visit{}
 	}
-	g.visited[key] = &visit{}
-	return g.visited[key], true
+	a.visited[key] = &visit{}
+	return a.visited[key], true
 }
 
 // version tells apart the walks of some code that can differ within one scope.

@@ -11,7 +11,7 @@ import (
 // restrictions copies the plain column-against-constant comparisons on a filtered table out of the WHERE
 // around it, so that an index still serves them inside the fence. None of them can raise an error from a row,
 // and each stays where it was too.
-func (g *Guard) restrictions(t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet) (conditions []string) {
+func (a *analysis) restrictions(t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet) (conditions []string) {
 	if ref.Place != engine.Bare && ref.Alias == "" {
 		return nil
 	}
@@ -22,7 +22,7 @@ func (g *Guard) restrictions(t *text, ref engine.RelationRef, relation *engine.R
 	if ref.Alias != "" && after.At(1).Is("(") {
 		return nil // its columns are renamed
 	}
-	syntax := g.dialect.Syntax()
+	syntax := a.Dialect.Syntax()
 	where, _ := whereOf(after)
 	for _, conjunct := range conjuncts(where) {
 		if conjunct.At(1).Is(".") && syntax.Means(conjunct[0], exposedName(ref)) {
@@ -33,7 +33,7 @@ func (g *Guard) restrictions(t *text, ref engine.RelationRef, relation *engine.R
 			!syntax.Means(conjunct[0], column.Name) || !t.comparesWithConstants(conjunct[1:], column.Class) {
 			continue
 		}
-		conditions = append(conditions, g.dialect.Quote(column.Name)+" "+t.sql[conjunct[1].Start:conjunct[len(conjunct)-1].End])
+		conditions = append(conditions, a.Dialect.Quote(column.Name)+" "+t.sql[conjunct[1].Start:conjunct[len(conjunct)-1].End])
 	}
 	return conditions
 }

@@ -12,7 +12,7 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// ShieldSet is the sum of the shields on one relation. A nil Cover shields nothing.
+// ShieldSet is the sum of the shields on one relation. A nil ShieldSet shields nothing.
 type ShieldSet struct {
 	columns map[string]*policy.Shield
 	filters []*policy.Shield
@@ -62,29 +62,31 @@ func misfit(shield *policy.Shield, format string, args ...any) error {
 }
 
 // Shields sums the shields on a relation that the client named. One that does not fit blocks the relation.
-func (g *Guard) Shields(ctx context.Context, relation *engine.Relation, name engine.Name) (*ShieldSet, error) {
-	shields, err := g.shields(ctx, relation, engine.RelationRef{Name: name}, origin{})
-	return shields, g.verdict(err)
+func (g Guard) Shields(ctx context.Context, relation *engine.Relation, name engine.Name) (*ShieldSet, error) {
+	a := g.analyse()
+	shields, err := a.shields(ctx, relation, engine.RelationRef{Name: name}, origin{})
+	_, err = a.conclude(err)
+	return shields, err
 }
 
-func (g *Guard) shields(ctx context.Context, relation *engine.Relation, ref engine.RelationRef, from origin) (*ShieldSet, error) {
-	if len(g.rules.Shields()) == 0 {
+func (a *analysis) shields(ctx context.Context, relation *engine.Relation, ref engine.RelationRef, from origin) (*ShieldSet, error) {
+	if len(a.Rules.Shields()) == 0 {
 		return nil, nil
 	}
-	shields, err := g.mergeShields(relation, ref.Only)
+	shields, err := a.mergeShields(relation, ref.Only)
 	if err == nil && shields.Filters() {
-		shields.Predicate, err = g.predicate(ctx, relation, shields.filters)
+		shields.Predicate, err = a.predicate(ctx, relation, shields.filters)
 	}
 	if shields != nil {
-		g.Shielded, g.shieldsColumns = true, g.shieldsColumns || len(shields.columns) > 0
+		a.shielded, a.shieldsColumns = true, a.shieldsColumns || len(shields.columns) > 0
 		for column := range shields.columns {
-			if shields.Hides(column) && !slices.Contains(g.hidden, column) {
-				g.hidden = append(g.hidden, column)
+			if shields.Hides(column) && !slices.Contains(a.hidden, column) {
+				a.hidden = append(a.hidden, column)
 			}
 		}
 	}
 	if unfit, ok := errors.AsType[*misfitError](err); ok {
-		g.obstruct(relation.Object, policy.Select, unfit.problem, from,
+		a.obstruct(relation.Object, policy.Select, unfit.problem, from,
 			fault.New(fault.Refused, "%s is blocked, because a shield does not fit", from.subject(ref.Name.String())).
 				WithHint("Ask the operator to mend the shield. The audit log and `drawbridge check` show them which."))
 		return nil, nil
@@ -94,10 +96,10 @@ func (g *Guard) shields(ctx context.Context, relation *engine.Relation, ref engi
 
 // mergeShields gathers a relation's own shields, its ancestors' and its children's. With a misfit, it still
 // returns those that fit.
-func (g *Guard) mergeShields(relation *engine.Relation, only bool) (shields *ShieldSet, unfit error) {
+func (a *analysis) mergeShields(relation *engine.Relation, only bool) (shields *ShieldSet, unfit error) {
 	shields = &ShieldSet{columns: map[string]*policy.Shield{}}
 	for _, owner := range append([]policy.Object{relation.Object}, relation.Ancestors...) {
-		for _, shield := range g.rules.ShieldsOn(owner) {
+		for _, shield := range a.Rules.ShieldsOn(owner) {
 			if shield.Treatment == policy.Filter {
 				shields.filters = append(shields.filters, shield)
 			} else if !shields.add(relation.Column(shield.Column), shield) {
@@ -106,7 +108,7 @@ func (g *Guard) mergeShields(relation *engine.Relation, only bool) (shields *Shi
 		}
 	}
 	for _, child := range relation.Descendants {
-		for _, shield := range g.rules.ShieldsOn(child) {
+		for _, shield := range a.Rules.ShieldsOn(child) {
 			switch {
 			case only:
 			case shield.Treatment == policy.Filter:
@@ -120,7 +122,7 @@ func (g *Guard) mergeShields(relation *engine.Relation, only bool) (shields *Shi
 		return nil, unfit
 	}
 	for again := true; again; { // one computed column can read another
-		again = g.inherit(relation, shields)
+		again = a.inherit(relation, shields)
 	}
 	return shields, unfit
 }
@@ -134,12 +136,12 @@ func (s *ShieldSet) add(column *engine.Column, shield *policy.Shield) bool {
 
 // inherit shields the computed columns that read shielded ones, and reports whether that changed anything.
 // A mask passes on as redact: the last four characters of a computed value may be any four of its source.
-func (g *Guard) inherit(relation *engine.Relation, shields *ShieldSet) (changed bool) {
+func (a *analysis) inherit(relation *engine.Relation, shields *ShieldSet) (changed bool) {
 	for i, column := range relation.Columns {
 		if !column.Generated && column.Expression == "" || column.Maintained {
 			continue
 		}
-		tokens, err := g.dialect.Syntax().ScanStored(column.Expression)
+		tokens, err := a.Dialect.Syntax().ScanStored(column.Expression)
 		for _, source := range relation.Columns {
 			shield, own := shields.On(source.Name), shields.On(column.Name)
 			switch {
@@ -156,7 +158,7 @@ func (g *Guard) inherit(relation *engine.Relation, shields *ShieldSet) (changed 
 }
 
 // ColumnShields returns the column shields that fit a relation, for the operator to see. It decides nothing.
-func (g *Guard) ColumnShields(relation *engine.Relation) *ShieldSet {
-	shields, _ := g.mergeShields(relation, false) // a misfit shows among what blocks the relation
+func (g Guard) ColumnShields(relation *engine.Relation) *ShieldSet {
+	shields, _ := g.analyse().mergeShields(relation, false) // a misfit shows among what blocks the relation
 	return shields
 }

@@ -19,12 +19,12 @@ const (
 
 // shield replaces one mention of a relation with what the client may see of it. inlined is its definition,
 // when a shield applies inside that.
-func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, relation *engine.Relation, inlined string, from origin) error {
-	shields, err := g.shields(ctx, relation, ref, from)
+func (a *analysis) shield(ctx context.Context, t *text, ref engine.RelationRef, relation *engine.Relation, inlined string, from origin) error {
+	shields, err := a.shields(ctx, relation, ref, from)
 	if err != nil || shields == nil && inlined == "" {
 		return err
 	}
-	if err := t.scan(g.dialect.Syntax()); err != nil {
+	if err := t.scan(a.Dialect.Syntax()); err != nil {
 		return err
 	}
 	written := from.subject(ref.Name.String())
@@ -32,7 +32,7 @@ func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, rel
 		return fault.New(fault.Refused, "with its shields in place, %s makes the statement too large", written)
 	}
 	if problem, refusal := t.obstacle(ref, relation, shields, from, written); refusal != nil {
-		g.obstruct(relation.Object, policy.Select, problem, from, refusal)
+		a.obstruct(relation.Object, policy.Select, problem, from, refusal)
 		return nil
 	}
 	if from.sealed || t.newView {
@@ -40,15 +40,15 @@ func (g *Guard) shield(ctx context.Context, t *text, ref engine.RelationRef, rel
 	}
 	query := inlined
 	if shields != nil {
-		if query, err = g.derive(t, ref, relation, shields, inlined); err != nil {
+		if query, err = a.derive(t, ref, relation, shields, inlined); err != nil {
 			return err
 		}
 	} else if ref.NeedsFence {
-		query = g.dialect.Fence(query)
+		query = a.Dialect.Fence(query)
 	}
 	replacement := "(" + query + ")"
 	if ref.Place != engine.Aliased {
-		replacement += " AS " + g.dialect.Quote(ref.Name.Object)
+		replacement += " AS " + a.Dialect.Quote(ref.Name.Object)
 	}
 	if ref.Place == engine.TableCommand {
 		replacement = "SELECT * FROM " + replacement
@@ -105,57 +105,57 @@ func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, shiel
 }
 
 // derive spells the SELECT that has only what the client may see.
-func (g *Guard) derive(t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet, inlined string) (string, error) {
+func (a *analysis) derive(t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet, inlined string) (string, error) {
 	var columns []string
 	for _, column := range relation.Columns {
-		quoted, shield := g.dialect.Quote(column.Name), shields.On(column.Name)
+		quoted, shield := a.Dialect.Quote(column.Name), shields.On(column.Name)
 		switch {
 		case shields.Hides(column.Name):
 		case column.Invisible && (ref.Span != t.target || !slices.Contains(relation.Key, column.Name)):
-		case inlined != "" && slices.Contains(g.hidden, column.Name): // the view's * no longer gives it
+		case inlined != "" && slices.Contains(a.hidden, column.Name): // the view's * no longer gives it
 		case shield == nil:
 			columns = append(columns, quoted)
 		default:
-			columns = append(columns, g.dialect.Mask(shield.Style, column, ":"+MaskKey)+" AS "+quoted)
-			g.Keyed = g.Keyed || shield.Style == policy.Hash
+			columns = append(columns, a.Dialect.Mask(shield.Style, column, ":"+maskKeyMarker)+" AS "+quoted)
+			a.keyed = a.keyed || shield.Style == policy.Hash
 			t.masks = append(t.masks, shield)
 			alone := &ShieldSet{columns: map[string]*policy.Shield{column.Name: shield}}
-			if !slices.Contains(g.Masked, column.Name) && (ref.Span == t.target || t.readsShielded(ref, relation, alone)) {
-				g.Masked = append(g.Masked, column.Name)
+			if !slices.Contains(a.masked, column.Name) && (ref.Span == t.target || t.readsShielded(ref, relation, alone)) {
+				a.masked = append(a.masked, column.Name)
 			}
 		}
 	}
 	if len(columns) == 0 {
 		return "", fault.New(fault.Refused, "a table that this reads has no column that is not hidden")
 	}
-	source := g.source(relation.Object, ref.Only)
+	source := a.source(relation.Object, ref.Only)
 	if inlined != "" {
-		source = "(" + inlined + ") AS " + g.dialect.Quote(relation.Object.Name)
+		source = "(" + inlined + ") AS " + a.Dialect.Quote(relation.Object.Name)
 	}
 	query := "SELECT " + strings.Join(columns, ", ") + " FROM " + source
 	if !shields.Filters() && !ref.NeedsFence {
 		return query, nil
 	}
-	conditions := g.restrictions(t, ref, relation, shields)
+	conditions := a.restrictions(t, ref, relation, shields)
 	if shields.Filters() {
 		conditions = append([]string{shields.Predicate}, conditions...)
 	}
 	if len(conditions) > 0 {
 		query += " WHERE " + strings.Join(conditions, " AND ")
 	}
-	return g.dialect.Fence(query), nil
+	return a.Dialect.Fence(query), nil
 }
 
-func (g *Guard) source(object policy.Object, only bool) string {
+func (a *analysis) source(object policy.Object, only bool) string {
 	if only {
-		return "ONLY " + engine.Qualified(g.dialect, object)
+		return "ONLY " + engine.Qualified(a.Dialect, object)
 	}
-	return engine.Qualified(g.dialect, object)
+	return engine.Qualified(a.Dialect, object)
 }
 
 // inline returns a view's text with its shields in place, fit to stand in a client's statement.
-func (g *Guard) inline(t *text, definition *engine.Definition) (string, error) {
-	if err := g.qualify(t); err != nil {
+func (a *analysis) inline(t *text, definition *engine.Definition) (string, error) {
+	if err := a.qualify(t); err != nil {
 		return "", err
 	}
 	for i, token := range t.tokens {
@@ -169,13 +169,13 @@ func (g *Guard) inline(t *text, definition *engine.Definition) (string, error) {
 	}
 	inlined := t.part(sqltext.Span{Start: t.tokens.At(0).Start, End: t.tokens.At(last).End})
 	if len(definition.Columns) > 0 {
-		inlined = g.dialect.Rename(inlined, definition.Columns)
+		inlined = a.Dialect.Rename(inlined, definition.Columns)
 	}
 	return inlined, nil
 }
 
 // qualify gives every relation its schema, or a client's CTE could stand in for it.
-func (g *Guard) qualify(t *text) error {
+func (a *analysis) qualify(t *text) error {
 	for i, ref := range t.Relations {
 		relation := t.resolved.Relations[i]
 		switch {
@@ -186,11 +186,11 @@ func (g *Guard) qualify(t *text) error {
 		case ref.Span.End == 0:
 			return fault.New(fault.Refused, "a table that it names cannot be given its schema")
 		}
-		name := g.source(relation.Object, ref.Only)
+		name := a.source(relation.Object, ref.Only)
 		if ref.Place == engine.TableCommand {
 			name = "TABLE " + name
 		} else if ref.Place == engine.Bare && !strings.EqualFold(ref.Name.Object, relation.Object.Name) {
-			name += " AS " + g.dialect.Quote(ref.Name.Object) // a synonym
+			name += " AS " + a.Dialect.Quote(ref.Name.Object) // a synonym
 		}
 		t.edit(ref.Span, name)
 	}
@@ -201,7 +201,7 @@ func (g *Guard) qualify(t *text) error {
 func (t *text) dropSchema(schema, table string) {
 	for i, token := range t.tokens {
 		if !t.tokens.At(i+1).Is(".") || !t.tokens.At(i+3).Is(".") || t.tokens.At(i-1).Is(".") ||
-			!spells(token, schema) || !spells(t.tokens[i+2], table) {
+			!isNamed(token, schema) || !isNamed(t.tokens[i+2], table) {
 			continue
 		}
 		inName := func(ref engine.RelationRef) bool { return ref.Span.Start <= token.Start && token.Start < ref.Span.End }

@@ -2,94 +2,96 @@ package guard
 
 import (
 	"context"
+	"errors"
+	"maps"
 
 	"drawbridge/backend/engine"
 	"drawbridge/backend/engine/sqltext"
-	"drawbridge/backend/fault"
 )
 
-// Read is a permitted read.
-type Read struct {
-	// SQL has the shields in place, and still has its markers.
-	SQL string
-	// Explain says that the client wrote EXPLAIN. Where a shield applies, SQL is what came after it.
-	Explain bool
-	text    *text
+// Statement is SQL that the guard has authorised, with its shields in place and its arguments bound. Only this package
+// can make one, and nothing can change one.
+type Statement struct {
+	Decision
+	query     engine.Query
+	insertion *engine.Insertion // in place of the query, for an insert
 }
 
-// Read judges a statement that must be one read.
-func (g *Guard) Read(ctx context.Context, sql string, parameters Parameters) (*Read, error) {
-	t, kind, err := g.parse(sql, parameters)
-	if err != nil {
-		return nil, err
-	}
-	if err := mustRead(kind); err != nil {
-		return nil, err
-	}
-	if err := g.verdict(g.walk(ctx, t, origin{})); err != nil {
-		return nil, err
-	}
-	read, span := &Read{Explain: kind == engine.ExplainStatement, text: t}, sqltext.Whole(sql)
-	if read.Explain && g.Shielded {
-		first := 1
-		if t.tokens.At(1).Is("query") && t.tokens.At(2).Is("plan") {
-			first = 3
-		}
-		if !t.tokens.At(first).IsAny("select", "with", "table") {
-			return nil, fault.New(fault.Refused, "EXPLAIN with options could show what a shield holds back").
-				WithHint("Send the query itself, with explain set to true.")
-		}
-		span.Start = t.tokens[first].Start
-	}
-	read.SQL = t.part(span)
-	return read, nil
+// SQL returns the text that goes to the database.
+func (s Statement) SQL() string { return s.query.SQL }
+
+// Executor is the only way in which a client's SQL reaches a database.
+type Executor struct {
+	Session engine.Session
+	Tx      engine.Transaction // nil in a read
 }
 
-func (g *Guard) parse(sql string, parameters Parameters) (*text, engine.StatementKind, error) {
-	syntax := g.dialect.Syntax()
-	tokens, err := syntax.Scan(sql, sqltext.ClientLimits)
-	if err != nil {
-		return nil, 0, err
+// Limits bound a result, as in engine.Query. Zero is no limit.
+type Limits struct{ MaxRows, MaxCell int }
+
+var errUnauthorised = errors.New("the statement has not passed the guard")
+
+// Query runs a statement that returns rows.
+func (e Executor) Query(ctx context.Context, s Statement, limits Limits, sink engine.Sink) error {
+	if !s.allowed || s.insertion != nil {
+		return errUnauthorised
 	}
-	if len(tokens) == 0 {
-		return nil, 0, fault.New(fault.Invalid, "there is no SQL")
-	}
-	statement, err := g.dialect.Parse(syntax.Blank(sql, tokens))
-	if err != nil {
-		return nil, 0, err
-	}
-	for i, token := range tokens {
-		if token.Class == sqltext.Variable && statement.Kind != engine.OtherStatement {
-			return nil, 0, sqltext.SyntaxError(sql, token.Start, "variables and positional placeholders are not supported").
-				WithHint("Write :name, and give its value in parameters.")
-		}
-		if token.Class != sqltext.Marker {
-			continue
-		}
-		if _, given := parameters[token.Name()]; !given || token.Name() == MaskKey {
-			return nil, 0, sqltext.SyntaxError(sql, token.Start, "parameters has no value for this marker")
-		}
-		// It would be compared as one text: IN would match no row, and NOT IN every row.
-		if list, _ := parameters[token.Name()].(engine.JSON); len(list) > 0 && list[0] == '[' &&
-			tokens.At(i-2).Is("in") && tokens.At(i-1).Is("(") && tokens.At(i+1).Is(")") {
-			return nil, 0, sqltext.SyntaxError(sql, token.Start, "a parameter is one value, and cannot be the list of an IN").
-				WithHint("Give each value a marker of its own: IN (:first, :second).")
-		}
-	}
-	return &text{sql: sql, Names: &statement.Names, tokens: tokens, parameters: parameters}, statement.Kind, nil
+	s.query.MaxRows, s.query.MaxCell = limits.MaxRows, limits.MaxCell
+	return e.Session.Query(ctx, s.query, sink)
 }
 
-func mustRead(kind engine.StatementKind) error {
-	switch kind {
-	case engine.ReadStatement, engine.ExplainStatement:
-		return nil
-	case engine.ShowStatement:
-		return fault.New(fault.Refused, "statements about the catalogue are not run").
-			WithHint("Use read-catalogue or list-tables to find objects, and describe-table for one table.")
-	case engine.WriteStatement:
-		return fault.New(fault.Refused, "this statement writes, and only a read can be run here").
-			WithHint("Use insert-rows, update-rows or delete-rows.")
-	case engine.OtherStatement:
+// Exec runs a statement that writes. For an insert it returns the new rows' keys, as Transaction.Insert does.
+func (e Executor) Exec(ctx context.Context, s Statement) (affected int64, keys [][]string, err error) {
+	switch {
+	case !s.allowed || e.Tx == nil:
+		return 0, nil, errUnauthorised
+	case s.insertion != nil:
+		return e.Tx.Insert(ctx, *s.insertion)
 	}
-	return fault.New(fault.Refused, "only a single SELECT, or EXPLAIN of one, can be run here")
+	affected, err = e.Tx.Exec(ctx, s.query)
+	return affected, nil, err
 }
+
+// maskKeyMarker is the parameter under which the hash mask's key is bound. No client can use the name.
+const maskKeyMarker = "drawbridge_mask_key"
+
+// Parameters are the values of :name markers.
+type Parameters map[string]engine.Value
+
+// withKey adds the hash mask's key to the parameters, if a mask has been spliced in.
+func (a *analysis) withKey(ctx context.Context, parameters Parameters, planOnly bool) (Parameters, error) {
+	if !a.keyed {
+		return parameters, nil
+	}
+	key := "key" // a plan shows bound values
+	if !planOnly {
+		var err error
+		if key, err = a.MaskKey(ctx); err != nil {
+			return nil, err
+		}
+	}
+	keyed := Parameters{}
+	maps.Copy(keyed, parameters)
+	keyed[maskKeyMarker] = key
+	return keyed, nil
+}
+
+// bind turns SQL with markers into a query for the engine.
+func bind(syntax *sqltext.Syntax, sql string, parameters Parameters) (engine.Query, error) {
+	if len(parameters) == 0 {
+		return engine.Query{SQL: sql}, nil
+	}
+	tokens, err := syntax.Scan(sql, composedLimits)
+	if err != nil {
+		return engine.Query{}, err
+	}
+	bound, names := syntax.Bind(sql, tokens)
+	query := engine.Query{SQL: bound, Args: make([]engine.Value, len(names))}
+	for i, name := range names {
+		query.Args[i] = parameters[name]
+	}
+	return query, nil
+}
+
+// composedLimits leave room for a write's list of keys.
+var composedLimits = sqltext.Limits{Bytes: 64 << 20, Tokens: 4 << 20, Depth: sqltext.DefinitionLimits.Depth}

@@ -21,6 +21,7 @@ type text struct {
 	added      int // how many bytes
 	masks      []*policy.Shield
 
+	explains     bool         // the client wrote EXPLAIN
 	newView      bool         // it is stored as written, and meets its shields whenever it is read
 	readsAll     bool         // the text does not show which columns are read
 	target       sqltext.Span // the table whose rows a write is choosing

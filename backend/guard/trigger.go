@@ -15,8 +15,6 @@ type Impact struct {
 	Triggers []*TriggerRun
 	// Partial says that the account may not see every foreign key and trigger.
 	Partial bool
-
-	running *TriggerRun // the one whose code is being walked
 }
 
 // TriggerRun is a trigger that fires, with the writes that its code and the routines that it calls can make.
@@ -37,14 +35,14 @@ type TriggerWrite struct {
 }
 
 // noteOpaqueCode records that the walk did not enter some code.
-func (g *Guard) noteOpaqueCode(inner origin) {
+func (a *analysis) noteOpaqueCode(inner origin) {
 	if inner.inTrigger {
-		g.Impact.running.Opaque = true
+		a.running.Opaque = true
 	}
 }
 
 // triggers judges those that a write fires. It returns the columns that an update sets, with those that they do.
-func (g *Guard) triggers(ctx context.Context, w writing, from origin) (widened []string, err error) {
+func (a *analysis) triggers(ctx context.Context, w writing, from origin) (widened []string, err error) {
 	widened = slices.Clip(w.set)
 	fire := func(events policy.Action) {
 		for _, trigger := range w.effects.Triggers {
@@ -52,9 +50,9 @@ func (g *Guard) triggers(ctx context.Context, w writing, from origin) (widened [
 			if err != nil || trigger.Events&events == 0 || otherColumns {
 				continue
 			}
-			err = g.trigger(ctx, trigger, w, from)
+			err = a.trigger(ctx, trigger, w, from)
 			setsColumns := w.set != nil && len(trigger.Sets) > 0
-			if setsColumns && g.rules.Trusts(trigger.Object, trigger.Definition.Digest) == nil {
+			if setsColumns && a.Rules.Trusts(trigger.Object, trigger.Definition.Digest) == nil {
 				widened = append(widened, trigger.Sets...)
 			}
 		}
@@ -66,45 +64,45 @@ func (g *Guard) triggers(ctx context.Context, w writing, from origin) (widened [
 	return widened, err
 }
 
-func (g *Guard) trigger(ctx context.Context, trigger engine.Trigger, w writing, from origin) error {
+func (a *analysis) trigger(ctx context.Context, trigger engine.Trigger, w writing, from origin) error {
 	relation, shields := w.Relation, w.shields
 	definition := orUnreadable(trigger.Definition)
 	inner := from.into(trigger.Object, "").running(definition)
 	inner.conduct = conduct{sealed: true, mayWrite: true, inTrigger: true}
 	part := relation.Object.String() + "\x00" + version(definition, from)
-	if _, first := g.markVisited(trigger.Object, part, inner); !first {
+	if _, first := a.markVisited(trigger.Object, part, inner); !first {
 		return nil
 	}
-	outer := g.Impact.running
-	g.Impact.running = &TriggerRun{Trigger: trigger, On: relation, Effects: w.effects}
-	g.Impact.Triggers = append(g.Impact.Triggers, g.Impact.running)
-	t, err := g.definition(ctx, trigger.Object, definition, from, inner)
-	g.Impact.running = outer
+	outer := a.running
+	a.running = &TriggerRun{Trigger: trigger, On: relation, Effects: w.effects}
+	a.impact.Triggers = append(a.impact.Triggers, a.running)
+	t, err := a.definition(ctx, trigger.Object, definition, from, inner)
+	a.running = outer
 	if err != nil || t == nil || shields == nil || len(shields.columns) == 0 {
 		return err
 	}
-	if err := t.scan(g.dialect.Syntax()); err != nil {
+	if err := t.scan(a.Dialect.Syntax()); err != nil {
 		return err
 	}
 	wholeRows := rowUses(t.tokens, "new", relation) + rowUses(t.tokens, "old", relation)
 	if wholeRows > 0 || readsColumns(t.tokens, relation, shields) {
-		g.obstruct(trigger.Object, policy.Trust, "it reads a shielded column of the changed row", from,
+		a.obstruct(trigger.Object, policy.Trust, "it reads a shielded column of the changed row", from,
 			fault.New(fault.Refused, "a write to %s runs a trigger that reads a shielded column", from.written))
 	}
 	return nil
 }
 
 // TriggerRuns returns the triggers that an action fires, whatever the rules say of them. It reads trusted code too.
-func (g *Guard) TriggerRuns(
+func (g Guard) TriggerRuns(
 	ctx context.Context, relation *engine.Relation, action policy.Action, set []string,
 ) ([]*TriggerRun, error) {
-	effects, err := engine.EffectsOf(ctx, g.session, relation)
+	effects, err := engine.EffectsOf(ctx, g.Session, relation)
 	if err != nil {
 		return nil, err
 	}
-	scratch := g.scratch()
-	scratch.rules = &policy.Set{}
+	g.Rules = &policy.Set{}
+	scratch := g.analyse()
 	from := origin{}.into(relation.Object, relation.Object.Name)
 	_, err = scratch.triggers(ctx, writing{relation, effects, nil, action, set}, from)
-	return scratch.Impact.Triggers, err
+	return scratch.impact.Triggers, err
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Warnings are advice on what silently gives a wrong answer. paged says that the reply is one page of several.
-func (r *Read) Warnings(paged bool) (warnings []string) {
+func (r Read) Warnings(paged bool) (warnings []string) {
 	t := r.text
 	warn := func(warning string) {
 		if !slices.Contains(warnings, warning) {
@@ -33,7 +33,7 @@ func (r *Read) Warnings(paged bool) (warnings []string) {
 			paged = true
 		}
 		for _, mask := range t.masks {
-			if spells(token, mask.Column) && comparesMasked(t.tokens, i, mask.Style) {
+			if isNamed(token, mask.Column) && comparesMasked(t.tokens, i, mask.Style) {
 				warn(mask.Column + " is masked, so this compares its mask and not its value.")
 			}
 		}

@@ -34,7 +34,8 @@ func checkHistoryIsGuarded(t *testing.T, opened engine.Engine) {
 	judge := func(rules *policy.Set, sql string) error {
 		session := must(opened.Read(t.Context()))(t)
 		defer session.Close()
-		_, err := guard.New(opened, session, rules, &guard.FilterCache{}).Read(t.Context(), sql, nil)
+		g := guard.Guard{Dialect: opened, Session: session, Rules: rules, Filters: &guard.FilterCache{}}
+		_, err := g.Check(t.Context(), sql)
 		return err
 	}
 	denied := policy.Compile(append([]policy.Rule{deny}, allowed...), nil, nil)

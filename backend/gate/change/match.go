@@ -10,9 +10,6 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// Assignment is one column of an update, and the SQL of its new value.
-type Assignment struct{ Column, Value string }
-
 // TooMany refuses a write of more than MaxRows rows.
 func TooMany() error {
 	return fault.New(fault.Refused, "one write can take at most %d rows", MaxRows).
@@ -20,45 +17,24 @@ func TooMany() error {
 }
 
 // Match takes in the rows that an update or delete chooses, then all that its foreign keys lead to.
-func (s *Set) Match(
-	ctx context.Context, target *guard.Target, choice *guard.Choice, assignments []Assignment,
-	parameters guard.Parameters,
-) error {
-	t, where := s.Tables[0], choice.Where
-	if target.Shields != nil {
-		keys, err := s.visibleKeys(ctx, target, choice, parameters)
-		if err != nil || len(keys) == 0 {
+func (s *Set) Match(ctx context.Context, m *guard.Modification) error {
+	t := s.Tables[0]
+	var keys [][]string
+	if m.Indirect() {
+		var err error
+		if keys, err = s.chosenKeys(ctx, m); err != nil || len(keys) == 0 {
 			return err
 		}
-		where = "(" + s.Dialect.KeyIn(engine.QuoteAll(s.Dialect, t.Key), keys) + ")"
-		if target.Shields.Filters() {
-			where += " AND " + target.Shields.Predicate
-		}
 	}
-	list := s.literals(t.Relation, t.Columns)
-	var relinked []int
-	if s.identity = engine.QuoteAll(s.Dialect, t.Key); len(t.Key) == 0 {
-		s.identity = []string{engine.RowDigest(s.Dialect, list)}
-	}
-	for _, assignment := range assignments {
-		if position := slices.Index(t.Columns, assignment.Column); t.linking[position] {
-			relinked = append(relinked, position)
-			list = append(list, s.Dialect.Literal(t.Relation.Columns[position], assignment.Value))
-		}
-	}
-	if len(t.Key) == 0 {
-		list = append(list, s.identity...)
-	}
-	query, err := guard.Bind(s.Dialect.Syntax(), s.selection(Rows{relation: t.Relation}, list, where), parameters)
+	foreseen := slices.DeleteFunc(slices.Clone(t.Set), func(column string) bool {
+		return !t.linking[slices.Index(t.Columns, column)]
+	})
+	images, err := m.Images(foreseen, keys, s.Lock)
 	if err != nil {
 		return err
 	}
-	query.MaxRows, query.Strict = MaxRows+1, true
-	seen := twins{}
-	err = s.each(ctx, query, func(cells []string) error {
-		if len(t.Rows) == MaxRows {
-			return TooMany()
-		}
+	relinked, seen := t.Positions(foreseen), twins{}
+	err = s.eachChosen(ctx, images, func(cells []string) error {
 		if len(t.Key) == 0 {
 			s.identities = append(s.identities, []string{"'" + cells[len(cells)-1] + "'"})
 		}
@@ -84,33 +60,33 @@ func (s *Set) Match(
 	return s.measure(ctx)
 }
 
-// Among renders a predicate for the first of the matched rows: by their keys, or without a key by their contents,
-// which other rows may share.
-func (s *Set) Among(first int) string {
-	return "(" + s.Dialect.KeyIn(s.identity, s.identities[:min(first, len(s.identities))]) + ")"
-}
+// Identities returns those of the first matched rows, as guard.Modification takes them.
+func (s *Set) Identities(first int) [][]string { return s.identities[:min(first, len(s.identities))] }
 
-// visibleKeys runs the client's condition on the shielded table, where it can learn nothing.
-func (s *Set) visibleKeys(
-	ctx context.Context, target *guard.Target, choice *guard.Choice, parameters guard.Parameters,
-) (keys [][]string, err error) {
-	isShielded := func(column string) bool { return target.Shields.On(column) != nil }
-	if len(target.Key) == 0 || slices.ContainsFunc(target.Key, isShielded) {
-		return nil, fault.New(fault.Refused,
-			"%s is shielded and has no key that you can see, so its rows cannot be changed", target.Name)
-	}
-	query, err := guard.Bind(s.Dialect.Syntax(), choice.Select(s.literals(target.Relation, target.Key)), parameters)
+func (s *Set) chosenKeys(ctx context.Context, m *guard.Modification) (keys [][]string, err error) {
+	statement, err := m.Keys()
 	if err != nil {
 		return nil, err
 	}
-	query.MaxRows, query.Strict = MaxRows+1, true
-	err = s.each(ctx, query, func(key []string) error {
-		if keys = append(keys, key); len(keys) > MaxRows {
-			return TooMany()
-		}
+	err = s.eachChosen(ctx, statement, func(key []string) error {
+		keys = append(keys, key)
 		return nil
 	})
 	return keys, err
+}
+
+// eachChosen runs a statement that chooses a write's rows, and refuses more than MaxRows.
+func (s *Set) eachChosen(ctx context.Context, statement guard.Statement, take func([]string) error) error {
+	executor, count := guard.Executor{Session: s.Session}, 0
+	query := func(sink engine.Sink) error {
+		return executor.Query(ctx, statement, guard.Limits{MaxRows: MaxRows + 1}, sink)
+	}
+	return eachRow(query, func(row []string) error {
+		if count++; count > MaxRows {
+			return TooMany()
+		}
+		return take(row)
+	})
 }
 
 func (r *Row) relink(positions []int, literals []string) {

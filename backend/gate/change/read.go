@@ -21,11 +21,7 @@ type Reader struct {
 
 // literals renders the select list of the named columns' images.
 func (r Reader) literals(relation *engine.Relation, columns []string) []string {
-	list := make([]string, len(columns))
-	for i, name := range columns {
-		list[i] = r.Dialect.Literal(*relation.Column(name), r.Dialect.Quote(name))
-	}
-	return list
+	return engine.Literals(r.Dialect, relation, columns)
 }
 
 // selection renders a query of the relation itself, which locks its rows if the reader does.
@@ -44,9 +40,9 @@ func (r Reader) selection(rows Rows, list []string, where string) string {
 	return "SELECT " + strings.Join(list, ", ") + " FROM " + from + " " + hint + where + " " + clause
 }
 
-// each runs a query, and hands over each row as strings until take fails.
-func (r Reader) each(ctx context.Context, query engine.Query, take func(row []string) error) (failure error) {
-	err := r.Session.Query(ctx, query, engine.EachRow(func(cells []engine.Cell) bool {
+// eachRow hands over each row of a query as strings, until take fails.
+func eachRow(query func(engine.Sink) error, take func(row []string) error) (failure error) {
+	err := query(engine.EachRow(func(cells []engine.Cell) bool {
 		row := make([]string, len(cells))
 		for i, cell := range cells {
 			row[i] = string(cell.Bytes)
@@ -97,7 +93,8 @@ func (r Reader) Visit(ctx context.Context, rows Rows, list []string, also string
 	}
 	for batch := range slices.Chunk(rows.tuples, Batch) {
 		where := "(" + r.Dialect.KeyIn(rows.terms, batch) + ")" + also
-		if err := r.each(ctx, engine.Query{SQL: r.selection(rows, list, where)}, take); err != nil {
+		query := engine.Query{SQL: r.selection(rows, list, where)}
+		if err := eachRow(func(sink engine.Sink) error { return r.Session.Query(ctx, query, sink) }, take); err != nil {
 			return err
 		}
 	}

@@ -84,8 +84,7 @@ type Set struct {
 	keepImages  bool
 	rows, bytes int
 	digests     [][sha256.Size]byte
-	// identity is the SQL that tells the matched rows apart, and identities its literals for each.
-	identity   []string
+	// identities tell the matched rows apart.
 	identities [][]string
 }
 
