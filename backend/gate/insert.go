@@ -96,14 +96,10 @@ func (w *inserter) into(table string, columns []string) string {
 }
 
 // add takes in an authorised statement that gives these columns.
-func (w *inserter) add(statement guard.Statement, columns []string, fromQuery bool) error {
-	tracker, err := engine.Optional[engine.UndoCatalog](w.session)
-	if err != nil {
-		return err
-	}
-	w.tracked = w.tracked && tracker.TracksInsert(w.target.Relation, columns, fromQuery)
+func (w *inserter) add(statement guard.Statement, columns []string, fromQuery bool) {
+	catalog, noUndo := engine.Optional[engine.UndoCatalog](w.session)
+	w.tracked = w.tracked && noUndo == nil && catalog.TracksInsert(w.target.Relation, columns, fromQuery)
 	w.statements, w.planned.decision = append(w.statements, statement), statement.Decision
-	return nil
 }
 
 func (w *inserter) complete(ctx context.Context) (err error) {

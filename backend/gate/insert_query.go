@@ -39,7 +39,8 @@ func (w *inserter) fromQuery(ctx context.Context, written string) error {
 	if err != nil {
 		return err
 	}
-	return w.add(statement, w.first.columns, true)
+	w.add(statement, w.first.columns, true)
+	return nil
 }
 
 // columnsFor maps a query's columns to the table's: by name where all have one of its names, else by position.

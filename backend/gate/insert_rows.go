@@ -60,9 +60,7 @@ func (w *inserter) fromRows(ctx context.Context, rows []map[string]json.RawMessa
 		if err != nil {
 			return err
 		}
-		if err := w.add(statement, b.columns, false); err != nil {
-			return err
-		}
+		w.add(statement, b.columns, false)
 	}
 	return nil
 }

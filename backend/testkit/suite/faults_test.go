@@ -130,7 +130,7 @@ func TestAPanicIsARecordedRefusalThatKeepsNoSession(t *testing.T) {
 		const moreThanAnyPool = 20
 		for range moreThanAnyPool {
 			answer := p.admin.Gate().Do(t.Context(), gate.Call{Tool: "test", Connection: connectionName}, func(ctx context.Context, r *gate.Request) ([]byte, error) {
-				return nil, r.Examine(ctx, func(ctx context.Context, session engine.Session, _ *guard.Guard) error {
+				return nil, r.Examine(ctx, func(ctx context.Context, session engine.Session, _ guard.Guard) error {
 					return session.Query(ctx, engine.Query{SQL: "SELECT 1"}, panickingSink{})
 				})
 			})
