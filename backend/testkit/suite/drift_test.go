@@ -257,3 +257,17 @@ func TestOnlyAReleaseOrAnExactAllowLetsACopyThrough(t *testing.T) {
 		m.wantHeld()
 	})
 }
+
+// releaseAll goes on until nothing is held, as a released table can have held columns.
+func (p *product) releaseAll() {
+	for {
+		var names []string
+		for _, held := range must(p.admin.Review(p.t.Context(), connectionName))(p.t).Held {
+			names = append(names, held.Name)
+		}
+		if len(names) == 0 {
+			return
+		}
+		check(p.t, p.admin.Release(p.t.Context(), connectionName, names...))
+	}
+}

@@ -109,7 +109,6 @@ func (w *world) drop(chosen func(*thing) bool) {
 
 // renew makes every thing again, and draws the rules and shields.
 func (w *world) renew(random *rand.Rand, query func() string) {
-	newRunner(w.product).arrange("forget", "") // first, or the last world's shields would hold this one's tables
 	w.drop(func(*thing) bool { return true })
 	w.each(func(t *thing) []string {
 		if t.name == "vr" {
@@ -126,10 +125,12 @@ func (w *world) renew(random *rand.Rand, query func() string) {
 		shieldable := t.kind == "table" && t.schema == w.db.Schema && t.name != "base" && t.name != "tc" // functions read these two
 		t.filtered, t.hides = shieldable && random.IntN(4) == 0, shieldable && random.IntN(4) == 0
 	}
+	newRunner(w.product).arrange("forget", "")
 	w.addShields()
 	for _, kind := range []string{"table", "view", "function"} {
 		w.addRules(kind, random.IntN(3))
 	}
+	w.releaseAll() // what the last world's denies and shields have held of this one
 }
 
 func (w *world) find(name string) *thing {
