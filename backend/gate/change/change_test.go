@@ -28,8 +28,10 @@ func succeed(t *testing.T, err error) {
 	}
 }
 
+type assignment struct{ column, value string }
+
 // match plans an update of shelves, or a delete where there is no assignment, in a transaction on a new file.
-func match(t *testing.T, where string, assignments ...Assignment) (*Set, engine.Transaction) {
+func match(t *testing.T, where string, assignments ...assignment) (*Set, engine.Transaction) {
 	database, ctx := testdb.SQLite(t), context.Background()
 	database.Exec(t, shelves)
 	opened, err := sqlite.Open(database.Config)
@@ -40,32 +42,37 @@ func match(t *testing.T, where string, assignments ...Assignment) (*Set, engine.
 	t.Cleanup(tx.Close)
 	dialect, err := engine.Optional[engine.WriteDialect](opened)
 	succeed(t, err)
-	table, err := guard.Lookup(ctx, tx, engine.Name{Object: "shelves"})
-	succeed(t, err)
-	action, columns := policy.Delete, []string(nil)
-	for _, assignment := range assignments {
-		action, columns = policy.Update, append(columns, assignment.Column)
+	action, columns, computed := policy.Delete, []string(nil), []guard.Assignment(nil)
+	for _, a := range assignments {
+		action, columns = policy.Update, append(columns, a.column)
+		computed = append(computed, guard.Assignment{Column: a.column, Value: a.value, Computed: true})
 	}
-	set, err := NewSet(ctx, Reader{Dialect: dialect, Session: tx}, table, action, columns, true)
+	all := policy.Rule{Effect: policy.Allow, Kind: policy.Table, Schema: "*", Name: "*", Actions: policy.Table.Actions()}
+	g := guard.Guard{Dialect: opened, Session: tx, Rules: policy.Compile([]policy.Rule{all}, nil, nil)}
+	target, err := g.Target(ctx, engine.Name{Object: "shelves"}, action, columns)
 	succeed(t, err)
-	succeed(t, set.Match(ctx, &guard.Target{Relation: table}, &guard.Choice{Where: where}, assignments, nil))
+	modification, err := g.Modify(ctx, target, where, computed, nil)
+	succeed(t, err)
+	set, err := NewSet(ctx, Reader{Dialect: dialect, Session: tx}, target.Relation, action, columns, true)
+	succeed(t, err)
+	succeed(t, set.Match(ctx, modification))
 	return set, tx
 }
 
 func TestRowsAndBlockers(t *testing.T) {
 	for _, c := range []struct {
 		where string
-		set   []Assignment
+		set   []assignment
 		want  string
 	}{
 		{"id = 1", nil, "3 rows"},
 		{"id = 2", nil, "2 rows, blocked by labels"},
 		{"id = 3", nil, "1 rows, blocked by labels"},
-		{"id < 3", []Assignment{{"id", "id + 10"}}, "5 rows"},
-		{"id < 3", []Assignment{{"id", "id"}}, "2 rows"},
-		{"id = 3", []Assignment{{"code", "'z'"}}, "1 rows, blocked by labels"},
-		{"id = 3", []Assignment{{"code", "'C'"}}, "1 rows"},
-		{"id > 1", []Assignment{{"code", "char(unicode(code) + 1)"}}, "2 rows"},
+		{"id < 3", []assignment{{"id", "id + 10"}}, "5 rows"},
+		{"id < 3", []assignment{{"id", "id"}}, "2 rows"},
+		{"id = 3", []assignment{{"code", "'z'"}}, "1 rows, blocked by labels"},
+		{"id = 3", []assignment{{"code", "'C'"}}, "1 rows"},
+		{"id > 1", []assignment{{"code", "char(unicode(code) + 1)"}}, "2 rows"},
 	} {
 		set, _ := match(t, c.where, c.set...)
 		blocker, err := set.Blocker(t.Context())
@@ -82,13 +89,13 @@ func TestRowsAndBlockers(t *testing.T) {
 
 func TestImagesKeepOnlyWhatAnUndoWrites(t *testing.T) {
 	notes := "'" + strings.Repeat("0", 10_000) + "'"
-	for assignment, want := range map[Assignment]string{
+	for assignment, want := range map[assignment]string{
 		{"n", "1"}:                    Shorten(notes),
 		{"notes", "notes || '!'"}:     notes,
 		{"notes", "substr(notes, 1)"}: "", // the row is as it was
 	} {
 		set, tx := match(t, "id = 1", assignment)
-		sql := fmt.Sprintf("UPDATE shelves SET %s = %s WHERE id = 1", assignment.Column, assignment.Value)
+		sql := fmt.Sprintf("UPDATE shelves SET %s = %s WHERE id = 1", assignment.column, assignment.value)
 		_, err := tx.Exec(t.Context(), engine.Query{SQL: sql})
 		succeed(t, err)
 		succeed(t, set.Settle(t.Context()))
