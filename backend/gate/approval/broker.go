@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -28,7 +29,7 @@ type Store interface {
 
 const (
 	// verdictPoll is how often the store is read while a verdict is expected.
-	verdictPoll = 20 * time.Millisecond
+	verdictPoll = 50 * time.Millisecond
 	// heartbeatInterval leaves room for a busy machine to miss several beats.
 	heartbeatInterval = storage.HeartbeatTimeout / 6
 )
@@ -117,27 +118,23 @@ func (b *Broker) submit(ctx context.Context, request *Request) (Verdict, error) 
 func (b *Broker) awaitVerdict(ctx context.Context, id string) (Verdict, error) {
 	poll, renew := time.Tick(verdictPoll), time.Tick(heartbeatInterval)
 	for {
+		var problem error
 		select {
 		case <-ctx.Done():
 			return Verdict{}, ctx.Err()
 		case <-renew:
-			if err := b.store.RenewRequest(ctx, id); err != nil {
-				return Verdict{}, err
-			}
+			problem = cmp.Or(b.store.RenewRequest(ctx, id), b.requireApprover(ctx))
 		case <-poll:
-			// The verdict is read last, so that it counts even if its approver leaves at once.
-			noApprover := b.requireApprover(ctx)
-			verdict, found, err := b.store.RequestVerdict(ctx, id)
-			switch {
-			case err != nil:
-				return Verdict{}, err
-			case verdict != nil:
-				return *verdict, nil
-			case !found: // it expired, or this process was suspended and taken for dead
-				return Verdict{}, errLapsed
-			case noApprover != nil:
-				return Verdict{}, noApprover
-			}
+		}
+		// The verdict is read last, so that it counts even if its approver leaves at once.
+		verdict, found, err := b.store.RequestVerdict(ctx, id)
+		switch {
+		case verdict != nil && err == nil:
+			return *verdict, nil
+		case problem != nil || err != nil:
+			return Verdict{}, cmp.Or(err, problem)
+		case !found: // it expired, or this process was suspended and taken for dead
+			return Verdict{}, errLapsed
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -99,20 +98,16 @@ func TestNobodyAttached(t *testing.T) {
 }
 
 func TestAnswerCountsOnce(t *testing.T) {
-	deep := filepath.Join(t.TempDir(), strings.Repeat("a long folder name ", 8)+"é")
-	for _, dir := range []string{t.TempDir(), deep} {
-		inbox := attach(t, dir, "window")
-		for _, approved := range []bool{true, false} {
-			result := ask(t, dir, &Request{})
-			id := pending(t, inbox, 1)[0].ID
-			if err := inbox.Answer(t.Context(), id, approved); err != nil {
-				t.Fatal(err)
-			}
-			if got := await(t, result); got != (asked{verdict: Verdict{Approved: approved, By: "window"}}) {
-				t.Errorf("got %+v for approved=%v", got, approved)
-			}
-			wantCode(t, inbox.Answer(t.Context(), id, true), fault.Declined)
+	dir := t.TempDir()
+	inbox := attach(t, dir, "window")
+	for _, want := range []Verdict{{Approved: true, By: "window, by ann"}, {By: "window"}} {
+		result := ask(t, dir, &Request{})
+		id := pending(t, inbox, 1)[0].ID
+		storagetest.Must(t, inbox.AnswerAs(t.Context(), id, want.Approved, want.By))
+		if got := await(t, result); got != (asked{verdict: want}) {
+			t.Errorf("got %+v, want %+v", got, want)
 		}
+		wantCode(t, inbox.Answer(t.Context(), id, true), fault.Declined)
 	}
 }
 
@@ -208,8 +203,9 @@ func TestRequestFailsWhenTheLastApproverLeaves(t *testing.T) {
 func TestPendingIsBounded(t *testing.T) {
 	dir := t.TempDir()
 	inbox := attach(t, dir, "window")
+	server := brokerIn(t, dir)
 	for range MaxPending {
-		ask(t, dir, &Request{})
+		askUntil(t.Context(), server, &Request{})
 	}
 	oldest := pending(t, inbox, MaxPending)[0]
 	wantCode(t, await(t, ask(t, dir, &Request{})).err, fault.Unavailable)

@@ -102,7 +102,12 @@ func (in *Inbox) load(ctx context.Context) (requests []*Request, err error) {
 // Answer decides a request, and waits for its server to collect the verdict. It fails with fault.Declined when the
 // answer came too late to count.
 func (in *Inbox) Answer(ctx context.Context, id string, approved bool) error {
-	decided, err := in.store.DecideRequest(ctx, id, Verdict{Approved: approved, By: in.by})
+	return in.AnswerAs(ctx, id, approved, in.by)
+}
+
+// AnswerAs is Answer for an inbox that several people share. by goes into the Verdict.
+func (in *Inbox) AnswerAs(ctx context.Context, id string, approved bool, by string) error {
+	decided, err := in.store.DecideRequest(ctx, id, Verdict{Approved: approved, By: by})
 	_ = in.refresh(context.WithoutCancel(ctx)) // the next poll reports a failure
 	if err != nil {
 		return err

@@ -48,12 +48,45 @@ func (a *Approvals) use(work func(*file) error) (err error) {
 		return os.ErrClosed
 	}
 	if a.file == nil {
-		// Nothing here is of use after a power cut, so commits do not wait for the disk.
-		if a.file, err = openFile(a.path, "approval store", approvalsMigrations, "synchronous(NORMAL)"); err != nil {
+		if a.file, err = openOrReplace(a.path); err != nil {
 			return err
 		}
 	}
 	return work(a.file)
+}
+
+// openOrReplace starts afresh if the file is damaged, as a power cut can leave it. That is the price of never
+// waiting for the disk, which when busy would delay heartbeats until live processes looked dead.
+func openOrReplace(path string) (*file, error) {
+	opening := newFileLock(path + "-open") // so that nobody removes a file that another has just made
+	defer opening.close()
+	if release, err := opening.acquire(); err == nil { // openFile explains a folder that cannot be used
+		defer release()
+	}
+	f, err := openChecked(path)
+	if !isDamage(err) {
+		return f, err
+	}
+	for _, suffix := range []string{"-wal", "-shm", ""} {
+		_ = os.Remove(path + suffix)
+	}
+	return openChecked(path)
+}
+
+func openChecked(path string) (*file, error) {
+	f, err := openFile(path, "approval store", approvalsMigrations, "synchronous(OFF)")
+	if err != nil {
+		return nil, err
+	}
+	var result string
+	if err = f.db.QueryRow("PRAGMA integrity_check").Scan(&result); err == nil && result != "ok" {
+		err = damaged(errors.New(result))
+	}
+	if err != nil {
+		_ = f.close()
+		return nil, f.explain(err)
+	}
+	return f, nil
 }
 
 // query does not create the file: without one, there are no rows to find.
@@ -80,7 +113,12 @@ func (a *Approvals) change(ctx context.Context, work func(tx *sql.Tx, now int64)
 		if err := cmp.Or(ctx.Err(), f.check()); err != nil {
 			return err
 		}
-		err := a.commit(work)
+		unlock, err := f.lock()
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		err = a.commit(work)
 		a.walIsClean = a.walIsClean || f.emptyWAL()
 		return f.explain(err)
 	})

@@ -55,3 +55,20 @@ func TestARemovedRequestLeavesNoTrace(t *testing.T) {
 		})
 	}
 }
+
+func TestADamagedApprovalStoreIsReplaced(t *testing.T) {
+	for _, damagedFrom := range []int{0, 4096} { // the header, or only the tables
+		path, heartbeat := storage.In(t.TempDir()).Approvals(), storage.Heartbeat{ID: "a", Lifetime: time.Hour}
+		first := openApprovals(t, path)
+		must(t, first.SaveHeartbeat(t.Context(), heartbeat))
+		must(t, first.Close())
+		content, err := os.ReadFile(path)
+		must(t, err)
+		clear(content[damagedFrom:])
+		must(t, os.WriteFile(path, content, 0o600))
+		must(t, openApprovals(t, path).SaveHeartbeat(t.Context(), heartbeat))
+		if beats, err := openApprovals(t, path).Heartbeats(t.Context(), ""); len(beats) != 1 || err != nil {
+			t.Errorf("got %d heartbeats, and %v", len(beats), err)
+		}
+	}
+}

@@ -29,6 +29,18 @@ func (e codedError) Code() int     { return e.code }
 // damaged reports content that SQLite can read but that Drawbridge never wrote.
 func damaged(cause error) error { return codedError{codeCorrupt, cause.Error()} }
 
+func isDamage(err error) bool {
+	return resultCode(err) == codeCorrupt || resultCode(err) == codeNotADatabase
+}
+
+// resultCode is zero for an error that is not SQLite's.
+func resultCode(err error) int {
+	if coded := (interface{ Code() int })(nil); errors.As(err, &coded) {
+		return coded.Code() & 0xff
+	}
+	return 0
+}
+
 // explain turns an error from the file into one that says what to do. Nil stays nil.
 func (f *file) explain(err error) error {
 	if err == nil {
@@ -38,11 +50,7 @@ func (f *file) explain(err error) error {
 	if errors.As(err, &known) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	code := 0
-	if coded := (interface{ Code() int })(nil); errors.As(err, &coded) {
-		code = coded.Code() & 0xff
-	}
-	switch code {
+	switch resultCode(err) {
 	case codeBusy, codeLocked:
 		known = fault.New(fault.Unavailable, "the %s %s is locked by another program", f.what, f.path).
 			WithHint("Close the program that has it open, and try again.")

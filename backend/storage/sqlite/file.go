@@ -31,7 +31,7 @@ type file struct {
 
 	path, what string
 	format     int64
-	writers    fileLock
+	writers    *fileLock
 
 	// These identify the files that were opened, for check.
 	main, wal fs.FileInfo
@@ -48,7 +48,7 @@ func openFile(path, what string, migrations []string, pragmas ...string) (*file,
 	if f.path, err = filepath.Abs(path); err != nil {
 		return nil, f.explain(err)
 	}
-	f.writers = fileLock{path: f.path + "-lock", turn: make(chan struct{}, 1)}
+	f.writers = newFileLock(f.path + "-lock")
 	if err := f.createPrivate(); err != nil {
 		return nil, f.explain(err)
 	}

@@ -16,6 +16,8 @@ type fileLock struct {
 	open *os.File      // kept open, as opening costs more than locking
 }
 
+func newFileLock(path string) *fileLock { return &fileLock{path: path, turn: make(chan struct{}, 1)} }
+
 func (l *fileLock) acquire() (release func(), err error) {
 	start := time.Now()
 	select {
