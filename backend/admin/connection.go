@@ -79,7 +79,9 @@ func connectionIn(snapshot *storage.Snapshot, name string) (*storage.Connection,
 }
 
 // AddConnection saves a new connection, which grants nothing, and returns it as it was saved.
-func (a *Admin) AddConnection(ctx context.Context, connection storage.Connection, passwords Passwords) (*storage.Connection, error) {
+func (a *Admin) AddConnection(
+	ctx context.Context, connection storage.Connection, passwords Passwords,
+) (*storage.Connection, error) {
 	c := copyOf(&connection)
 	c.ID = storage.NewID()
 	if err := a.checkConnection(ctx, c); err != nil {
@@ -103,13 +105,17 @@ func (a *Admin) AddConnection(ctx context.Context, connection storage.Connection
 
 // UpdateConnection replaces the connection with that ID and Revision, and returns it as it was saved. A new name
 // keeps the rules. A stored password is deleted when its Auth.Stored is cleared.
-func (a *Admin) UpdateConnection(ctx context.Context, connection storage.Connection, passwords Passwords) (*storage.Connection, error) {
+func (a *Admin) UpdateConnection(
+	ctx context.Context, connection storage.Connection, passwords Passwords,
+) (*storage.Connection, error) {
 	c := copyOf(&connection)
 	all, err := a.Connections(ctx)
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(all, func(saved storage.Connection) bool { return saved.ID == c.ID && saved.Revision == c.Revision })
+	at := slices.IndexFunc(all, func(saved storage.Connection) bool {
+		return saved.ID == c.ID && saved.Revision == c.Revision
+	})
 	if at < 0 {
 		return nil, storage.ConnectionChanged(c.Name)
 	}
@@ -159,11 +165,14 @@ func (a *Admin) RemoveConnection(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(a.dropPasswords(ctx, removed, &storage.Connection{}), secretRemains(a.secrets.DeleteMaskKey(ctx, removed.ID)))
+	return cmp.Or(a.dropPasswords(ctx, removed, &storage.Connection{}),
+		secretRemains(a.secrets.DeleteMaskKey(ctx, removed.ID)))
 }
 
 // The most that a connection's limits can be set to.
-var greatestLimits = storage.Limits{MaxRows: 10_000_000, MaxBytes: 1 << 30, TimeoutSeconds: 24 * 60 * 60, ApprovalThreshold: 10_000_000}
+var greatestLimits = storage.Limits{
+	MaxRows: 10_000_000, MaxBytes: 1 << 30, TimeoutSeconds: 24 * 60 * 60, ApprovalThreshold: 10_000_000,
+}
 
 func (a *Admin) checkConnection(ctx context.Context, c *storage.Connection) error {
 	if err := cmp.Or(checkName("connection", c.Name), connect.Check(c), connect.RefuseOwnFile(a.paths, c)); err != nil {
@@ -179,7 +188,8 @@ func (a *Admin) checkConnection(ctx context.Context, c *storage.Connection) erro
 		{"approval-threshold", c.Limits.ApprovalThreshold, greatestLimits.ApprovalThreshold},
 	} {
 		if limit.value < 0 || limit.value > limit.greatest {
-			return fault.New(fault.Invalid, "%s must be from 1 to %d, or 0 for the default", limit.name, limit.greatest).
+			return fault.New(fault.Invalid, "%s must be from 1 to %d, or 0 for the default", limit.name,
+				limit.greatest).
 				WithID("limit.outOfRange")
 		}
 	}
@@ -220,7 +230,8 @@ func (a *Admin) keepPasswords(ctx context.Context, c, old *storage.Connection, p
 	}
 	for i, l := range logins {
 		if values[i] != "" && *l.auth != (storage.Auth{Stored: l.auth.Stored}) {
-			return fault.New(fault.Invalid, "a password was given, and also another place to get it from").WithHint("Leave one of them out.").
+			return fault.New(fault.Invalid, "a password was given, and also another place to get it from").
+				WithHint("Leave one of them out.").
 				WithID("password.twoGiven")
 		}
 		if values[i] == "" && l.auth.Stored != "" && l.auth.Stored != loginsOf(old)[i].auth.Stored {
@@ -254,7 +265,8 @@ func secretRemains(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return fault.New(fault.Unavailable, "the change is saved, but an old secret could not be deleted: %s", cause.Error()).
+	return fault.New(fault.Unavailable, "the change is saved, but an old secret could not be deleted: %s",
+		cause.Error()).
 		WithHint("Drawbridge no longer uses it.").WithID("secret.notDeleted")
 }
 

@@ -53,7 +53,9 @@ func (a *Admin) ImportConnections(ctx context.Context, from ConnectionImport) ([
 	)
 	for _, entry := range entries {
 		c, passwords := &entry.Connection, Passwords{Database: entry.Secrets.Password, SSH: entry.Secrets.SSH}
-		outcome := ImportedConnection{Name: c.Name, Engine: c.Engine, Address: Address(c), Status: ImportNew, Notes: entry.Notes}
+		outcome := ImportedConnection{
+			Name: c.Name, Engine: c.Engine, Address: Address(c), Status: ImportNew, Notes: entry.Notes,
+		}
 		if checkName("connection", c.Name) != nil {
 			outcome.Name = "" // it may be a URL in the wrong place
 		}

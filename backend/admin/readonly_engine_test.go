@@ -46,7 +46,9 @@ func TestAnEngineThatOnlyReadsNeedsOnlyTheCore(t *testing.T) {
 		t.Errorf("got %s and %s", rows, description)
 	}
 	_, deleting := request().Delete(t.Context(), gate.Modification{Name: notes, Preview: true})
-	_, creating := request().Define(t.Context(), engine.CreateSpec{Object: policy.Object{Kind: policy.Table, Name: "t"}})
+	_, creating := request().Define(t.Context(), engine.CreateSpec{
+		Object: policy.Object{Kind: policy.Table, Name: "t"},
+	})
 	for _, err := range []error{deleting, creating} {
 		if !fault.Is(err, fault.Refused) || !strings.Contains(err.Error(), "this kind of database") {
 			t.Errorf("got %v", err)

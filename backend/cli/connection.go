@@ -12,7 +12,9 @@ import (
 )
 
 func newConnectionCommand(a *app) *cobra.Command {
-	return group(&cobra.Command{Use: "connection", Aliases: []string{"connections"}, Short: "Add, test and remove databases"},
+	return group(&cobra.Command{
+		Use: "connection", Aliases: []string{"connections"}, Short: "Add, test and remove databases",
+	},
 		newConnectionAddCommand(a),
 		newConnectionListCommand(a),
 		newConnectionTestCommand(a),
@@ -131,7 +133,8 @@ func redirect(cmd *cobra.Command, c *storage.Connection, url string) (password s
 	if to.Host != c.Host && c.TLS.Mode != connect.VerifyFull {
 		c.TLS.Mode = ""
 	}
-	c.Engine, c.Host, c.Port, c.Instance, c.Database, c.User, c.Options = to.Engine, to.Host, to.Port, to.Instance, to.Database, to.User, to.Options
+	c.Engine, c.Host, c.Port, c.Instance = to.Engine, to.Host, to.Port, to.Instance
+	c.Database, c.User, c.Options = to.Database, to.User, to.Options
 	c.TLS = storage.TLS{
 		Mode: cmp.Or(to.TLS.Mode, c.TLS.Mode), CAFile: cmp.Or(to.TLS.CAFile, c.TLS.CAFile),
 		CertFile: cmp.Or(to.TLS.CertFile, c.TLS.CertFile), KeyFile: cmp.Or(to.TLS.KeyFile, c.TLS.KeyFile),

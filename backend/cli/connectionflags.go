@@ -38,7 +38,8 @@ func (f *connectionFlags) addSignIn() {
 	f.passwordSources("", "the password", auth)
 	integrated := f.cmd.Flags().Bool("integrated", false, "sign in with Windows authentication or Kerberos")
 	f.on("integrated", func(c *storage.Connection) error {
-		if c.Auth.Integrated = *integrated; *integrated {
+		c.Auth.Integrated = *integrated
+		if *integrated {
 			c.Auth = storage.Auth{Integrated: true}
 		}
 		return nil
@@ -56,7 +57,8 @@ func (f *connectionFlags) addSignIn() {
 		}
 		return nil
 	})
-	options := f.cmd.Flags().StringArray("option", nil, "set `KEY=VALUE` as in a URL, such as search_path=app; repeatable")
+	options := f.cmd.Flags().StringArray("option", nil,
+		"set `KEY=VALUE` as in a URL, such as search_path=app; repeatable")
 	f.on("option", func(c *storage.Connection) error { return setOptions(c, *options) })
 }
 
@@ -78,7 +80,8 @@ func setOptions(c *storage.Connection, options []string) error {
 	}
 	edited, password, err := draft.Finish()
 	if password != "" {
-		return fault.New(fault.Invalid, "a password cannot be an option").WithHint("Use --password-env or --password-command.")
+		return fault.New(fault.Invalid, "a password cannot be an option").
+			WithHint("Use --password-env or --password-command.")
 	}
 	*c = edited
 	return err
@@ -87,26 +90,34 @@ func setOptions(c *storage.Connection, options []string) error {
 func (f *connectionFlags) addRoute() {
 	f.text("tls", "`MODE`: verify-full (the default but on loopback), verify-ca, require, prefer or disable",
 		func(c *storage.Connection) *string { return &c.TLS.Mode })
-	_ = f.cmd.RegisterFlagCompletionFunc("tls", oneOf(connect.VerifyFull, connect.VerifyCA, connect.Require, connect.Prefer, connect.Disable))
-	f.file("tls-ca", "trust the certificate authorities in `FILE`", func(c *storage.Connection) *string { return &c.TLS.CAFile })
-	f.file("tls-cert", "the client certificate's `FILE`", func(c *storage.Connection) *string { return &c.TLS.CertFile })
+	_ = f.cmd.RegisterFlagCompletionFunc("tls",
+		oneOf(connect.VerifyFull, connect.VerifyCA, connect.Require, connect.Prefer, connect.Disable))
+	f.file("tls-ca", "trust the certificate authorities in `FILE`",
+		func(c *storage.Connection) *string { return &c.TLS.CAFile })
+	f.file("tls-cert", "the client certificate's `FILE`",
+		func(c *storage.Connection) *string { return &c.TLS.CertFile })
 	f.file("tls-key", "the client key's `FILE`", func(c *storage.Connection) *string { return &c.TLS.KeyFile })
 
 	target := f.cmd.Flags().String("ssh", "", "tunnel through `USER@HOST[:PORT]`")
 	f.on("ssh", func(c *storage.Connection) error {
-		if tunnel(c).Target = *target; *target == "" {
+		tunnel(c).Target = *target
+		if *target == "" {
 			c.SSH = nil
 		}
 		return nil
 	})
-	jumps := f.cmd.Flags().StringSlice("ssh-jump", nil, "reach the SSH host through `USER@HOST[:PORT]`; repeatable, first hop first")
+	jumps := f.cmd.Flags().StringSlice("ssh-jump", nil,
+		"reach the SSH host through `USER@HOST[:PORT]`; repeatable, first hop first")
 	f.on("ssh-jump", func(c *storage.Connection) error {
 		tunnel(c).Jumps = *jumps
 		return nil
 	})
-	f.file("ssh-key", "the SSH private key's `FILE`, in place of the agent", func(c *storage.Connection) *string { return &tunnel(c).KeyFile })
-	f.file("ssh-known-hosts", "check SSH host keys against `FILE`", func(c *storage.Connection) *string { return &tunnel(c).KnownHosts })
-	f.passwordSources("ssh-", "the SSH password or passphrase", func(c *storage.Connection) *storage.Auth { return &tunnel(c).Auth })
+	f.file("ssh-key", "the SSH private key's `FILE`, in place of the agent",
+		func(c *storage.Connection) *string { return &tunnel(c).KeyFile })
+	f.file("ssh-known-hosts", "check SSH host keys against `FILE`",
+		func(c *storage.Connection) *string { return &tunnel(c).KnownHosts })
+	f.passwordSources("ssh-", "the SSH password or passphrase",
+		func(c *storage.Connection) *storage.Auth { return &tunnel(c).Auth })
 	f.cmd.MarkFlagsMutuallyExclusive("ssh-password-env", "ssh-password-command")
 }
 
@@ -116,15 +127,21 @@ func tunnel(c *storage.Connection) *storage.SSH {
 }
 
 func (f *connectionFlags) addBehaviour() {
-	f.text("description", "`TEXT` that tells clients what the database holds", func(c *storage.Connection) *string { return &c.Description })
-	f.text("tag", "a `WORD` shown beside its name, such as production", func(c *storage.Connection) *string { return &c.Tag })
-	f.text("colour", "its `COLOUR` in the window, such as red, green or #3f7bf0", func(c *storage.Connection) *string { return &c.Colour })
+	f.text("description", "`TEXT` that tells clients what the database holds",
+		func(c *storage.Connection) *string { return &c.Description })
+	f.text("tag", "a `WORD` shown beside its name, such as production",
+		func(c *storage.Connection) *string { return &c.Tag })
+	f.text("colour", "its `COLOUR` in the window, such as red, green or #3f7bf0",
+		func(c *storage.Connection) *string { return &c.Colour })
 
 	usual := storage.DefaultLimits
 	withDefault := func(usage string, value int) string { return usage + " (default " + strconv.Itoa(value) + ")" }
-	f.number("max-rows", withDefault("give at most `N` rows in a reply", usual.MaxRows), func(c *storage.Connection) *int { return &c.Limits.MaxRows })
-	f.number("max-bytes", withDefault("give at most `N` bytes in a reply", usual.MaxBytes), func(c *storage.Connection) *int { return &c.Limits.MaxBytes })
-	timeout := f.cmd.Flags().String("timeout", "", withDefault("stop a statement after `SECONDS`, or a time such as 2m", usual.TimeoutSeconds))
+	f.number("max-rows", withDefault("give at most `N` rows in a reply", usual.MaxRows),
+		func(c *storage.Connection) *int { return &c.Limits.MaxRows })
+	f.number("max-bytes", withDefault("give at most `N` bytes in a reply", usual.MaxBytes),
+		func(c *storage.Connection) *int { return &c.Limits.MaxBytes })
+	timeout := f.cmd.Flags().String("timeout", "",
+		withDefault("stop a statement after `SECONDS`, or a time such as 2m", usual.TimeoutSeconds))
 	f.on("timeout", func(c *storage.Connection) (err error) {
 		c.Limits.TimeoutSeconds, err = parseSeconds(*timeout)
 		return err
@@ -142,10 +159,12 @@ func (f *connectionFlags) addBehaviour() {
 		}
 		return nil
 	})
-	f.toggle("no-undo", "keep no before-images, so that writes cannot be undone", func(c *storage.Connection) *bool { return &c.NoUndo })
+	f.toggle("no-undo", "keep no before-images, so that writes cannot be undone",
+		func(c *storage.Connection) *bool { return &c.NoUndo })
 	f.toggle("client-approval", "let writes be approved inside the client, which could answer by itself",
 		func(c *storage.Connection) *bool { return &c.ClientApproval })
-	f.toggle("hash-sql", "record a hash in place of each statement", func(c *storage.Connection) *bool { return &c.HashSQL })
+	f.toggle("hash-sql", "record a hash in place of each statement",
+		func(c *storage.Connection) *bool { return &c.HashSQL })
 	f.toggle("scrub-text", "replace e-mail addresses and the like in replies; a convenience, not a boundary",
 		func(c *storage.Connection) *bool { return &c.ScrubText })
 }
@@ -159,7 +178,8 @@ func parseSeconds(text string) (int, error) {
 	}
 	duration, err := time.ParseDuration(text)
 	if err != nil || duration%time.Second != 0 {
-		return 0, fault.New(fault.Invalid, "the timeout %q is not a whole number of seconds", text).WithHint("Write it like 30, 30s or 2m.")
+		return 0, fault.New(fault.Invalid, "the timeout %q is not a whole number of seconds", text).
+			WithHint("Write it like 30, 30s or 2m.")
 	}
 	return int(duration / time.Second), nil
 }
@@ -168,14 +188,16 @@ func parseSeconds(text string) (int, error) {
 func (f *connectionFlags) passwordSources(prefix, what string, auth func(*storage.Connection) *storage.Auth) {
 	env := f.cmd.Flags().String(prefix+"password-env", "", "read "+what+" from the environment `VARIABLE`")
 	f.on(prefix+"password-env", func(c *storage.Connection) error {
-		if auth(c).Env = *env; *env != "" {
+		auth(c).Env = *env
+		if *env != "" {
 			*auth(c) = storage.Auth{Env: *env}
 		}
 		return nil
 	})
 	command := f.cmd.Flags().String(prefix+"password-command", "", "run `COMMAND` to get "+what)
 	f.on(prefix+"password-command", func(c *storage.Connection) error {
-		if auth(c).Command = *command; *command != "" {
+		auth(c).Command = *command
+		if *command != "" {
 			*auth(c) = storage.Auth{Command: *command}
 		}
 		return nil

@@ -29,7 +29,8 @@ Passwords go to the keyring or the vault. Nothing is granted, and no saved conne
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(anyFile),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-			if from.File = cmp.Or(args...); fromEnv == (from.File != "") {
+			from.File = cmp.Or(args...)
+			if fromEnv == (from.File != "") {
 				return usageError(cmd, "give either a FILE or --env")
 			}
 			outcomes, err := adm.ImportConnections(cmd.Context(), from)

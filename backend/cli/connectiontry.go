@@ -16,7 +16,8 @@ func newConnectionTestCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test NAME",
 		Short: "Connect, and say which step fails and what to do",
-		Long: `Connect step by step: tunnel, name, port, TLS, sign-in, database. A step that fails is named, with what to do.
+		Long: `Connect step by step: tunnel, name, port, TLS, sign-in, database.
+A step that fails is named, with what to do.
 It also prints each GRANT that the account lacks for Drawbridge to see definitions, triggers and keys.`,
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(a.completeConnections),
@@ -50,7 +51,8 @@ func printReport(cmd *cobra.Command, report connect.Report) {
 		say(cmd, "ok      %-9s %s", passed.Step, passed.Detail)
 	}
 	if failure := report.Failure; failure != nil {
-		say(cmd, "FAILED  %-9s %s", failure.Step, strings.Join(strings.Fields(cmp.Or(failure.Detail, failure.Message.String())), " "))
+		say(cmd, "FAILED  %-9s %s", failure.Step,
+			strings.Join(strings.Fields(cmp.Or(failure.Detail, failure.Message.String())), " "))
 		return
 	}
 	say(cmd, "Connected to %s %s.", report.Product, report.Version)

@@ -43,7 +43,8 @@ func Check(c *storage.Connection) error {
 	case c.Auth.Integrated && !slices.Contains(descriptor.SignIns, engine.IntegratedSignIn):
 		return fault.New(fault.Invalid, "%s has no integrated authentication", descriptor.Title)
 	case c.Instance != "" && c.Port == 0 && c.SSH != nil:
-		return fault.New(fault.Invalid, "an instance's port cannot be looked up through a tunnel").WithHint("Give the port.").
+		return fault.New(fault.Invalid, "an instance's port cannot be looked up through a tunnel").
+			WithHint("Give the port.").
 			WithID("instance.tunnel")
 	case !slices.Contains([]string{"", VerifyFull, VerifyCA, Require, Prefer, Disable}, c.TLS.Mode):
 		return fault.New(fault.Invalid, "%q is not a TLS mode", c.TLS.Mode).
@@ -86,7 +87,8 @@ func checkSSH(ssh *storage.SSH) error {
 }
 
 func unknownEngine(name string) error {
-	return fault.New(fault.Invalid, "%q is not an engine", name).WithHint("Give a URL that starts with one of %s.", Schemes())
+	return fault.New(fault.Invalid, "%q is not an engine", name).
+		WithHint("Give a URL that starts with one of %s.", Schemes())
 }
 
 func isSocket(host string) bool { return strings.HasPrefix(host, "/") }

@@ -13,7 +13,7 @@ type pair struct{ name, value string }
 // IsConnectionString reports whether text has the form "Server=...;Database=..." of ADO.NET and ODBC.
 func IsConnectionString(text string) bool {
 	for part := range strings.SplitSeq(text, ";") {
-		if name, _, found := strings.Cut(part, "="); found && meaningOf(name) == addressSetting {
+		if name, _, found := strings.Cut(part, "="); found && kindOf(name) == addressSetting {
 			return true
 		}
 	}
@@ -36,7 +36,7 @@ func (d *Draft) parseConnectionString(text string) error {
 func (d *Draft) setPairs(text string) error {
 	pairs, err := splitPairs(text)
 	for _, p := range pairs {
-		if err == nil && meaningOf(p.name) != odbcSetting {
+		if err == nil && kindOf(p.name) != odbcSetting {
 			err = d.Set(p.name, p.value)
 		}
 	}
@@ -74,7 +74,8 @@ func splitPairs(text string) ([]pair, error) {
 		WithHint("Put a value that holds ; in double quotes, and double any quote inside it.")
 	var pairs []pair
 	for {
-		if text = strings.TrimLeft(text, "; "); text == "" {
+		text = strings.TrimLeft(text, "; ")
+		if text == "" {
 			return pairs, nil
 		}
 		name, rest, found := strings.Cut(text, "=")

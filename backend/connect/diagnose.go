@@ -13,7 +13,7 @@ import (
 	"drawbridge/backend/storage"
 )
 
-const testPatience = 30 * time.Second
+const testTimeout = 30 * time.Second
 
 // Report says how far a connection got. It is for the operator.
 type Report struct {
@@ -42,45 +42,50 @@ type Failure struct {
 	Detail string
 }
 
-// MarshalJSON spells the sentences out.
+// MarshalJSON renders the sentences.
 func (f Failure) MarshalJSON() ([]byte, error) {
-	return json.Marshal(map[string]string{"step": string(f.Step), "message": f.Message.String(), "hint": f.Hint.String(), "detail": f.Detail})
+	return json.Marshal(map[string]string{
+		"step": string(f.Step), "message": f.Message.String(), "hint": f.Hint.String(), "detail": f.Detail,
+	})
 }
 
 // Test tries a connection, saved or not, on an engine of its own.
 func (p *Pool) Test(ctx context.Context, connection *storage.Connection, given Secrets) Report {
-	ctx, cancel := context.WithTimeout(ctx, testPatience)
+	ctx, cancel := context.WithTimeout(ctx, testTimeout)
 	defer cancel()
-	run := &trial{connection: connection, details: map[Step]string{StepName: connection.Host}, secrets: []string{given.Password, given.SSH}}
-	way := &route{connection: connection, keeper: p.keeper, given: given, trial: run}
-	report, err := askServer(ctx, way, p.paths, run)
+	log := &testLog{
+		connection: connection, details: map[Step]string{StepName: connection.Host},
+		secrets: []string{given.Password, given.SSH},
+	}
+	via := &route{connection: connection, keeper: p.keeper, given: given, log: log}
+	report, err := askServer(ctx, via, p.paths, log)
 
-	run.mu.Lock()
-	defer run.mu.Unlock()
+	log.mu.Lock()
+	defer log.mu.Unlock()
 	if err != nil {
-		report.Failure = run.failure(err)
+		report.Failure = log.failure(err)
 	}
 	for _, step := range stepsOf(connection) {
-		if report.Failure != nil && (step == report.Failure.Step || !run.started) {
+		if report.Failure != nil && (step == report.Failure.Step || !log.started) {
 			break
 		}
 		// A password is fetched before the port is tried, so an earlier step may not have run.
-		if detail, ran := run.details[step]; ran {
+		if detail, ran := log.details[step]; ran {
 			report.Steps = append(report.Steps, Passed{step, detail})
 		}
 	}
 	return report
 }
 
-func askServer(ctx context.Context, way *route, paths storage.Paths, run *trial) (report Report, err error) {
+func askServer(ctx context.Context, via *route, paths storage.Paths, log *testLog) (report Report, err error) {
 	report.Steps = []Passed{}
-	database, err := way.open(paths)
+	database, err := via.open(paths)
 	if err != nil {
 		return report, err
 	}
 	defer database.Close()
-	if IsFile(way.connection) {
-		if err := checkFile(way.connection.Database); err != nil {
+	if IsFile(via.connection) {
+		if err := checkFile(via.connection.Database); err != nil {
 			return report, err
 		}
 	}
@@ -93,8 +98,8 @@ func askServer(ctx context.Context, way *route, paths storage.Paths, run *trial)
 	if err != nil {
 		return report, err
 	}
-	run.saw(StepSignIn, server.User, nil)
-	run.saw(StepDatabase, server.Database, nil)
+	log.record(StepSignIn, server.User, nil)
+	log.record(StepDatabase, server.Database, nil)
 	report.Product, report.Version = server.Product, server.Version
 	checker, isChecker := session.(engine.GrantChecker)
 	if !isChecker {
@@ -119,8 +124,8 @@ func stepsOf(connection *storage.Connection) []Step {
 	return []Step{StepName, StepPort, StepTLS, StepSignIn, StepDatabase}
 }
 
-// trial hears what a route meets during a test. A nil one hears nothing.
-type trial struct {
+// testLog records the steps of a route during a test. A nil one records nothing.
+type testLog struct {
 	connection *storage.Connection
 
 	mu      sync.Mutex
@@ -130,14 +135,15 @@ type trial struct {
 	secrets []string
 }
 
-func (t *trial) saw(step Step, detail string, err error) {
+func (t *testLog) record(step Step, detail string, err error) {
 	if t == nil {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.started = t.started || step != StepSignIn
-	if t.problem = err; err != nil {
+	t.problem = err
+	if err != nil {
 		return
 	}
 	t.details[step] = detail
@@ -146,7 +152,7 @@ func (t *trial) saw(step Step, detail string, err error) {
 	}
 }
 
-func (t *trial) learn(secret string) {
+func (t *testLog) addSecret(secret string) {
 	if t != nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -154,7 +160,7 @@ func (t *trial) learn(secret string) {
 	}
 }
 
-func (t *trial) failure(err error) *Failure {
+func (t *testLog) failure(err error) *Failure {
 	if t.problem != nil {
 		err = t.problem
 	}
@@ -163,14 +169,15 @@ func (t *trial) failure(err error) *Failure {
 		found = t.guess(err)
 	}
 	failure := &Failure{Step: found.step, Message: found.fault.Message, Hint: found.fault.Hint}
-	if found.cause != nil && !slices.ContainsFunc(t.secrets, func(secret string) bool { return secret != "" && strings.Contains(found.Error(), secret) }) {
+	isShown := func(secret string) bool { return secret != "" && strings.Contains(found.Error(), secret) }
+	if found.cause != nil && !slices.ContainsFunc(t.secrets, isShown) {
 		failure.Detail = found.Error()
 	}
 	return failure
 }
 
 // guess places a failure that nobody recognised by how far the route got.
-func (t *trial) guess(err error) *stepError {
+func (t *testLog) guess(err error) *stepError {
 	_, signedIn := t.details[StepSignIn]
 	_, encrypted := t.details[StepTLS]
 	_, reached := t.details[StepPort]
@@ -180,7 +187,8 @@ func (t *trial) guess(err error) *stepError {
 	case encrypted:
 		return atStep(StepSignIn, nil, fault.From(err))
 	case reached:
-		return atStep(StepPort, err, fault.New(fault.Unavailable, "the port is open, but no database of this kind answered").
+		return atStep(StepPort, err, fault.New(fault.Unavailable,
+			"the port is open, but no database of this kind answered").
 			WithHint("Check the port, and that the URL's scheme names the right engine."))
 	}
 	return atStep(StepPort, nil, fault.From(err))

@@ -23,12 +23,14 @@ func wantReport(t *testing.T, connection *storage.Connection, step Step, words s
 	report, err := pool.Test(t.Context(), connection, Secrets{}), call(t.Context(), pool, connection)
 	if step == "" {
 		if report.Failure != nil || err != nil || !strings.Contains(fmt.Sprint(report.Steps), words) {
-			t.Errorf("%s: want success with %q, got %v, %+v; the call: %s", FormatURL(connection), words, report.Steps, report.Failure, said(err))
+			t.Errorf("%s: want success with %q, got %v, %+v; the call: %s", FormatURL(connection), words,
+				report.Steps, report.Failure, said(err))
 		}
 		return
 	}
 	failure := report.Failure
-	if failure == nil || failure.Step != step || !strings.Contains(fmt.Sprint(failure.Message, failure.Hint), words) || failure.Hint.IsZero() {
+	if failure == nil || failure.Step != step ||
+		!strings.Contains(fmt.Sprint(failure.Message, failure.Hint), words) || failure.Hint.IsZero() {
 		t.Errorf("%s: want %s to fail with %q and a hint, got %+v", FormatURL(connection), step, words, failure)
 	}
 	if !fault.Is(err, fault.Unavailable) || !strings.Contains(said(err), words) {
@@ -43,7 +45,9 @@ func closedPort(t *testing.T) int {
 }
 
 func TestEachStepIsNamed(t *testing.T) {
-	for name, start := range map[string]func(testing.TB) *testdb.Database{"postgres": testdb.Postgres, "mysql": testdb.MySQL} {
+	for name, start := range map[string]func(testing.TB) *testdb.Database{
+		"postgres": testdb.Postgres, "mysql": testdb.MySQL,
+	} {
 		t.Run(name, func(t *testing.T) {
 			db := start(t)
 			with := func(password string, edit func(*storage.Connection)) *storage.Connection {
@@ -53,19 +57,26 @@ func TestEachStepIsNamed(t *testing.T) {
 				return connection
 			}
 			wantReport(t, with(db.Password, func(*storage.Connection) {}), "", "{database "+db.Config.Database+"}")
-			wantReport(t, with(db.Password, func(c *storage.Connection) { c.Port = closedPort(t) }), StepPort, "nothing accepts")
-			wantReport(t, with(db.Password, func(c *storage.Connection) { c.Host = filepath.Join(t.TempDir(), "none") }), StepPort, "socket")
+			wantReport(t, with(db.Password, func(c *storage.Connection) { c.Port = closedPort(t) }), StepPort,
+				"nothing accepts")
+			wantReport(t, with(db.Password, func(c *storage.Connection) {
+				c.Host = filepath.Join(t.TempDir(), "none")
+			}), StepPort, "socket")
 			wantReport(t, with(db.Password, func(c *storage.Connection) { c.TLS.Mode = VerifyFull }), StepTLS, "--tls")
 			wantReport(t, with("wrong", func(*storage.Connection) {}), StepSignIn, "user or password")
-			wantReport(t, with("", func(c *storage.Connection) { c.Auth.Env = "NO_SUCH_PASSWORD" }), StepSignIn, "NO_SUCH_PASSWORD")
-			wantReport(t, with(db.Password, func(c *storage.Connection) { c.Database = "absent" }), StepDatabase, "does not exist")
+			wantReport(t, with("", func(c *storage.Connection) { c.Auth.Env = "NO_SUCH_PASSWORD" }), StepSignIn,
+				"NO_SUCH_PASSWORD")
+			wantReport(t, with(db.Password, func(c *storage.Connection) { c.Database = "absent" }), StepDatabase,
+				"does not exist")
 
-			nameless := newPool(t).Test(t.Context(), with("wrong", func(c *storage.Connection) { c.User = "" }), Secrets{})
+			nameless := newPool(t).Test(t.Context(), with("wrong", func(c *storage.Connection) { c.User = "" }),
+				Secrets{})
 			if nameless.Failure == nil || !strings.Contains(nameless.Failure.Detail, systemUser()) {
 				t.Errorf("without a user: %+v", nameless.Failure)
 			}
 			unsaved := with("", func(*storage.Connection) {})
-			if report := newPool(t).Test(t.Context(), unsaved, Secrets{Password: db.Password}); report.Failure != nil || report.Version == "" {
+			report := newPool(t).Test(t.Context(), unsaved, Secrets{Password: db.Password})
+			if report.Failure != nil || report.Version == "" {
 				t.Errorf("with a given password: %+v, %+v", report, report.Failure)
 			}
 		})
@@ -85,7 +96,9 @@ func TestMissingGrantsAreListed(t *testing.T) {
 func TestNameThatDoesNotResolve(t *testing.T) {
 	usual := net.DefaultResolver
 	defer func() { net.DefaultResolver = usual }()
-	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }}
+	net.DefaultResolver = &net.Resolver{
+		PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed },
+	}
 	for _, scheme := range []string{"postgres", "mysql", "mssql"} {
 		wantReport(t, connectionTo(t, scheme+"://app@db.invalid/shop", ""), StepName, "cannot be resolved")
 	}
@@ -95,7 +108,8 @@ func TestPortOfSomethingElse(t *testing.T) {
 	address := listen(t, func(conn net.Conn) { _ = conn.Close() })
 	for _, scheme := range []string{"postgres", "mysql", "mssql"} {
 		report := newPool(t).Test(t.Context(), connectionTo(t, scheme+"://app@"+address+"/shop", ""), Secrets{})
-		if report.Failure == nil || report.Failure.Step != StepPort || !strings.Contains(report.Failure.Hint.String(), "right engine") {
+		if report.Failure == nil || report.Failure.Step != StepPort ||
+			!strings.Contains(report.Failure.Hint.String(), "right engine") {
 			t.Errorf("%s: got %+v", scheme, report.Failure)
 		}
 	}
@@ -109,7 +123,8 @@ func TestSQLiteFileThatIsGoneOrNoDatabase(t *testing.T) {
 		func() error { return os.Remove(connection.Database) },
 	} {
 		must(0, spoil())
-		if report := newPool(t).Test(t.Context(), connection, Secrets{}); report.Failure == nil || report.Failure.Step != StepDatabase {
+		report := newPool(t).Test(t.Context(), connection, Secrets{})
+		if report.Failure == nil || report.Failure.Step != StepDatabase {
 			t.Errorf("got %+v", report.Failure)
 		}
 	}
@@ -132,19 +147,24 @@ func TestCertificatesSocketsAndKerberos(t *testing.T) {
 		wantReport(t, to("app@127.0.0.1", "sslmode=require"), "", "require")
 		wantReport(t, to("app@127.0.0.1", ""), "", "TLS 1.3, prefer")
 		wantReport(t, to("app@127.0.0.1", trusting), StepTLS, "another host name")
-		wantReport(t, to("app@localhost", "sslmode=verify-full"), StepTLS, "(--tls-ca FILE), check the authority but not the name (--tls verify-ca), or")
-		wantReport(t, to("app@localhost", "sslmode=verify-ca&sslrootcert="+server.OtherCAFile), StepTLS, "trusted authority")
+		wantReport(t, to("app@localhost", "sslmode=verify-full"), StepTLS,
+			"(--tls-ca FILE), check the authority but not the name (--tls verify-ca), or")
+		wantReport(t, to("app@localhost", "sslmode=verify-ca&sslrootcert="+server.OtherCAFile), StepTLS,
+			"trusted authority")
 		wantReport(t, to("app@localhost", "sslrootcert="+server.KeyFile), StepTLS, "holds no certificate")
 		wantReport(t, to("app@localhost", "sslmode=disable"), StepTLS, "without TLS")
 	})
 	t.Run("client certificate", func(t *testing.T) {
-		wantReport(t, to("certified@localhost", trusting+"&sslcert="+server.CertFile+"&sslkey="+server.KeyFile), "", "{sign-in certified}")
+		wantReport(t, to("certified@localhost", trusting+"&sslcert="+server.CertFile+"&sslkey="+server.KeyFile), "",
+			"{sign-in certified}")
 		wantReport(t, to("certified@localhost", trusting), StepTLS, "--tls-cert")
-		wantReport(t, to("certified@localhost", trusting+"&sslcert="+server.OtherCAFile+"&sslkey="+server.KeyFile), StepTLS, "matching")
+		wantReport(t, to("certified@localhost", trusting+"&sslcert="+server.OtherCAFile+"&sslkey="+server.KeyFile),
+			StepTLS, "matching")
 	})
 	t.Run("files saved with a byte order mark", func(t *testing.T) {
 		marked := filepath.Join(t.TempDir(), "ca.pem")
-		must(0, os.WriteFile(marked, []byte("\uFEFF"+strings.ReplaceAll(string(must(os.ReadFile(server.CAFile))), "\n", "\r\n")), 0o600))
+		must(0, os.WriteFile(marked, []byte("\uFEFF"+
+			strings.ReplaceAll(string(must(os.ReadFile(server.CAFile))), "\n", "\r\n")), 0o600))
 		wantReport(t, to("app@localhost", "sslrootcert="+marked), "", "verify-full")
 	})
 	t.Run("socket", func(t *testing.T) {
@@ -155,8 +175,10 @@ func TestCertificatesSocketsAndKerberos(t *testing.T) {
 		t.Setenv("KRB5_CONFIG", server.Kerberos.Config)
 		t.Setenv("KRB5CCNAME", server.Kerberos.Cache)
 		wantReport(t, to("kerberized@localhost", integrated), "", "{sign-in kerberized}")
-		wantReport(t, to("kerberized@127.0.0.1", "authentication=integrated&krbspn=postgres/localhost"), "", "{sign-in kerberized}")
-		wantReport(t, to("kerberized@localhost", integrated+"&krbsrvname=other"), StepSignIn, "no ticket for the database")
+		wantReport(t, to("kerberized@127.0.0.1", "authentication=integrated&krbspn=postgres/localhost"), "",
+			"{sign-in kerberized}")
+		wantReport(t, to("kerberized@localhost", integrated+"&krbsrvname=other"), StepSignIn,
+			"no ticket for the database")
 
 		// A Windows server differs in one byte: it asks for SSPI.
 		asWindows := listen(t, func(near net.Conn) {
@@ -169,7 +191,8 @@ func TestCertificatesSocketsAndKerberos(t *testing.T) {
 				_, _ = io.Copy(near, far)
 			}
 		})
-		wantReport(t, connectionTo(t, "postgres://kerberized@"+asWindows+"/postgres?sslmode=disable&authentication=integrated&krbspn=postgres/localhost", ""),
+		wantReport(t, connectionTo(t, "postgres://kerberized@"+asWindows+
+			"/postgres?sslmode=disable&authentication=integrated&krbspn=postgres/localhost", ""),
 			"", "{sign-in kerberized}")
 
 		cut := filepath.Join(t.TempDir(), "tickets")

@@ -20,14 +20,14 @@ type Draft struct {
 	// Notes name the settings of another program's driver, which were left out.
 	Notes []fault.Text
 
-	tls tlsWords
+	tls tlsSettings
 }
 
-type meaning uint8
+type settingKind uint8
 
 const (
-	unknownSetting meaning = iota
-	optionSetting          // known not to be a piece of a password, and left to the engine
+	unknownSetting settingKind = iota
+	optionSetting              // known not to be a piece of a password, and left to the engine
 	addressSetting
 	socketSetting
 	portSetting
@@ -50,7 +50,7 @@ const (
 	keySetting
 )
 
-func meaningOf(name string) meaning {
+func kindOf(name string) settingKind {
 	switch engine.PlainName(name) {
 	case "host", "hostaddr", "server", "servername", "datasource", "address", "addr", "networkaddress":
 		return addressSetting
@@ -86,7 +86,8 @@ func meaningOf(name string) meaning {
 		return verifySetting
 	case "sslverifyidentity":
 		return verifyNameSetting
-	case "sslrootcert", "sslca", "certificate", "rootcertificate", "cacertificatefile", "serversslcert", "servercertificate":
+	case "sslrootcert", "sslca", "certificate", "rootcertificate", "cacertificatefile", "serversslcert",
+		"servercertificate":
 		return caSetting
 	case "sslcert", "sslcertificate":
 		return certificateSetting
@@ -105,7 +106,7 @@ func meaningOf(name string) meaning {
 
 // Set applies one setting. One that it does not know must be an option of the engine.
 func (d *Draft) Set(name, value string) (err error) {
-	switch meaningOf(name) {
+	switch kindOf(name) {
 	case addressSetting:
 		if IsFile(&d.Connection) {
 			d.Database = value
@@ -130,8 +131,9 @@ func (d *Draft) Set(name, value string) (err error) {
 		return d.setAuthentication(value)
 	case odbcSetting:
 		return d.setPairs(value)
-	case tlsModeSetting, useTLSSetting, requireTLSSetting, encryptSetting, trustSetting, verifySetting, verifyNameSetting:
-		return d.tls.hear(name, value)
+	case tlsModeSetting, useTLSSetting, requireTLSSetting, encryptSetting, trustSetting, verifySetting,
+		verifyNameSetting:
+		return d.tls.set(name, value)
 	case caSetting:
 		if value == "system" { // libpq's word for the default here
 			d.tls.systemRoots = true
@@ -152,7 +154,8 @@ func (d *Draft) setOption(name, value string) error {
 	plain := engine.PlainName(name)
 	for _, word := range []string{"password", "passphrase", "pwd", "secret", "token", "apikey", "credential"} {
 		if _, notSwitch := truth(name, value); notSwitch != nil && value != "" && strings.Contains(plain, word) {
-			return fault.New(fault.Invalid, "a setting with %q in its name holds a secret that Drawbridge cannot use", word).
+			return fault.New(fault.Invalid, "a setting with %q in its name holds a secret that Drawbridge cannot use",
+				word).
 				WithHint("Remove it. Give a token with --password-command, and a client key without a passphrase.")
 		}
 	}

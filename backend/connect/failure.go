@@ -74,22 +74,27 @@ func diagnose(engineName string, err error) *stepError {
 		return at(StepSignIn, fault.From(err))
 	case engine.NoTLS:
 		return at(StepTLS, fault.New(fault.Unavailable, "the server does not offer TLS").
-			WithHint("The operator can turn it on at the server, go through an SSH tunnel, or choose to send everything in the clear (--tls disable).").
+			WithHint("The operator can turn it on at the server, go through an SSH tunnel, "+
+				"or choose to send everything in the clear (--tls disable).").
 			WithID("tls.notOffered"))
 	case engine.NeedsTLS:
 		return at(StepTLS, fault.New(fault.Unavailable, "the server refuses this user and host without TLS").
 			WithHint("The operator can choose --tls verify-full, or have the server's administrator allow this host.").
 			WithID("tls.required"))
 	case engine.BadHandshake:
-		return at(StepTLS, fault.New(fault.Unavailable, "the server did not accept the TLS settings or the client certificate").
-			WithHint("It may want a client certificate that it trusts (--tls-cert and --tls-key). It must support TLS 1.2.").
+		return at(StepTLS, fault.New(fault.Unavailable,
+			"the server did not accept the TLS settings or the client certificate").
+			WithHint("It may want a client certificate that it trusts (--tls-cert and --tls-key). "+
+				"It must support TLS 1.2.").
 			WithID("tls.rejected"))
 	case engine.BadSignIn:
 		return at(StepSignIn, fault.New(fault.Unavailable, "the server refused the connection's user or password").
-			WithHint("The operator can set the password with `drawbridge connection password`, and check that the account may connect from this host.").
+			WithHint("The operator can set the password with `drawbridge connection password`, "+
+				"and check that the account may connect from this host.").
 			WithID("login.refused"))
 	case engine.BadDatabase:
-		return at(StepDatabase, fault.New(fault.Unavailable, "the connection's database does not exist, or its account may not open it").
+		return at(StepDatabase, fault.New(fault.Unavailable,
+			"the connection's database does not exist, or its account may not open it").
 			WithHint("The operator can check the database's name, and the account's grants.").
 			WithID("database.missing"))
 	default:

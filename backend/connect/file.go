@@ -35,7 +35,8 @@ func (d *Draft) parseFileURL(rest string) error {
 }
 
 func hasDrive(path string) bool {
-	return len(path) > 2 && 'a' <= path[0]|0x20 && path[0]|0x20 <= 'z' && path[1] == ':' && (path[2] == '/' || path[2] == '\\')
+	return len(path) > 2 && 'a' <= path[0]|0x20 && path[0]|0x20 <= 'z' && path[1] == ':' &&
+		(path[2] == '/' || path[2] == '\\')
 }
 
 func (d *Draft) absolute(path string) string { return Absolute(d.Dir, path) }

@@ -80,7 +80,8 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 func hasNoClient(t *testing.T, db *testdb.Database) func() bool {
 	return func() bool {
-		return db.Rows(t, "SELECT count(*) FROM pg_stat_activity WHERE usename = 'app' AND datname = current_database()")[0][0] == "0"
+		return db.Rows(t, "SELECT count(*) FROM pg_stat_activity WHERE usename = 'app' AND datname = "+
+			"current_database()")[0][0] == "0"
 	}
 }
 
@@ -160,7 +161,10 @@ func TestPasswordCommandRunsForEachNewConnection(t *testing.T) {
 	db, pool, token := testdb.Postgres(t), newPool(t), filepath.Join(t.TempDir(), "token")
 	connection := connectionTo(t, db.URL, "")
 	connection.Auth.Command = fmt.Sprintf("cat %q", token)
-	for _, c := range []struct{ token, want string }{{"expired", "refused the connection's user or password"}, {"", "printed no password"}, {db.Password, "no error"}} {
+	for _, c := range []struct{ token, want string }{
+		{"expired", "refused the connection's user or password"}, {"", "printed no password"},
+		{db.Password, "no error"},
+	} {
 		must(0, os.WriteFile(token, []byte(c.token), 0o600))
 		if got := said(call(t.Context(), pool, connection)); !strings.Contains(got, c.want) {
 			t.Errorf("with %q: %s", c.token, got)
@@ -184,7 +188,8 @@ func TestOwnStoresAreRefusedUnderAnyName(t *testing.T) {
 func TestFileThatBecomesAStoreIsRefused(t *testing.T) {
 	pool, connection := newPool(t), connectionTo(t, testdb.SQLite(t).URL, "")
 	must(0, call(t.Context(), pool, connection))
-	must(0, cmp.Or(os.WriteFile(pool.paths.Audit, nil, 0o600), os.Remove(connection.Database), os.Symlink(pool.paths.Audit, connection.Database)))
+	must(0, cmp.Or(os.WriteFile(pool.paths.Audit, nil, 0o600), os.Remove(connection.Database),
+		os.Symlink(pool.paths.Audit, connection.Database)))
 	if err := call(t.Context(), pool, connection); !fault.Is(err, fault.Refused) {
 		t.Errorf("gave %s", said(err))
 	}

@@ -33,7 +33,7 @@ type route struct {
 	connection *storage.Connection
 	keeper     *secret.Keeper
 	given      Secrets
-	trial      *trial
+	log        *testLog
 	tunnel     *tunnel.Tunnel
 }
 
@@ -121,7 +121,7 @@ func (r *route) secret(ctx context.Context, given string, auth storage.Auth, nam
 		return given, nil
 	}
 	password, err := r.keeper.Password(ctx, auth, name)
-	r.trial.learn(password)
+	r.log.addSecret(password)
 	return password, err
 }
 
@@ -129,14 +129,14 @@ func (r *route) password(ctx context.Context) (string, error) {
 	password, err := r.secret(ctx, r.given.Password, r.connection.Auth, secret.PasswordName(r.connection.ID))
 	if err != nil {
 		err = failed(StepSignIn, nil, fault.From(err))
-		r.trial.saw(StepSignIn, "", err)
+		r.log.record(StepSignIn, "", err)
 	}
 	return password, err
 }
 
 func (r *route) dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	if r.tunnel != nil {
-		r.trial.saw(StepTunnel, r.connection.SSH.Target, nil)
+		r.log.record(StepTunnel, r.connection.SSH.Target, nil)
 		conn, err = r.tunnel.Dial(ctx, network, address)
 	} else {
 		conn, err = (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
@@ -145,7 +145,7 @@ func (r *route) dial(ctx context.Context, network, address string) (conn net.Con
 		err = r.dialFault(network, err)
 	}
 	if network != "udp" { // SQL Server Browser, which gives an instance's port
-		r.trial.saw(StepPort, address, err)
+		r.log.record(StepPort, address, err)
 	}
 	return conn, err
 }
@@ -173,7 +173,8 @@ func (r *route) dialFault(network string, cause error) error {
 		return failed(StepPort, cause, fault.New(fault.Unavailable, "the database's port did not answer in time").
 			WithHint("Check the firewall, and whether the host needs a VPN or an SSH tunnel.").WithID("port.timeout"))
 	}
-	return failed(StepPort, cause, fault.New(fault.Unavailable, "nothing accepts connections at the database's host and port").
+	return failed(StepPort, cause, fault.New(fault.Unavailable,
+		"nothing accepts connections at the database's host and port").
 		WithHint("Check that the server is running, and that it listens on that address and port.").
 		WithID("port.closed"))
 }

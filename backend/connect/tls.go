@@ -45,15 +45,19 @@ func (r *route) tlsConfig(certificateName string) (*tls.Config, error) {
 		pem, err := tlsbase.ReadPEM(c.TLS.CAFile)
 		config.RootCAs = x509.NewCertPool()
 		if err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, failed(StepTLS, err, fault.New(fault.Unavailable, "the CA file cannot be read, or holds no certificate").
-				WithHint("Give a PEM file, which starts with -----BEGIN CERTIFICATE-----.").WithID("tls.caUnreadable"))
+			return nil, failed(StepTLS, err,
+				fault.New(fault.Unavailable, "the CA file cannot be read, or holds no certificate").
+					WithHint("Give a PEM file, which starts with -----BEGIN CERTIFICATE-----.").
+					WithID("tls.caUnreadable"))
 		}
 	}
 	if c.TLS.CertFile != "" {
 		certificate, err := tlsbase.ReadKeyPair(c.TLS.CertFile, cmp.Or(c.TLS.KeyFile, c.TLS.CertFile))
 		if err != nil {
-			return nil, failed(StepTLS, err, fault.New(fault.Unavailable, "the client certificate and its key cannot be loaded").
-				WithHint("Give two matching PEM files, the key without a passphrase.").WithID("tls.clientCertificate"))
+			return nil, failed(StepTLS, err,
+				fault.New(fault.Unavailable, "the client certificate and its key cannot be loaded").
+					WithHint("Give two matching PEM files, the key without a passphrase.").
+					WithID("tls.clientCertificate"))
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}
@@ -69,7 +73,7 @@ func (r *route) tlsConfig(certificateName string) (*tls.Config, error) {
 			// A driver changes the name when the server sends it elsewhere, as Azure SQL does.
 			err = verifyChain(state, config.RootCAs, cmp.Or(certificateName, state.ServerName, c.Host))
 		}
-		r.trial.saw(StepTLS, tls.VersionName(state.Version)+", "+mode, err)
+		r.log.record(StepTLS, tls.VersionName(state.Version)+", "+mode, err)
 		return err
 	}
 	return config, nil
@@ -104,7 +108,8 @@ func certificateFault(cause error) error {
 		problem = fault.New(fault.Unavailable, "the server's certificate has expired, or is not valid yet").
 			WithID("tls.expired")
 	}
-	return failed(StepTLS, cause, problem.WithHint("The operator can give the server's CA certificate (--tls-ca FILE), "+
-		"check the authority but not the name (--tls verify-ca), or encrypt without any check (--tls require).").
+	return failed(StepTLS, cause, problem.WithHint("The operator can give the server's CA certificate "+
+		"(--tls-ca FILE), check the authority but not the name (--tls verify-ca), "+
+		"or encrypt without any check (--tls require).").
 		WithID("tls.unverified"))
 }

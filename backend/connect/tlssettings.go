@@ -5,10 +5,10 @@ import (
 	"drawbridge/backend/fault"
 )
 
-// tlsWords is what a URL says of TLS, in any driver's words. Their order does not matter.
-type tlsWords struct {
+// tlsSettings is what a URL says of TLS, in any driver's words. Their order does not matter.
+type tlsSettings struct {
 	named       string // a mode, which outweighs every switch, as it does in the drivers
-	switches    map[meaning]bool
+	switches    map[settingKind]bool
 	systemRoots bool
 }
 
@@ -28,22 +28,23 @@ func modeNamed(word string) string {
 	return ""
 }
 
-func (w *tlsWords) hear(name, value string) error {
-	setting, word := meaningOf(name), engine.PlainName(value)
+func (w *tlsSettings) set(name, value string) error {
+	setting, word := kindOf(name), engine.PlainName(value)
 	on, notSwitch := truth(name, value)
 	switch {
 	case setting == encryptSetting && word == "strict": // which TrustServerCertificate does not weaken
 		w.named = VerifyFull
 	case setting == tlsModeSetting, setting == encryptSetting && word == "disable",
 		(setting == useTLSSetting || setting == requireTLSSetting) && (notSwitch != nil || modeNamed(word) == ""):
-		if w.named = modeNamed(word); w.named == "" {
+		w.named = modeNamed(word)
+		if w.named == "" {
 			return fault.New(fault.Invalid, "the value of %s is not a TLS mode", name).
 				WithHint("Choose verify-full, verify-ca, require, prefer or disable.")
 		}
 	case notSwitch != nil:
 		return notSwitch
 	case w.switches == nil:
-		w.switches = map[meaning]bool{setting: on}
+		w.switches = map[settingKind]bool{setting: on}
 	default:
 		w.switches[setting] = on
 	}
@@ -51,9 +52,9 @@ func (w *tlsWords) hear(name, value string) error {
 }
 
 // mode is empty when nothing was said. A bare "true" verifies, as anything weaker must be asked for.
-func (w *tlsWords) mode() string {
-	on := func(setting meaning) bool { return w.switches[setting] }
-	off := func(setting meaning) bool {
+func (w *tlsSettings) mode() string {
+	on := func(setting settingKind) bool { return w.switches[setting] }
+	off := func(setting settingKind) bool {
 		value, given := w.switches[setting]
 		return given && !value
 	}

@@ -31,7 +31,8 @@ func knownHostsIn(t *testing.T, lines ...string) string {
 
 func through(t *testing.T, db *testdb.Database, tunnel storage.SSH, secret string) *storage.Connection {
 	connection := connectionTo(t, db.URL, db.Password)
-	if connection.SSH = &tunnel; secret != "" {
+	connection.SSH = &tunnel
+	if secret != "" {
 		tunnel.Auth.Env = "SSH_" + connection.ID
 		t.Setenv(tunnel.Auth.Env, secret)
 	}
@@ -46,20 +47,25 @@ func TestTunnelSignsIn(t *testing.T) {
 
 	wantReport(t, through(t, db, storage.SSH{Target: target, KeyFile: server.KeyFile}, ""), "", opened)
 	wantReport(t, through(t, testdb.MySQL(t), storage.SSH{Target: target, KeyFile: server.KeyFile}, ""), "", opened)
-	wantReport(t, through(t, db, storage.SSH{Target: target, KeyFile: server.LockedKeyFile}, server.Password), "", opened)
+	wantReport(t, through(t, db, storage.SSH{Target: target, KeyFile: server.LockedKeyFile}, server.Password), "",
+		opened)
 	wantReport(t, through(t, db, storage.SSH{Target: target}, server.Password), "", opened)
-	wantReport(t, through(t, db, storage.SSH{Target: target, Jumps: []string{jump.Target}, KeyFile: server.KeyFile}, ""), "", opened)
+	wantReport(t, through(t, db, storage.SSH{Target: target, Jumps: []string{jump.Target}, KeyFile: server.KeyFile},
+		""), "", opened)
 
 	wantReport(t, through(t, db, storage.SSH{Target: target}, ""), StepTunnel, "did not accept")
 	wantReport(t, through(t, db, storage.SSH{Target: target}, "wrong"), StepTunnel, "did not accept")
-	wantReport(t, through(t, db, storage.SSH{Target: target, KeyFile: server.LockedKeyFile}, ""), StepTunnel, "passphrase")
+	wantReport(t, through(t, db, storage.SSH{Target: target, KeyFile: server.LockedKeyFile}, ""), StepTunnel,
+		"passphrase")
 
 	socket := filepath.Join(t.TempDir(), "agent")
 	agent := exec.CommandContext(t.Context(), "ssh-agent", "-D", "-a", socket)
 	must(0, agent.Start())
 	t.Cleanup(func() { _ = agent.Wait() })
 	t.Setenv("SSH_AUTH_SOCK", socket)
-	eventually(t, "the agent takes the key", func() bool { return exec.Command("ssh-add", server.KeyFile).Run() == nil })
+	eventually(t, "the agent takes the key", func() bool {
+		return exec.Command("ssh-add", server.KeyFile).Run() == nil
+	})
 	wantReport(t, through(t, db, storage.SSH{Target: target, Jumps: []string{jump.Target}}, ""), "", opened)
 	wantReport(t, through(t, db, storage.SSH{Target: target, KeyFile: server.LockedKeyFile}, ""), "", opened)
 }
@@ -100,7 +106,9 @@ func TestTunnelReconnectsAndCloses(t *testing.T) {
 	})
 	host, port, _ := net.SplitHostPort(relay)
 	_, key, _ := strings.Cut(server.KnownHost, " ")
-	connection := through(t, db, storage.SSH{Target: "tunnel@" + relay, KeyFile: server.KeyFile, KnownHosts: knownHostsIn(t, "["+host+"]:"+port+" "+key)}, "")
+	connection := through(t, db, storage.SSH{
+		Target: "tunnel@" + relay, KeyFile: server.KeyFile, KnownHosts: knownHostsIn(t, "["+host+"]:"+port+" "+key),
+	}, "")
 
 	for range 3 {
 		if err := call(t.Context(), pool, connection); err != nil {

@@ -107,7 +107,7 @@ func firstSetting(text string) int {
 	for i, c := range text {
 		if c == '?' || c == '&' || c == ';' {
 			window := text[i+1 : min(len(text), i+40)]
-			if name, _, found := strings.Cut(window, "="); found && meaningOf(name) != unknownSetting {
+			if name, _, found := strings.Cut(window, "="); found && kindOf(name) != unknownSetting {
 				return i
 			}
 		}
@@ -131,9 +131,9 @@ func (d *Draft) setQuery(query, separators string) error {
 		name, value, _ := strings.Cut(query[:end], "=")
 		query = query[min(end+1, len(query)):]
 		name = unescape(strings.ReplaceAll(name, "+", " "))
-		switch meaningOf(name) {
+		switch kindOf(name) {
 		case passwordSetting:
-			if next, _, _ := strings.Cut(query, "="); query != "" && meaningOf(next) == unknownSetting {
+			if next, _, _ := strings.Cut(query, "="); query != "" && kindOf(next) == unknownSetting {
 				return fault.New(fault.Invalid, "it is not clear where the password in the URL ends").
 					WithHint("Write & in a password as %%26 and ; as %%3B, and put other settings before it.").
 					WithID("url.ambiguousPassword")
@@ -176,7 +176,8 @@ func (d *Draft) setAddress(address string) error {
 		return d.setSQLServerAddress(address)
 	}
 	if strings.Contains(address, ",") {
-		return fault.New(fault.Invalid, "the URL names several hosts").WithHint("Name one, or add a connection for each.").
+		return fault.New(fault.Invalid, "the URL names several hosts").
+			WithHint("Name one, or add a connection for each.").
 			WithID("url.severalHosts")
 	}
 	return d.setHostPort(address)
@@ -225,7 +226,8 @@ func (d *Draft) setHostPort(address string) error {
 }
 
 func (d *Draft) setPort(text string) error {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return nil
 	}
 	port, err := strconv.ParseUint(text, 10, 16)

@@ -158,7 +158,7 @@ type Column struct {
 	// ID stays the same when the column is renamed, and is never given to another column of its table. It is zero
 	// where the engine has no such identity.
 	ID       int
-	Type     string // as the engine spells it
+	Type     string // as the engine writes it
 	Class    Class
 	Nullable bool
 	Identity bool
@@ -174,6 +174,6 @@ type Column struct {
 	Pseudo bool
 	// Rejects, unless empty, is the literal of a value that a row may hold and no write can give: MySQL's invalid ENUM.
 	Rejects string
-	// FromList is set for an array column, and spells a JSON list as its value.
+	// FromList is set for an array column, and renders a JSON list as its value.
 	FromList func(list JSON) string
 }

@@ -7,12 +7,12 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// What every dialect spells and checks alike.
+// What every dialect renders and checks alike.
 
-// QuoteList spells identifiers with commas between them.
+// QuoteList quotes identifiers with commas between them.
 func QuoteList(d Dialect, names []string) string { return strings.Join(QuoteAll(d, names), ", ") }
 
-// CreateTable spells the statement around its columns' definitions. key may be empty.
+// CreateTable renders the statement around its columns' definitions. key may be empty.
 func CreateTable(d Dialect, table policy.Object, columns, key []string) string {
 	elements := strings.Join(columns, ", ")
 	if len(key) > 0 {

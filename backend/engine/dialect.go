@@ -6,7 +6,7 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// Dialect reads and spells one engine's SQL. It does no I/O, and is safe for concurrent use.
+// Dialect reads and renders one engine's SQL. It does no I/O, and is safe for concurrent use.
 type Dialect interface {
 	Syntax() *sqltext.Syntax
 
@@ -15,10 +15,10 @@ type Dialect interface {
 	// locking clause, INTO, an assignment and any construct that the reader does not know are fault.Refused.
 	Parse(sql string) (*Statement, error)
 
-	// Quote spells one identifier, always in quotes.
+	// Quote quotes one identifier, always in quotes.
 	Quote(name string) string
 
-	// Mask spells a column's masked value as text; NULL stays NULL. Redact gives ***. Last4 gives *** and the
+	// Mask renders a column's masked value as text; NULL stays NULL. Redact gives ***. Last4 gives *** and the
 	// last four characters, or *** alone for four or fewer. Hash gives 16 hex digits of a SHA-256 over the text
 	// that key stands for and the value. Any function in it is the built-in, whatever users have defined.
 	Mask(style policy.Style, column Column, key string) string
@@ -65,7 +65,7 @@ type LooseName struct {
 	Edits []sqltext.Edit
 }
 
-// Name is as the text spells it, with quotes removed and the engine's folding of bare names applied.
+// Name is as the text writes it, with quotes removed and the engine's folding of bare names applied.
 type Name struct {
 	// Database is set by the few names that have one. Resolve refuses any but the connection's own.
 	Database       string
@@ -132,12 +132,12 @@ type CallRef struct {
 	Detail any
 }
 
-// Qualified spells an object's full name.
+// Qualified renders an object's full name.
 func Qualified(d Dialect, o policy.Object) string {
 	return d.Quote(o.Schema) + "." + d.Quote(o.Name)
 }
 
-// QuoteAll spells each identifier.
+// QuoteAll quotes each identifier.
 func QuoteAll(d Dialect, names []string) []string {
 	quoted := make([]string, len(names))
 	for i, name := range names {

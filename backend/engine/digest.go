@@ -5,7 +5,7 @@ import "slices"
 // digestWidth is below every engine's limit on a function's arguments.
 const digestWidth = 40
 
-// RowDigest spells the digest of any number of literals.
+// RowDigest renders the digest of any number of literals.
 func RowDigest(d WriteDialect, literals []string) string {
 	if len(literals) <= digestWidth {
 		return d.DigestOf(append([]string{"'row'"}, literals...)) // a table may have no columns

@@ -56,7 +56,8 @@ func (p *Page) Row(cells []Cell) bool {
 		p.out, p.cut = p.out[:start], nil
 		p.appendRow(cells, width)
 	}
-	if p.Count++; p.Count == 8 {
+	p.Count++
+	if p.Count == 8 {
 		p.out = append(make([]byte, 0, min(len(p.out)/8*p.Limit*9/8, p.Budget)+256), p.out...)
 	}
 	return true
@@ -138,7 +139,7 @@ func (c Cell) Shortened(width int) Cell {
 	return c
 }
 
-// Text spells the cell for a person; nil is NULL.
+// Text renders the cell for a person; nil is NULL.
 func (c Cell) Text() *string {
 	if c.Kind == NullCell {
 		return nil
@@ -150,7 +151,7 @@ func (c Cell) Text() *string {
 	return &text
 }
 
-// AppendJSON spells the cell so that no reader of JSON loses anything.
+// AppendJSON renders the cell so that no reader of JSON loses anything.
 func (c Cell) AppendJSON(out []byte) []byte {
 	switch text := c.Bytes; c.Kind {
 	case NullCell:
@@ -199,7 +200,8 @@ func appendString(out, text []byte) []byte {
 	mark, plain, high := len(out), 0, byte(0)
 	out = append(out, '"')
 	for i, c := range text {
-		if high |= c; c >= ' ' && c != '"' && c != '\\' {
+		high |= c
+		if c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}
 		out, plain = append(out, text[plain:i]...), i+1

@@ -60,14 +60,17 @@ func fill(t *testing.T, page *engine.Page, rows ...string) (got reply, size int)
 }
 
 func TestPagesEndOnARow(t *testing.T) {
-	if got, _ := fill(t, &engine.Page{Offset: 1, Limit: 2, Budget: 1000}, "a", "b", "c"); got.Truncated || len(got.Rows) != 2 || got.Rows[0][1] != "b" {
+	got, _ := fill(t, &engine.Page{Offset: 1, Limit: 2, Budget: 1000}, "a", "b", "c")
+	if got.Truncated || len(got.Rows) != 2 || got.Rows[0][1] != "b" {
 		t.Errorf("the last page: %+v", got)
 	}
-	if got, _ := fill(t, &engine.Page{Offset: 1, Limit: 1, Budget: 1000}, "a", "b", "c"); !got.Truncated || got.NextOffset != 2 {
+	got, _ = fill(t, &engine.Page{Offset: 1, Limit: 1, Budget: 1000}, "a", "b", "c")
+	if !got.Truncated || got.NextOffset != 2 {
 		t.Errorf("a middle page: %+v", got)
 	}
 	wide := strings.Repeat("x", 400)
-	if got, _ := fill(t, &engine.Page{Limit: 10, Budget: 1000}, wide, wide, wide); len(got.Rows) != 2 || got.NextOffset != 2 || got.Cut != nil {
+	got, _ = fill(t, &engine.Page{Limit: 10, Budget: 1000}, wide, wide, wide)
+	if len(got.Rows) != 2 || got.NextOffset != 2 || got.Cut != nil {
 		t.Errorf("the byte budget: %d rows, %+v", len(got.Rows), got.Cut)
 	}
 }
@@ -76,7 +79,9 @@ func TestOneLargeCellIsCutAndNamed(t *testing.T) {
 	for _, unit := range []string{"x", "😀", "\x01"} {
 		whole := strings.Repeat(unit, 5000)
 		got, size := fill(t, &engine.Page{Limit: 10, Budget: 1001}, whole, "next")
-		if body := got.Rows[0][1]; !strings.HasPrefix(whole, body) || body == "" || size > 1100 || got.NextOffset != 1 || strings.Join(got.Cut, ",") != "body" {
+		body := got.Rows[0][1]
+		if !strings.HasPrefix(whole, body) || body == "" || size > 1100 || got.NextOffset != 1 ||
+			strings.Join(got.Cut, ",") != "body" {
 			t.Errorf("%q: %d bytes, cut %v, next %d", unit, size, got.Cut, got.NextOffset)
 		}
 	}
@@ -86,7 +91,8 @@ func FuzzTextCell(f *testing.F) {
 	f.Add("a\"\\\n\x00é")
 	f.Fuzz(func(t *testing.T, text string) {
 		var back string
-		if err := json.Unmarshal(cell(engine.TextCell, text).AppendJSON(nil), &back); err != nil || utf8.ValidString(text) && back != text {
+		if err := json.Unmarshal(cell(engine.TextCell, text).AppendJSON(nil), &back); err != nil ||
+			utf8.ValidString(text) && back != text {
 			t.Errorf("%q came back as %q: %v", text, back, err)
 		}
 	})
@@ -100,7 +106,8 @@ func TestAReplyFitsItsBudget(t *testing.T) {
 		for page.Row([]engine.Cell{{Kind: engine.TextCell, Bytes: []byte(strings.Repeat("x", size))}}) {
 			continue
 		}
-		if reply, err := page.Finish(engine.Field{Name: "sql", Value: "SELECT body FROM notes"}); err != nil || len(reply) > budget {
+		reply, err := page.Finish(engine.Field{Name: "sql", Value: "SELECT body FROM notes"})
+		if err != nil || len(reply) > budget {
 			t.Fatalf("cells of %d bytes gave %d bytes, %v", size, len(reply), err)
 		}
 	}

@@ -78,7 +78,8 @@ func (p *Pool[C]) Acquire(ctx context.Context) (conn *C, reused bool, err error)
 			return nil, false, err
 		}
 	}
-	if conn = p.takeLive(ctx); conn != nil {
+	conn = p.takeLive(ctx)
+	if conn != nil {
 		return conn, true, nil
 	}
 	conn, err = p.connect(ctx)

@@ -7,7 +7,7 @@ import (
 
 var reactionWords = []string{Restrict: "", Cascade: "cascade", SetNull: "set null", SetDefault: "set default"}
 
-// Words spells the reaction as SQL does, in lower case. It is empty for Restrict.
+// Words renders the reaction as SQL does, in lower case. It is empty for Restrict.
 func (r Reaction) Words() string { return reactionWords[r] }
 
 // ReactionNamed reads what follows ON DELETE or ON UPDATE.

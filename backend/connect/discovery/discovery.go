@@ -35,8 +35,8 @@ func Run(ctx context.Context, sources []Source) []Found {
 	return runFor(ctx, 1500*time.Millisecond, sources)
 }
 
-func runFor(ctx context.Context, patience time.Duration, sources []Source) []Found {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func runFor(ctx context.Context, timeout time.Duration, sources []Source) []Found {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var (
 		mu      sync.Mutex
@@ -67,7 +67,8 @@ func runFor(ctx context.Context, patience time.Duration, sources []Source) []Fou
 func distinct(all []Found) []Found {
 	order := []string{"registry", "odbc", "port", "file"}
 	slices.SortFunc(all, func(a, b Found) int {
-		return cmp.Or(slices.Index(order, a.Source)-slices.Index(order, b.Source), strings.Compare(a.URL, b.URL), strings.Compare(a.Name, b.Name))
+		return cmp.Or(slices.Index(order, a.Source)-slices.Index(order, b.Source), strings.Compare(a.URL, b.URL),
+			strings.Compare(a.Name, b.Name))
 	})
 	seen := map[string]bool{}
 	return slices.DeleteFunc(all, func(found Found) bool {
@@ -78,5 +79,7 @@ func distinct(all []Found) []Found {
 }
 
 func found(source, name, detail string, connection storage.Connection) Found {
-	return Found{Name: name, Engine: connection.Engine, URL: connect.FormatURL(&connection), Source: source, Detail: detail}
+	return Found{
+		Name: name, Engine: connection.Engine, URL: connect.FormatURL(&connection), Source: source, Detail: detail,
+	}
 }

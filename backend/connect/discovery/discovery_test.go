@@ -47,7 +47,9 @@ func unhurried(t *testing.T, sources ...Source) []Found {
 
 func TestSQLiteFilesAreKnownByTheirHeader(t *testing.T) {
 	dir, page := t.TempDir(), sqliteHeader+strings.Repeat("\x00", smallestPage-len(sqliteHeader))
-	for _, name := range []string{"50% off.db", "a/b/c/deep.data", "a/b/c/d/too-deep.db", ".hidden/x.db", "node_modules/x.db", "own.db"} {
+	for _, name := range []string{
+		"50% off.db", "a/b/c/deep.data", "a/b/c/d/too-deep.db", ".hidden/x.db", "node_modules/x.db", "own.db",
+	} {
 		write(t, filepath.Join(dir, name), page)
 	}
 	write(t, filepath.Join(dir, "text.db"), strings.Repeat("x", smallestPage))
@@ -62,7 +64,8 @@ func TestSQLiteFilesAreKnownByTheirHeader(t *testing.T) {
 		}
 		paths = append(paths, connection.Database)
 	}
-	if want := []string{filepath.Join(dir, "50% off.db"), filepath.Join(dir, "a/b/c/deep.data")}; !slices.Equal(paths, want) {
+	want := []string{filepath.Join(dir, "50% off.db"), filepath.Join(dir, "a/b/c/deep.data")}
+	if !slices.Equal(paths, want) {
 		t.Errorf("found %q, want %q", paths, want)
 	}
 }
@@ -102,7 +105,8 @@ func TestListenerIsKnownByProgramOrPort(t *testing.T) {
 		want    string
 	}{
 		{"postgres", 6000, "postgres"}, {"MariaDBd", 5432, "mysql"}, {"sqlservr.exe", 49700, "mssql"},
-		{"docker-proxy", 3306, "mysql"}, {"", 1433, "mssql"}, {"mysqld", 33060, ""}, {"sqlservr.exe", 1434, ""}, {"nginx", 80, ""},
+		{"docker-proxy", 3306, "mysql"}, {"", 1433, "mssql"}, {"mysqld", 33060, ""}, {"sqlservr.exe", 1434, ""},
+		{"nginx", 80, ""},
 	} {
 		if got := engineAt(c.program, c.port); got != c.want {
 			t.Errorf("%+v gave %q", c, got)
@@ -171,7 +175,8 @@ func TestFailingSourceCostsOnlyItsOwnFinds(t *testing.T) {
 				report(Found{Name: "exact", URL: "b", Source: "registry"})
 			},
 		})
-		if wantFound(t, got, "exact b", "early a"); time.Since(began) >= 2*time.Second {
+		wantFound(t, got, "exact b", "early a")
+		if time.Since(began) >= 2*time.Second {
 			t.Error("it took two seconds of the test's own clock")
 		}
 	})

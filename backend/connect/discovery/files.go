@@ -30,7 +30,9 @@ func usualFolders() []string {
 		folders = append(folders, working)
 	}
 	if home, err := os.UserHomeDir(); err == nil {
-		for _, name := range []string{"", "Desktop", "Documents", "Downloads", "Projects", "projects", "code", "src", "source"} {
+		for _, name := range []string{
+			"", "Desktop", "Documents", "Downloads", "Projects", "projects", "code", "src", "source",
+		} {
 			folders = append(folders, filepath.Join(home, name))
 		}
 	}
@@ -88,7 +90,9 @@ func list(folder string) []os.DirEntry {
 // holdsProgramData keeps browsers' and other programs' private databases out of the list.
 func holdsProgramData(folder string) bool {
 	return strings.HasPrefix(folder, ".") ||
-		slices.Contains([]string{"node_modules", "vendor", "venv", "__pycache__", "Library", "AppData", "snap", "Pictures", "Music"}, folder)
+		slices.Contains([]string{
+			"node_modules", "vendor", "venv", "__pycache__", "Library", "AppData", "snap", "Pictures", "Music",
+		}, folder)
 }
 
 // isWholePages spares most files from being opened, which would fetch one that lives in the cloud.

@@ -13,7 +13,8 @@ import (
 func ODBCFile(path string) Source {
 	return func(_ context.Context, report func(Found)) {
 		file, err := ini.LoadSources(ini.LoadOptions{
-			InsensitiveKeys: true, SkipUnrecognizableLines: true, IgnoreInlineComment: true, IgnoreContinuation: true, KeyValueDelimiters: "=",
+			InsensitiveKeys: true, SkipUnrecognizableLines: true, IgnoreInlineComment: true, IgnoreContinuation: true,
+			KeyValueDelimiters: "=",
 		}, path)
 		if err != nil {
 			return
@@ -29,10 +30,14 @@ func ODBCFile(path string) Source {
 // reportDSN never reads a data source's password.
 func reportDSN(report func(Found), name, driver string, setting func(name string) string) {
 	var draft connect.Draft
-	if draft.Engine = connect.EngineOfDriver(driver); draft.Engine == "" {
+	draft.Engine = connect.EngineOfDriver(driver)
+	if draft.Engine == "" {
 		return
 	}
-	for _, key := range []string{"server", "servername", "socket", "port", "database", "uid", "user", "username", "trusted_connection", "sslmode"} {
+	for _, key := range []string{
+		"server", "servername", "socket", "port", "database", "uid", "user", "username", "trusted_connection",
+		"sslmode",
+	} {
 		if value := setting(key); value != "" && (key != "port" || value != "0") && draft.Set(key, value) != nil {
 			return
 		}

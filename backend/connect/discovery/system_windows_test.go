@@ -41,13 +41,18 @@ func (h hive) set(t *testing.T, path string, values map[string]any) {
 
 func TestRegistry(t *testing.T) {
 	software := `SOFTWARE\DrawbridgeTest` + rand.Text()
-	wide, narrow := hive{registry.LOCAL_MACHINE, software, registry.WOW64_64KEY}, hive{registry.LOCAL_MACHINE, software, registry.WOW64_32KEY}
+	wide, narrow := hive{registry.LOCAL_MACHINE, software, registry.WOW64_64KEY}, hive{
+		registry.LOCAL_MACHINE, software, registry.WOW64_32KEY,
+	}
 	user := hive{registry.CURRENT_USER, software, 0}
 	wantFound(t, unhurried(t, registrySources(software)...))
 
 	const product, tcp = `Microsoft\Microsoft SQL Server\`, `\MSSQLServer\SuperSocketNetLib\Tcp`
-	wide.set(t, product+`Instance Names\SQL`, map[string]any{"MSSQLSERVER": "MSSQL16.MSSQLSERVER", "OFF": "MSSQL16.OFF"})
-	wide.set(t, product+`MSSQL16.MSSQLSERVER`+tcp+`\IPAll`, map[string]any{"TcpPort": "1500, 1501", "TcpDynamicPorts": ""})
+	wide.set(t, product+`Instance Names\SQL`, map[string]any{
+		"MSSQLSERVER": "MSSQL16.MSSQLSERVER", "OFF": "MSSQL16.OFF",
+	})
+	wide.set(t, product+`MSSQL16.MSSQLSERVER`+tcp+`\IPAll`,
+		map[string]any{"TcpPort": "1500, 1501", "TcpDynamicPorts": ""})
 	wide.set(t, product+`MSSQL16.OFF`+tcp, map[string]any{"Enabled": 0})
 	wide.set(t, product+`MSSQL16.OFF`+tcp+`\IPAll`, map[string]any{"TcpPort": "", "TcpDynamicPorts": "0"})
 	narrow.set(t, product+`Instance Names\SQL`, map[string]any{"SQLEXPRESS": "MSSQL12.SQLEXPRESS"})
@@ -56,10 +61,14 @@ func TestRegistry(t *testing.T) {
 		t.Fatal("the two views are one here, so this test would not tell them apart")
 	}
 
-	narrow.set(t, `ODBC\ODBC.INI\ODBC Data Sources`, map[string]any{"crm": "MySQL ODBC 8.0 Unicode Driver", "sheet": "Microsoft Excel Driver"})
+	narrow.set(t, `ODBC\ODBC.INI\ODBC Data Sources`, map[string]any{
+		"crm": "MySQL ODBC 8.0 Unicode Driver", "sheet": "Microsoft Excel Driver",
+	})
 	narrow.set(t, `ODBC\ODBC.INI\crm`, map[string]any{"SERVER": "db", "PORT": 3307, "UID": "app", "PWD": "hunter2"})
 	user.set(t, `ODBC\ODBC.INI\ODBC Data Sources`, map[string]any{"hr": "SQL Server"})
-	user.set(t, `ODBC\ODBC.INI\hr`, map[string]any{"Server": `(local)\ONE`, "Database": "hr", "Trusted_Connection": "Yes"})
+	user.set(t, `ODBC\ODBC.INI\hr`, map[string]any{
+		"Server": `(local)\ONE`, "Database": "hr", "Trusted_Connection": "Yes",
+	})
 
 	wantFound(t, unhurried(t, registrySources(software)...),
 		"MSSQLSERVER sqlserver://localhost:1500 MSSQL16.MSSQLSERVER",

@@ -37,7 +37,9 @@ func readConnectionStrings(file source) ([]Entry, error) {
 			entry.Connection.Name = cmp.Or(database, entry.Connection.Host, file.name)
 			if entry.Err != nil {
 				problem := fault.From(entry.Err)
-				entry.Err = &fault.Error{Code: problem.Code, Message: fault.Textf("line %d: %s", i+1, problem.Message), Hint: problem.Hint}
+				entry.Err = &fault.Error{
+					Code: problem.Code, Message: fault.Textf("line %d: %s", i+1, problem.Message), Hint: problem.Hint,
+				}
 			}
 			entries = append(entries, entry)
 		}

@@ -21,10 +21,12 @@ func readDBHub(file source) ([]Entry, error) {
 	if _, err := toml.Decode(file.text, &document); err != nil {
 		var syntax toml.ParseError
 		if !errors.As(err, &syntax) {
-			return nil, fault.New(fault.Invalid, "sources and tools must be lists of tables, each under [[sources]] or [[tools]]")
+			return nil, fault.New(fault.Invalid,
+				"sources and tools must be lists of tables, each under [[sources]] or [[tools]]")
 		}
 		return nil, fault.New(fault.Invalid, "the file is not valid TOML near line %d", syntax.Position.Line).
-			WithHint("Give each key once, put text in quotes, and use single quotes around a value that holds a backslash.")
+			WithHint("Give each key once, put text in quotes, " +
+				"and use single quotes around a value that holds a backslash.")
 	}
 	if len(document.Sources) > MaxEntries {
 		return nil, tooMany()
@@ -73,9 +75,13 @@ func (s *dbhubSource) count(key string) int {
 
 func (s *dbhubSource) entry() Entry {
 	name, draft := s.take("id"), &connect.Draft{Dir: s.file.dir}
-	if kind, dsn := s.take("type"), s.take("dsn"); dsn != "" {
+	kind, dsn := s.take("type"), s.take("dsn")
+	if dsn == "" {
+		draft.Engine = connect.EngineNamed(kind)
+	}
+	if dsn != "" {
 		s.check(draft.Parse(dsn))
-	} else if draft.Engine = connect.EngineNamed(kind); draft.Engine == "" {
+	} else if draft.Engine == "" {
 		s.check(fault.New(fault.Invalid, "it has no dsn, and its type is not one of %s", connect.Schemes()))
 	}
 	// A password that is only a reference stays one, so that a changed variable is followed.
@@ -123,7 +129,8 @@ func (s *dbhubSource) tunnel(draft *connect.Draft) (secret string) {
 	}
 	draft.SSH = &storage.SSH{Target: asUser(target), KeyFile: connect.Absolute(s.file.dir, s.take("ssh_key"))}
 	for jump := range strings.SplitSeq(s.take("ssh_proxy_jump"), ",") {
-		if jump = strings.TrimSpace(jump); jump != "" && jump != "none" {
+		jump = strings.TrimSpace(jump)
+		if jump != "" && jump != "none" {
 			draft.SSH.Jumps = append(draft.SSH.Jumps, asUser(jump))
 		}
 	}

@@ -87,7 +87,8 @@ func (s source) fromVariables(variables map[string]assignment) ([]Entry, error) 
 	var entries []Entry
 	for _, variable := range slices.Sorted(maps.Keys(variables)) {
 		name, isOurs := strings.CutPrefix(strings.ToLower(variable), "db_")
-		if given := variables[variable]; isOurs && isVariableName(name) && (given.err != nil || namesDatabase(given.value)) {
+		given := variables[variable]
+		if isOurs && isVariableName(name) && (given.err != nil || namesDatabase(given.value)) {
 			entry := s.parse(name, given.value, given.err)
 			entry.Connection.Limits.MaxRows = maxRows
 			entries = append(entries, entry)

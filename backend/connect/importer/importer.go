@@ -72,21 +72,26 @@ func read(path string, content []byte, variable func(string) (string, bool)) ([]
 	content, _, _ = transform.Bytes(unicodetext.BOMOverride(unicodetext.UTF8.NewDecoder()), content)
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
 	if bad := strings.IndexAny(text, "\x00\uFFFD"); bad >= 0 {
-		return nil, fault.New(fault.Invalid, "line %d is not UTF-8 text", 1+strings.Count(text[:bad], "\n")).WithHint("Save the file as UTF-8.").
+		return nil, fault.New(fault.Invalid, "line %d is not UTF-8 text", 1+strings.Count(text[:bad], "\n")).
+			WithHint("Save the file as UTF-8.").
 			WithID("import.notText")
 	}
 	if strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
 		return nil, fault.New(fault.Invalid, "the file holds more than %d opening brackets", maxBrackets).
 			WithID("import.tooManyBrackets")
 	}
-	file := source{text: text, name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), dir: filepath.Dir(path), variable: variable}
+	file := source{
+		text: text, name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), dir: filepath.Dir(path),
+		variable: variable,
+	}
 	entries, err := readerOf(text)(file)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(entries) == 0:
 		return nil, fault.New(fault.Invalid, "the file holds no connection that Drawbridge can read").
-			WithHint("It reads DB_NAME=url lines, a servers.yaml, DBHub's [[sources]], and ADO.NET connection strings.").
+			WithHint("It reads DB_NAME=url lines, a servers.yaml, DBHub's [[sources]], " +
+				"and ADO.NET connection strings.").
 			WithID("import.empty")
 	case len(entries) > MaxEntries:
 		return nil, tooMany()
@@ -150,7 +155,8 @@ func setAll(draft *connect.Draft, namesAndValues ...string) error {
 
 // count reads a limit. Empty is zero, which stands for the default.
 func count(name, text string) (int, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return 0, nil
 	}
 	number, err := strconv.ParseInt(text, 10, 32)
@@ -177,11 +183,14 @@ func expand(text string, variable func(string) (string, bool)) (string, error) {
 		case value == "" && hasFallback:
 			value = fallback
 		case !isSet:
-			return "", fault.New(fault.Invalid, "it refers to the variable %s, which is not set", name).WithHint("Set it, and import again.").
+			return "", fault.New(fault.Invalid, "it refers to the variable %s, which is not set", name).
+				WithHint("Set it, and import again.").
 				WithID("import.unsetVariable")
 		}
-		if out.WriteString(before + value); out.Len() > maxValue {
-			return "", fault.New(fault.Invalid, "a value is longer than %d bytes once its variables are filled in", maxValue).
+		out.WriteString(before + value)
+		if out.Len() > maxValue {
+			return "", fault.New(fault.Invalid, "a value is longer than %d bytes once its variables are filled in",
+				maxValue).
 				WithID("import.valueTooLong")
 		}
 		text = rest
@@ -189,7 +198,8 @@ func expand(text string, variable func(string) (string, bool)) (string, error) {
 }
 
 func isVariableName(name string) bool {
-	return name != "" && !strings.ContainsFunc(name, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+	return name != "" && !strings.ContainsFunc(name,
+		func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
 }
 
 func leftBehind(setting string) fault.Text {

@@ -105,12 +105,15 @@ name = "execute_sql"
 source = "shop"
 max_rows = 20
 `, []string{
-		"shop postgres://app@db/shop?sslmode=verify-ca password=outside rows=20 timeout=60 ssh=[deploy@edge root@inner:23]deploy@bastion:2222/tunnel",
+		"shop postgres://app@db/shop?sslmode=verify-ca password=outside rows=20 timeout=60 ssh=[deploy@edge " +
+			"root@inner:23]deploy@bastion:2222/tunnel",
 		"hr sqlserver://CORP%5Capp@db:1444 env=HR_PASSWORD [init_script was not imported]",
 		"scratch: a SQLite connection needs a file",
 	}},
-	{"strings.txt", "# two\nServer=db,1444;Database=shop;User Id=sa;Password='a;b'\n\nData Source=notes.db\nServer=db;Password=x;hunter2\n", []string{
-		"shop sqlserver://sa@db:1444/shop password=a;b", "notes notes.db", "strings: line 5: the connection string is not a list of name=value parts",
+	{"strings.txt", "# two\nServer=db,1444;Database=shop;User Id=sa;Password='a;b'\n\nData " +
+		"Source=notes.db\nServer=db;Password=x;hunter2\n", []string{
+		"shop sqlserver://sa@db:1444/shop password=a;b", "notes notes.db",
+		"strings: line 5: the connection string is not a list of name=value parts",
 	}},
 	{"appsettings.json", `// settings
 {"Logging": {"Level": 1}, "ConnectionStrings": {
@@ -169,7 +172,8 @@ func TestEachFormatAsPeopleSaveIt(t *testing.T) {
 	for _, sample := range samples {
 		windows := strings.ReplaceAll(sample.text, "\n", "\r\n")
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-		for form, text := range map[string]string{"plain": sample.text, "CRLF": windows, "BOM": "\uFEFF" + sample.text, "UTF-16": wide,
+		for form, text := range map[string]string{"plain": sample.text, "CRLF": windows,
+			"BOM": "\uFEFF" + sample.text, "UTF-16": wide,
 			"no last newline": strings.TrimSuffix(sample.text, "\n")} {
 			entries, err := read(filepath.Join(dir, sample.name), []byte(text), outside)
 			var got []string
@@ -222,7 +226,9 @@ func TestEnvironmentIsTakenAsItIs(t *testing.T) {
 	t.Setenv("DB_MAX_ROWS", "7")
 	t.Setenv("DB_IMPORTED", "mysql://app:${a} #b@db/shop")
 	entries, err := ReadEnvironment()
-	if !slices.ContainsFunc(entries, func(e Entry) bool { return summary(e) == "imported mysql://app@db/shop password=${a} #b rows=7" }) {
+	if !slices.ContainsFunc(entries, func(e Entry) bool {
+		return summary(e) == "imported mysql://app@db/shop password=${a} #b rows=7"
+	}) {
 		t.Errorf("got %d entries, %v", len(entries), err)
 	}
 }
@@ -238,7 +244,8 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("gave %d entries and %v", len(entries), err)
 		}
 		for _, entry := range entries {
-			if entry.Err == nil && connect.Check(&entry.Connection) != nil || entry.Err != nil && entry.Secrets != (connect.Secrets{}) {
+			if entry.Err == nil && connect.Check(&entry.Connection) != nil ||
+				entry.Err != nil && entry.Secrets != (connect.Secrets{}) {
 				saved, _ := json.Marshal(entry.Connection)
 				t.Fatalf("gave %s with %v", saved, entry.Err)
 			}

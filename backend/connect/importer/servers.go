@@ -39,7 +39,8 @@ func readServers(file source) ([]Entry, error) {
 		var settings server
 		if pair[1].Decode(&settings) != nil {
 			entries = append(entries, finish(pair[0].Value, nil,
-				fault.New(fault.Invalid, "the settings at line %d must each be given once, as name: value", pair[1].Line)))
+				fault.New(fault.Invalid, "the settings at line %d must each be given once, as name: value",
+					pair[1].Line)))
 			continue
 		}
 		entries = append(entries, settings.entry(pair[0].Value, file))
@@ -49,7 +50,8 @@ func readServers(file source) ([]Entry, error) {
 
 func (s server) entry(name string, file source) Entry {
 	draft := &connect.Draft{Dir: file.dir}
-	if draft.Engine = connect.EngineNamed(strings.TrimSpace(s.Dialect)); draft.Engine == "" {
+	draft.Engine = connect.EngineNamed(strings.TrimSpace(s.Dialect))
+	if draft.Engine == "" {
 		return finish(name, nil, fault.New(fault.Invalid, "its dialect is not one of %s", connect.Schemes()))
 	}
 	maxRows, err := count("max_rows", s.MaxRows)
@@ -57,8 +59,10 @@ func (s server) entry(name string, file source) Entry {
 	if connect.IsFile(&draft.Connection) {
 		draft.Database = cmp.Or(s.Database, s.Host)
 	} else {
-		err = cmp.Or(err, setAll(draft, "host", s.Host, "port", s.Port, "database", s.Database, "user", s.Username, "authentication", s.Auth))
-		if draft.Password = s.Password; s.Password == "" && !draft.Auth.Integrated {
+		err = cmp.Or(err, setAll(draft, "host", s.Host, "port", s.Port, "database", s.Database, "user", s.Username,
+			"authentication", s.Auth))
+		draft.Password = s.Password
+		if s.Password == "" && !draft.Auth.Integrated {
 			draft.Auth.Env = s.PasswordEnv
 		}
 		if s.Host == "" {

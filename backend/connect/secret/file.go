@@ -41,7 +41,7 @@ func alone(ctx context.Context, path string, work func() error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return fileFault(err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*keyringPatience)
+	ctx, cancel := context.WithTimeout(ctx, 3*keyringTimeout)
 	defer cancel()
 	lock := flock.New(path + ".lock")
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {

@@ -15,7 +15,9 @@ func TestEveryFormatIsRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		keeper := New(dir, nil)
-		for name, want := range map[string]string{PasswordName("abc"): "p@ss \"пароль\"\n", SSHName("abc"): "\xff\x00\xfe"} {
+		for name, want := range map[string]string{
+			PasswordName("abc"): "p@ss \"пароль\"\n", SSHName("abc"): "\xff\x00\xfe",
+		} {
 			if got, err := keeper.Get(t.Context(), InVault, name); got != want || err != nil {
 				t.Errorf("format %d: %s is %q, %v", format, name, got, err)
 			}

@@ -92,7 +92,8 @@ func TestVaultNeedsItsMasterPassword(t *testing.T) {
 	withoutKeyring(t, "")
 	dir := t.TempDir()
 	_, err := New(dir, nil).Put(t.Context(), "a", "value")
-	if wantUnavailable(t, err, "no vault"); !errors.Is(err, ErrVaultLocked) {
+	wantUnavailable(t, err, "no vault")
+	if !errors.Is(err, ErrVaultLocked) {
 		t.Error("the window cannot tell that it should ask for a master password")
 	}
 	prompts := 0
@@ -100,7 +101,8 @@ func TestVaultNeedsItsMasterPassword(t *testing.T) {
 	if _, err := keeper.Put(t.Context(), "a", "value"); err != nil {
 		t.Fatal(err)
 	}
-	if wantSecret(t, keeper, InVault, "a", "value"); prompts != 1 {
+	wantSecret(t, keeper, InVault, "a", "value")
+	if prompts != 1 {
 		t.Errorf("asked %d times", prompts)
 	}
 	other := New(dir, nil)
@@ -115,20 +117,24 @@ func TestVaultNeedsItsMasterPassword(t *testing.T) {
 	wantSecret(t, other, InVault, "a", "value")
 	_, err = keeper.Get(t.Context(), InVault, "a")
 	wantUnavailable(t, err, "does not open")
-	if other.LockVault(); other.Vault() != (VaultState{Path: filepath.Join(dir, "vault.json"), Exists: true}) {
+	other.LockVault()
+	if other.Vault() != (VaultState{Path: filepath.Join(dir, "vault.json"), Exists: true}) {
 		t.Errorf("after locking: %+v", other.Vault())
 	}
 }
 
 func TestUnreadableVaultIsNeverOverwritten(t *testing.T) {
 	withoutKeyring(t, "master")
-	for content, words := range map[string]string{"": "damaged", `{"format":1,"nonce":"AA=="}`: "damaged", `{"format":2}`: "newer"} {
+	for content, words := range map[string]string{
+		"": "damaged", `{"format":1,"nonce":"AA=="}`: "damaged", `{"format":2}`: "newer",
+	} {
 		keeper := New(t.TempDir(), nil)
 		if err := os.WriteFile(keeper.vault.path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		_, err := keeper.Put(t.Context(), "a", "value")
-		if wantUnavailable(t, err, words); readFile(t, keeper.vault.path) != content {
+		wantUnavailable(t, err, words)
+		if readFile(t, keeper.vault.path) != content {
 			t.Errorf("%q was overwritten", content)
 		}
 	}
@@ -156,7 +162,8 @@ func TestMaskKeyStaysInItsFileOnceAVaultAppears(t *testing.T) {
 	_, err = New(dir, nil).MaskKey(t.Context(), "second")
 	wantUnavailable(t, err, "locked")
 
-	err = errors.Join(keeper.DeleteMaskKey(t.Context(), "id"), keeper.DeleteMaskKey(t.Context(), "second"), keeper.DeleteMaskKey(t.Context(), "none"))
+	err = errors.Join(keeper.DeleteMaskKey(t.Context(), "id"), keeper.DeleteMaskKey(t.Context(), "second"),
+		keeper.DeleteMaskKey(t.Context(), "none"))
 	if left, _ := os.ReadDir(filepath.Join(dir, "mask-keys")); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
 	}
@@ -175,7 +182,8 @@ func TestPasswordSources(t *testing.T) {
 		{auth: storage.Auth{Command: `printf ' a b \r\nuser: app\n'`}, want: " a b "},
 		{auth: storage.Auth{Command: `echo "[$DMCP_VAULT_PASSWORD]"`}, want: "[]"},
 		{auth: storage.Auth{Command: `echo token; sleep 2 &`}, want: "token"},
-		{auth: storage.Auth{Command: `echo hunter2; echo hunter2 >&2; exit 3`}, failure: "the password command failed: exit status 3"},
+		{auth: storage.Auth{Command: `echo hunter2; echo hunter2 >&2; exit 3`},
+			failure: "the password command failed: exit status 3"},
 		{auth: storage.Auth{Command: `true`}, failure: "no password"},
 		{auth: storage.Auth{Command: `yes`}, failure: "more than"},
 	} {

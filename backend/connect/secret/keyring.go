@@ -13,20 +13,20 @@ import (
 
 const (
 	keyringService = "drawbridge"
-	// keyringPatience is short of any client's own limit. An unlock dialog outlives it, so the next call works.
-	keyringPatience = 10 * time.Second
+	// keyringTimeout is short of any client's own limit. An unlock dialog outlives it, so the next call works.
+	keyringTimeout = 10 * time.Second
 )
 
 // osKeyring is the Secret Service, the macOS Keychain or the Windows Credential Manager.
 type osKeyring struct {
-	dir      string
-	patience time.Duration
+	dir     string
+	timeout time.Duration
 	// turn is held until the library returns. Its calls cannot be cancelled, so at most one is left waiting.
 	turn chan struct{}
 }
 
 func newKeyring(dir string) *osKeyring {
-	return &osKeyring{dir: dir, patience: keyringPatience, turn: make(chan struct{}, 1)}
+	return &osKeyring{dir: dir, timeout: keyringTimeout, turn: make(chan struct{}, 1)}
 }
 
 func (r *osKeyring) get(ctx context.Context, name string) (string, error) {
@@ -59,7 +59,7 @@ func (r *osKeyring) probe(ctx context.Context) error {
 }
 
 func (r *osKeyring) call(ctx context.Context, operation func() (string, error)) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, r.patience)
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	select {
 	case r.turn <- struct{}{}:

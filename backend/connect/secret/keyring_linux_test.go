@@ -90,13 +90,13 @@ func TestSilentKeyringDoesNotHang(t *testing.T) {
 		t.Fatal(err)
 	}
 	thaw := keyring.Freeze(t)
-	keeper.keyring.patience = 50 * time.Millisecond
+	keeper.keyring.timeout = 50 * time.Millisecond
 	for range 2 {
 		_, err := keeper.Get(t.Context(), InKeyring, "a")
 		wantUnavailable(t, err, "did not answer")
 	}
 	thaw()
-	keeper.keyring.patience = keyringPatience
+	keeper.keyring.timeout = keyringTimeout
 	wantSecret(t, keeper, InKeyring, "a", "value")
 }
 

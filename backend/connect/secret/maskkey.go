@@ -107,5 +107,6 @@ func maskName(connectionID string) string { return connectionID + "/mask-key" }
 
 func maskKeyLost() error {
 	return fault.New(fault.Unavailable, "the key of this connection's hash mask is lost").
-		WithHint("The operator can restore it, or delete the connection's file under mask-keys in the data folder, which changes every hash.")
+		WithHint("The operator can restore it, or delete the connection's file under mask-keys in the data folder, " +
+			"which changes every hash.")
 }

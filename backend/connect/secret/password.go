@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	commandPatience  = 60 * time.Second // a password manager may ask for a fingerprint
+	commandTimeout   = 60 * time.Second // a password manager may ask for a fingerprint
 	maxCommandOutput = 64 << 10
 )
 
@@ -34,7 +34,8 @@ func (k *Keeper) Password(ctx context.Context, auth storage.Auth, name string) (
 	case auth.Env != "":
 		password, isSet := os.LookupEnv(auth.Env)
 		if !isSet {
-			return "", fault.New(fault.Unavailable, "the variable %s, which should hold the password, is not set", auth.Env).
+			return "", fault.New(fault.Unavailable, "the variable %s, which should hold the password, is not set",
+				auth.Env).
 				WithHint("Set it where Drawbridge is started: for an MCP client, in the env part of its configuration.")
 		}
 		return password, nil
@@ -44,12 +45,14 @@ func (k *Keeper) Password(ctx context.Context, auth storage.Auth, name string) (
 
 // runPasswordCommand takes the first line that the command prints. Nothing that it prints goes into an error.
 func runPasswordCommand(ctx context.Context, line string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandPatience)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	var output boundedOutput
 	command := shellCommand(ctx, line)
 	command.Stdout = &output
-	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, VaultVariable+"=") })
+	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, VaultVariable+"=")
+	})
 	command.WaitDelay = 200 * time.Millisecond // an agent that it started may keep the pipe open
 	err := command.Run()
 	password, _, _ := strings.Cut(string(output), "\n")
@@ -68,13 +71,15 @@ func runPasswordCommand(ctx context.Context, line string) (string, error) {
 	default:
 		return password, nil
 	}
-	return "", failure.WithHint("The operator can run it in a terminal to see why. Name programs by their full path: MCP clients pass a short PATH.")
+	return "", failure.WithHint("The operator can run it in a terminal to see why. " +
+		"Name programs by their full path: MCP clients pass a short PATH.")
 }
 
 type boundedOutput []byte
 
 func (b *boundedOutput) Write(chunk []byte) (int, error) {
-	if *b = append(*b, chunk...); len(*b) > maxCommandOutput {
+	*b = append(*b, chunk...)
+	if len(*b) > maxCommandOutput {
 		return 0, errors.New("too much output")
 	}
 	return len(chunk), nil

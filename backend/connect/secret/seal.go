@@ -46,7 +46,9 @@ func (k *vaultKey) seal(entries vaultEntries) []byte {
 	}
 	plain, _ := json.Marshal(entries)
 	nonce := randomBytes(chacha20poly1305.NonceSizeX)
-	content, _ := json.Marshal(vaultFile{Format: vaultFormat, Salt: k.salt, Nonce: nonce, Sealed: k.cipher.Seal(nil, nonce, plain, nil)})
+	content, _ := json.Marshal(vaultFile{
+		Format: vaultFormat, Salt: k.salt, Nonce: nonce, Sealed: k.cipher.Seal(nil, nonce, plain, nil),
+	})
 	return content
 }
 
@@ -66,7 +68,8 @@ func (f *vaultFile) open(key *vaultKey) (vaultEntries, error) {
 func readVault(path string) (*vaultFile, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.New(fault.Unavailable, "there is no vault").WithHint("Run `drawbridge vault create`.").WithCause(err)
+		return nil, fault.New(fault.Unavailable, "there is no vault").
+			WithHint("Run `drawbridge vault create`.").WithCause(err)
 	}
 	if err != nil {
 		return nil, fileFault(err)
@@ -75,7 +78,8 @@ func readVault(path string) (*vaultFile, error) {
 	err = json.Unmarshal(content, &file)
 	switch {
 	case file.Format > vaultFormat:
-		return nil, fault.New(fault.Unavailable, "the vault was written by a newer Drawbridge").WithHint("Upgrade this one.")
+		return nil, fault.New(fault.Unavailable, "the vault was written by a newer Drawbridge").
+			WithHint("Upgrade this one.")
 	case err != nil || len(file.Nonce) != chacha20poly1305.NonceSizeX:
 		return nil, vaultDamaged()
 	}

@@ -23,7 +23,8 @@ func inDesktopSession(dir string, operation func() error) error {
 	noted, _ := os.ReadFile(note)
 	address := os.Getenv(busVariable)
 	if address == "" || strings.HasPrefix(address, "autolaunch:") {
-		socket := firstOwnSocket(string(noted), os.ExpandEnv("$XDG_RUNTIME_DIR/bus"), fmt.Sprintf("/run/user/%d/bus", os.Getuid()))
+		socket := firstOwnSocket(string(noted), os.ExpandEnv("$XDG_RUNTIME_DIR/bus"),
+			fmt.Sprintf("/run/user/%d/bus", os.Getuid()))
 		if socket == "" {
 			return errors.New("there is no D-Bus session bus")
 		}
@@ -47,7 +48,8 @@ func inDesktopSession(dir string, operation func() error) error {
 func firstOwnSocket(paths ...string) string {
 	for _, path := range paths {
 		var info syscall.Stat_t
-		if syscall.Lstat(path, &info) == nil && info.Mode&syscall.S_IFMT == syscall.S_IFSOCK && int(info.Uid) == os.Getuid() {
+		if syscall.Lstat(path, &info) == nil && info.Mode&syscall.S_IFMT == syscall.S_IFSOCK &&
+			int(info.Uid) == os.Getuid() {
 			return path
 		}
 	}

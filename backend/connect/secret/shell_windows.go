@@ -13,6 +13,8 @@ import (
 func shellCommand(ctx context.Context, line string) *exec.Cmd {
 	system, _ := windows.GetSystemDirectory()
 	command := exec.CommandContext(ctx, filepath.Join(system, "cmd.exe"))
-	command.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /s /c "` + line + `"`, CreationFlags: windows.CREATE_NO_WINDOW}
+	command.SysProcAttr = &syscall.SysProcAttr{
+		CmdLine: `cmd.exe /d /s /c "` + line + `"`, CreationFlags: windows.CREATE_NO_WINDOW,
+	}
 	return command
 }

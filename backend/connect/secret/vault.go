@@ -114,7 +114,8 @@ func (v *vault) create(ctx context.Context) error {
 	master, err := masterPassword(v.prompt)
 	if errors.Is(err, ErrVaultLocked) {
 		return fault.New(fault.Unavailable, "there is no working keyring and no vault to keep the password in").
-			WithHint("Run `drawbridge vault create` or set DMCP_VAULT_PASSWORD, or use --password-env or --password-command.").
+			WithHint("Run `drawbridge vault create` or set DMCP_VAULT_PASSWORD, " +
+				"or use --password-env or --password-command.").
 			WithCause(ErrVaultLocked).WithID("vault.missing")
 	}
 	if err != nil {
@@ -201,7 +202,8 @@ func masterPassword(prompt func() (string, error)) (string, error) {
 		return master, nil
 	}
 	locked := fault.New(fault.Unavailable, "the vault is locked").
-		WithHint("The operator can set DMCP_VAULT_PASSWORD for this process. A vault that is unlocked in the window serves only the window and its HTTP server.").
+		WithHint("The operator can set DMCP_VAULT_PASSWORD for this process. " +
+			"A vault that is unlocked in the window serves only the window and its HTTP server.").
 		WithID("vault.lockedForProcess")
 	if prompt == nil {
 		return "", locked.WithCause(ErrVaultLocked)

@@ -1,5 +1,5 @@
-// Package tlsbase is what the HTTP listener and the links to databases share of TLS: where they may do without it,
-// and how its files are read.
+// Package tlsbase is what the HTTP listener and the connections to databases share of TLS: where they may do
+// without it, and how its files are read.
 package tlsbase
 
 import (

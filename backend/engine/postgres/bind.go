@@ -27,8 +27,9 @@ func bind(sql string, args []engine.Value) (*bound, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.sql = sql; slices.Contains(b.types, 0) {
-		return b, b.settle(args)
+	b.sql = sql
+	if slices.Contains(b.types, 0) {
+		return b, b.typeParameters(args)
 	}
 	return b, nil
 }
@@ -71,11 +72,12 @@ func (b *bound) add(typ oid.OID, value []byte) {
 const takesAnyType = "concat concat_ws format count num_nulls num_nonnulls row pg_typeof json_build_object " +
 	"json_build_array jsonb_build_object jsonb_build_array json_object_agg jsonb_object_agg json_array json_object"
 
-// settle deals with the places where the server takes a quoted literal as text, but rejects an untyped
+// typeParameters deals with the places where the server takes a quoted literal as text, but rejects an untyped
 // parameter. Each gets a typed copy, so that "$1 IS NULL OR day > $1" still compares dates. A JSON array in
 // ANY or ALL becomes an array.
-func (b *bound) settle(args []engine.Value) error {
-	tokens, err := grammar.Syntax.Scan(b.sql, sqltext.Limits{Bytes: math.MaxInt, Tokens: math.MaxInt, Depth: math.MaxInt})
+func (b *bound) typeParameters(args []engine.Value) error {
+	unlimited := sqltext.Limits{Bytes: math.MaxInt, Tokens: math.MaxInt, Depth: math.MaxInt}
+	tokens, err := grammar.Syntax.Scan(b.sql, unlimited)
 	if err != nil {
 		return err
 	}
@@ -95,13 +97,13 @@ func (b *bound) settle(args []engine.Value) error {
 			continue
 		}
 		n, _ := strconv.Atoi(token.Text[1:])
-		if n--; n < 0 || n >= len(args) || b.types[n] != 0 {
+		n--
+		if n < 0 || n >= len(args) || b.types[n] != 0 {
 			continue
 		}
 		before, caller := tokens.At(i-1), callers[len(callers)-1]
 		whole := before.IsAny("(", ",") && tokens.At(i+1).IsAny(")", ",")
-		tested := testsForNull(tokens, i+1) && (before.Class != sqltext.Symbol || before.IsAny("(", ",")) ||
-			before.Is("(") && tokens.At(i+1).Is(")") && testsForNull(tokens, i+2) && tokens.At(i-2).IsAny("(", ",", "select", "where", "and", "or", "not", "when")
+		tested := isTestedForNull(tokens, i)
 		if !tested && (!whole || !sqltext.InList(takesAnyType, caller)) {
 			inferred[n] = true
 			if list, ok := args[n].(engine.JSON); ok && whole && sqltext.InList("any all some", caller) {
@@ -128,6 +130,16 @@ func (b *bound) settle(args []engine.Value) error {
 	return nil
 }
 
+// isTestedForNull reports whether the token at i, bare or in parentheses, is the whole operand of IS NULL.
+func isTestedForNull(tokens sqltext.Tokens, i int) bool {
+	before := tokens.At(i - 1)
+	if testsForNull(tokens, i+1) {
+		return before.Class != sqltext.Symbol || before.IsAny("(", ",")
+	}
+	return before.Is("(") && tokens.At(i+1).Is(")") && testsForNull(tokens, i+2) &&
+		tokens.At(i-2).IsAny("(", ",", "select", "where", "and", "or", "not", "when")
+}
+
 func testsForNull(tokens sqltext.Tokens, at int) bool {
 	if tokens.At(at).Is("is") {
 		return tokens.At(at+1).Is("null") || tokens.At(at+1).Is("not") && tokens.At(at+2).Is("null")
@@ -146,20 +158,20 @@ func (b *bound) typeAsText(message string) bool {
 	return true
 }
 
-// arrayLiteral spells a JSON array as PostgreSQL's, with elements of that class. Anything else stays as it is.
+// arrayLiteral renders a JSON array as PostgreSQL's, with elements of that class. Anything else stays as it is.
 func arrayLiteral(list engine.JSON, class engine.Class) string {
 	var items []json.RawMessage
 	if json.Unmarshal([]byte(list), &items) != nil {
 		return string(list)
 	}
-	spelled := make([]string, len(items))
+	elements := make([]string, len(items))
 	for i, item := range items {
 		text := string(item)
 		switch item[0] {
 		case 'n':
-			spelled[i] = "NULL"
+			elements[i] = "NULL"
 		case '[':
-			spelled[i] = arrayLiteral(engine.JSON(item), class)
+			elements[i] = arrayLiteral(engine.JSON(item), class)
 		default:
 			_ = json.Unmarshal(item, &text) // unquotes a string, and leaves the text of anything else
 			if class == engine.BinaryClass && strings.HasPrefix(text, "0x") {
@@ -167,10 +179,10 @@ func arrayLiteral(list engine.JSON, class engine.Class) string {
 			} else if class == engine.JSONClass && !json.Valid([]byte(text)) {
 				text = string(item)
 			}
-			spelled[i] = string(appendElement(nil, text))
+			elements[i] = string(appendElement(nil, text))
 		}
 	}
-	return "{" + strings.Join(spelled, ",") + "}"
+	return "{" + strings.Join(elements, ",") + "}"
 }
 
 func textArray(items []string) []byte {

@@ -31,7 +31,9 @@ func (c castRow) judged() bool {
 
 // demandedTypes are those that the syntax assigns values to: in conditions, limits, subscripts, window frames,
 // samples and XML, and in PL/pgSQL's own variables.
-var demandedTypes = []oid.OID{oid.Bool, oid.Int4, oid.Int8, oid.Float4, oid.Float8, oid.Text, oid.TextArray, oid.XML, oid.Name, oid.Identifier}
+var demandedTypes = []oid.OID{
+	oid.Bool, oid.Int4, oid.Int8, oid.Float4, oid.Float8, oid.Text, oid.TextArray, oid.XML, oid.Name, oid.Identifier,
+}
 
 // mayCast reports whether the text may apply the cast.
 func (r *resolver) mayCast(cast castRow) bool {
@@ -45,8 +47,9 @@ func (r *resolver) mayCast(cast castRow) bool {
 	case r.anyHolds(r.named, cast.Target):
 		return true
 	}
-	return cast.Context == assignmentCast && (slices.Contains(demandedTypes, cast.Target) || r.anyHolds(r.filled, cast.Target) ||
-		(r.present[grammar.EveryType] || r.present[grammar.AnyField]) && r.occurs(cast.Target))
+	return cast.Context == assignmentCast &&
+		(slices.Contains(demandedTypes, cast.Target) || r.anyHolds(r.filled, cast.Target) ||
+			(r.present[grammar.EveryType] || r.present[grammar.AnyField]) && r.occurs(cast.Target))
 }
 
 // castRoutines returns what the casts that pass the test run.
@@ -56,7 +59,8 @@ func (r *resolver) castRoutines(applies func(castRow) bool) []*engine.Routine {
 		if !cast.judged() || !applies(cast) {
 			continue
 		}
-		if r.count(cast.Routine, &callees); cast.Routine.verdict() != engine.NotBuiltin {
+		r.count(cast.Routine, &callees)
+		if cast.Routine.verdict() != engine.NotBuiltin {
 			callees.Routines = append(callees.Routines, &engine.Routine{
 				Object:     objectIn(policy.Function, cast.Routine.Schema, cast.Routine.Name),
 				Definition: &engine.Definition{Unreadable: "it is a built-in outside the allowlist"},
@@ -81,7 +85,8 @@ func (r *resolver) fill(table engine.Name, columns []string) {
 		return
 	}
 	var row *relationRow
-	if row, _, r.err = first[relationRow](r.ctx, r.session, r.keys(relationFact, table)); row == nil {
+	row, _, r.err = first[relationRow](r.ctx, r.session, r.keys(relationFact, table))
+	if row == nil {
 		return
 	}
 	if r.filled == nil {

@@ -58,7 +58,9 @@ func (c columnRow) column() engine.Column {
 		Nullable: c.Nullable, Identity: c.Identity, Generated: c.Generated, Expression: c.Expression,
 	}
 	if c.Category == "A" || strings.HasSuffix(c.Type, "[]") { // only a user's type comes with its category
-		column.FromList = func(list engine.JSON) string { return arrayLiteral(list, cmp.Or(elementTypes[core], core).Class()) }
+		column.FromList = func(list engine.JSON) string {
+			return arrayLiteral(list, cmp.Or(elementTypes[core], core).Class())
+		}
 	} else if class := core.Class(); class == engine.BinaryClass || class == engine.JSONClass {
 		column.Class = class
 	}
@@ -161,7 +163,8 @@ func (r *relationRow) key() []string {
 	for _, numbers := range r.Uniques {
 		var names []string
 		for _, number := range numbers {
-			if i := slices.IndexFunc(r.Columns, func(c columnRow) bool { return c.Number == number && !c.Nullable }); i >= 0 {
+			i := slices.IndexFunc(r.Columns, func(c columnRow) bool { return c.Number == number && !c.Nullable })
+			if i >= 0 {
 				names = append(names, r.Columns[i].Name)
 			}
 		}
@@ -199,12 +202,14 @@ func (s *session) NewObject(ctx context.Context, kind policy.Kind, name engine.N
 	}
 	if name.Schema == "" {
 		server, err := s.Server(ctx)
-		if name.Schema = server.Schema; err != nil {
+		name.Schema = server.Schema
+		if err != nil {
 			return policy.Object{}, err
 		}
 	}
 	if name.Schema == "" {
-		return policy.Object{}, fault.New(fault.Invalid, "the connection has no default schema").WithHint("Name the schema.")
+		return policy.Object{}, fault.New(fault.Invalid, "the connection has no default schema").
+			WithHint("Name the schema.")
 	}
 	return objectIn(kind, name.Schema, name.Object), nil
 }

@@ -32,7 +32,9 @@ func (s *session) Conversions(
 }
 
 // keyComparisons returns the routines behind the = with which KeyIn finds rows.
-func (r *resolver) keyComparisons(relation *engine.Relation, table *relationRow) (routines []*engine.Routine, err error) {
+func (r *resolver) keyComparisons(
+	relation *engine.Relation, table *relationRow,
+) (routines []*engine.Routine, err error) {
 	effects, err := r.Effects(r.ctx, relation)
 	if err != nil {
 		return nil, err
@@ -72,12 +74,14 @@ func (r *resolver) conversions(values engine.Insertion, table *relationRow) ([]*
 			return nil, r.stale()
 		}
 		_, literal := literalType(*values.Table.Column(name))
-		conversions[conversion{source, column.TypeOID}], conversions[conversion{source, cmp.Or(literal, column.TypeOID)}] = true, true
+		conversions[conversion{source, column.TypeOID}] = true
+		conversions[conversion{source, cmp.Or(literal, column.TypeOID)}] = true
 	}
 	routines := r.castRoutines(func(cast castRow) bool {
 		for c := range conversions {
 			// A cast from a type to itself applies the column's length.
-			fits := cast.Source == cast.Target || c.from == 0 && r.occurs(cast.Source) || c.from != 0 && r.holds(c.from, cast.Source)
+			fits := cast.Source == cast.Target || c.from == 0 && r.occurs(cast.Source) ||
+				c.from != 0 && r.holds(c.from, cast.Source)
 			if fits && cast.Context != sortOrder && r.holds(c.to, cast.Target) {
 				return true
 			}

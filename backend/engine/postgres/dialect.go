@@ -33,8 +33,8 @@ func (d dialect) Mask(style policy.Style, column engine.Column, key string) stri
 	masked := "'***'::pg_catalog.text"
 	switch style {
 	case policy.Last4:
-		masked = "CASE WHEN pg_catalog.length(" + text + ") OPERATOR(pg_catalog.>) 4 THEN pg_catalog.concat('***', pg_catalog.right(" +
-			text + ", 4)) ELSE '***' END"
+		masked = "CASE WHEN pg_catalog.length(" + text + ") OPERATOR(pg_catalog.>) 4 " +
+			"THEN pg_catalog.concat('***', pg_catalog.right(" + text + ", 4)) ELSE '***' END"
 	case policy.Hash:
 		masked = hexDigest("pg_catalog.concat(CAST("+key+" AS pg_catalog.text), "+text+")", 16)
 	case policy.Redact:
@@ -47,9 +47,10 @@ func (dialect) DigestOf(texts []string) string {
 	return hexDigest("pg_catalog.concat_ws(',', "+strings.Join(texts, ", ")+")", 32)
 }
 
-// hexDigest spells the first digits of a text's SHA-256.
+// hexDigest renders the first digits of a text's SHA-256.
 func hexDigest(text string, digits int) string {
-	return "pg_catalog.left(pg_catalog.encode(pg_catalog.sha256(pg_catalog.convert_to(" + text + ", 'UTF8')), 'hex'), " + strconv.Itoa(digits) + ")"
+	hash := "pg_catalog.sha256(pg_catalog.convert_to(" + text + ", 'UTF8'))"
+	return "pg_catalog.left(pg_catalog.encode(" + hash + ", 'hex'), " + strconv.Itoa(digits) + ")"
 }
 
 func (dialect) Fence(query string) string { return "SELECT * FROM (" + query + ") AS fenced OFFSET 0" }

@@ -37,7 +37,10 @@ func (s *sspiAsGSS) Read(buffer []byte) (int, error) {
 	for i := 0; i < n && s.matched < len(sspiRequest); i++ {
 		if buffer[i] != sspiRequest[s.matched] {
 			s.matched = len(sspiRequest)
-		} else if s.matched++; s.matched == len(sspiRequest) {
+			continue
+		}
+		s.matched++
+		if s.matched == len(sspiRequest) {
 			buffer[i] = pgproto3.AuthTypeGSS
 		}
 	}

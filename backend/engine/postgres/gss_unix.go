@@ -40,14 +40,16 @@ func (k *kerberos) GetInitTokenFromSPN(spn string) ([]byte, error) {
 	user, err := kerberosUser()
 	if err != nil {
 		return nil, noTicket(err, fault.New(fault.Unavailable, "there is no Kerberos ticket to sign in with").
-			WithHint("Run kinit. The ticket must be in a file: where the default cache is KEYRING, KCM or API, set KRB5CCNAME=FILE:path."))
+			WithHint("Run kinit. The ticket must be in a file: where the default cache is KEYRING, KCM or API, "+
+				"set KRB5CCNAME=FILE:path."))
 	}
 	defer user.Destroy()
 	spn, _, _ = strings.Cut(spn, "@")
 	ticket, sessionKey, err := user.GetServiceTicket(spn)
 	if err != nil {
 		return nil, noTicket(err, fault.New(fault.Unavailable, "the Kerberos server gave no ticket for the database").
-			WithHint("Run kinit again, and use the host name of the database's principal, or add krbspn=service/host to the URL."))
+			WithHint("Run kinit again, and use the host name of the database's principal, "+
+				"or add krbspn=service/host to the URL."))
 	}
 	token, err := spnego.NewKRB5TokenAPREQ(user, ticket, sessionKey,
 		[]int{gssapi.ContextFlagMutual}, []int{flags.APOptionMutualRequired})

@@ -24,7 +24,8 @@ func (w *windowsSignIn) GetInitTokenFromSPN(spn string) ([]byte, error) {
 	if err != nil {
 		return nil, sspiFault(err)
 	}
-	context, token, err := negotiate.NewClientContextWithFlags(user, spn, sspi.ISC_REQ_CONNECTION|sspi.ISC_REQ_MUTUAL_AUTH)
+	context, token, err := negotiate.NewClientContextWithFlags(user, spn,
+		sspi.ISC_REQ_CONNECTION|sspi.ISC_REQ_MUTUAL_AUTH)
 	if err != nil {
 		_ = user.Release()
 		return nil, sspiFault(err)
@@ -48,5 +49,6 @@ func (w *windowsSignIn) Continue(answer []byte) (done bool, next []byte, err err
 
 func sspiFault(cause error) error {
 	return noTicket(cause, fault.New(fault.Unavailable, "Windows could not sign in to the database as this user").
-		WithHint("Use the host name of the database's service principal, from a session that is signed in to the domain."))
+		WithHint("Use the host name of the database's service principal, "+
+			"from a session that is signed in to the domain."))
 }

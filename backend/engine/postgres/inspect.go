@@ -31,13 +31,14 @@ func ask[T any](ctx context.Context, s *session, sql string, args ...[]byte) ([]
 
 func (s *session) Server(ctx context.Context) (engine.Server, error) {
 	var answer engine.Strings
-	if err := s.runInternal(ctx, func(b *batch) {
-		b.run(statement{sql: "SELECT pg_catalog.current_database(), pg_catalog.current_schema(), CURRENT_USER"}, &answer)
-	}); err != nil {
+	const sql = "SELECT pg_catalog.current_database(), pg_catalog.current_schema(), CURRENT_USER"
+	if err := s.runInternal(ctx, func(b *batch) { b.run(statement{sql: sql}, &answer) }); err != nil {
 		return engine.Server{}, err
 	}
 	row := answer.Rows[0]
-	return engine.Server{Product: "PostgreSQL", Version: s.conn.version(), Database: row[0], Schema: row[1], User: row[2]}, nil
+	return engine.Server{
+		Product: "PostgreSQL", Version: s.conn.version(), Database: row[0], Schema: row[1], User: row[2],
+	}, nil
 }
 
 func (s *session) Describe(ctx context.Context, relation *engine.Relation) (*engine.Description, error) {
@@ -50,17 +51,23 @@ func (s *session) Describe(ctx context.Context, relation *engine.Relation) (*eng
 		Keys []foreignKeyRow
 	}](ctx, s, `SELECT obj_description(t.oid, 'pg_class') AS comment,
   CASE WHEN t.relkind = 'v' THEN -1 ELSE t.reltuples::int8 END AS estimatedrows,
-  (SELECT json_object_agg(attname, pg_get_expr(adbin, adrelid)) FROM pg_attrdef JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
+  (SELECT json_object_agg(attname, pg_get_expr(adbin, adrelid))
+    FROM pg_attrdef JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
     WHERE adrelid = t.oid AND attgenerated = '') AS defaults,
-  (SELECT json_object_agg(attname, description) FROM pg_description JOIN pg_attribute ON attrelid = objoid AND attnum = objsubid
+  (SELECT json_object_agg(attname, description)
+    FROM pg_description JOIN pg_attribute ON attrelid = objoid AND attnum = objsubid
     WHERE objoid = t.oid AND classoid = 'pg_class'::regclass) AS comments,
   (SELECT `+columnNames("t.oid", "conkey")+` FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p') AS primarykey,
-  (SELECT json_agg(i ORDER BY i.name) FROM (SELECT (SELECT relname FROM pg_class WHERE oid = indexrelid) AS name, indisunique AS unique,
-      pg_get_expr(indpred, indrelid, true) AS where, ARRAY(SELECT coalesce((SELECT attname::text FROM pg_attribute WHERE attrelid = indrelid
-        AND attnum = indkey[n - 1]), pg_get_indexdef(indexrelid, n, true)) FROM generate_series(1, indnkeyatts) n) AS columns
+  (SELECT json_agg(i ORDER BY i.name) FROM (
+    SELECT (SELECT relname FROM pg_class WHERE oid = indexrelid) AS name, indisunique AS unique,
+      pg_get_expr(indpred, indrelid, true) AS where,
+      ARRAY(SELECT coalesce(
+          (SELECT attname::text FROM pg_attribute WHERE attrelid = indrelid AND attnum = indkey[n - 1]),
+          pg_get_indexdef(indexrelid, n, true))
+        FROM generate_series(1, indnkeyatts) n) AS columns
     FROM pg_index WHERE indrelid = t.oid AND indisvalid AND NOT indisprimary) i) AS indexes,
   `+foreignKeys("conrelid", " = t.oid")+` AS keys
-FROM pg_class t WHERE t.oid = $1::oid`, []byte(keyOf(relationFact, table.OID).name))
+FROM pg_class t WHERE t.oid = $1::oid`, []byte(table.OID.String()))
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +92,7 @@ WHERE relkind IN ('v', 'm') AND relname = $2::text AND relnamespace = `+schema, 
 		}
 	case policy.Function, policy.Procedure:
 		var routines []*routineRow
-		routines, err = ask[*routineRow](ctx, s, `SELECT `+routineColumns()+` FROM pg_proc p
+		routines, err = ask[*routineRow](ctx, s, `SELECT `+routineColumns+` FROM pg_proc p
 WHERE p.proname = $2::text AND p.pronamespace = `+schema+` ORDER BY p.oid`, name...)
 		for _, routine := range routines {
 			if routine.Code != nil && routine.object().Kind == object.Kind {

@@ -11,7 +11,8 @@ import (
 // listed keeps users' own objects, and the server's in the schemas of $1.
 func listed(catalogue, row string) string {
 	return `((n.nspname = ANY ($1::text[]) OR n.nspname !~ '^pg_' AND n.nspname <> 'information_schema') AND NOT EXISTS
-  (SELECT FROM pg_depend d WHERE d.classid = '` + catalogue + `'::regclass AND d.objid = ` + row + `.oid AND d.deptype = 'e'))`
+  (SELECT FROM pg_depend d
+    WHERE d.classid = '` + catalogue + `'::regclass AND d.objid = ` + row + `.oid AND d.deptype = 'e'))`
 }
 
 func listingSQL(kind policy.Kind) string {
@@ -24,8 +25,10 @@ WHERE c.relkind IN (` + kinds + `) AND c.relpersistence <> 't' AND ` + listed("p
 	}
 	routines := func(test string) string {
 		return `SELECT n.nspname AS schema, p.proname AS name, min(obj_description(p.oid, 'pg_proc')) AS comment,
-  string_agg(concat('(', pg_get_function_identity_arguments(p.oid), ')', ' RETURNS ' || pg_get_function_result(p.oid)), '; ' ORDER BY p.oid) AS signature
-FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace WHERE p.prokind ` + test + ` AND ` + listed("pg_proc", "p") + ` GROUP BY 1, 2 ORDER BY 1, 2`
+  string_agg(concat('(', pg_get_function_identity_arguments(p.oid), ')',
+    ' RETURNS ' || pg_get_function_result(p.oid)), '; ' ORDER BY p.oid) AS signature
+FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
+WHERE p.prokind ` + test + ` AND ` + listed("pg_proc", "p") + ` GROUP BY 1, 2 ORDER BY 1, 2`
 	}
 	// A user is a role that has LOGIN. Any other is both a role and a group.
 	roles := func(test string) string {
@@ -44,8 +47,10 @@ FROM pg_roles r WHERE ` + test + ` AND r.rolname !~ '^pg_' AND $1::text[] IS NOT
 		return routines("= 'p'")
 	case policy.Trigger:
 		return `SELECT n.nspname AS schema, t.name, string_agg(c.relname, ', ' ORDER BY c.relname) AS signature
-FROM (SELECT tgname, tgrelid FROM pg_trigger WHERE NOT tgisinternal UNION SELECT rulename, ev_class FROM pg_rewrite WHERE ev_type <> '1') t (name, relation)
-  JOIN pg_class c ON c.oid = t.relation JOIN pg_namespace n ON n.oid = c.relnamespace WHERE ` + listed("pg_class", "c") + ` GROUP BY 1, 2 ORDER BY 1, 2`
+FROM (SELECT tgname, tgrelid FROM pg_trigger WHERE NOT tgisinternal
+    UNION SELECT rulename, ev_class FROM pg_rewrite WHERE ev_type <> '1') t (name, relation)
+  JOIN pg_class c ON c.oid = t.relation JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE ` + listed("pg_class", "c") + ` GROUP BY 1, 2 ORDER BY 1, 2`
 	case policy.User:
 		return roles("r.rolcanlogin")
 	case policy.Role, policy.Group:
@@ -84,17 +89,20 @@ func (s *session) Columns(ctx context.Context, filter engine.ColumnFilter) (colu
 		for _, object := range filter.Of {
 			schemas, names = append(schemas, object.Schema), append(names, object.Name)
 		}
-		test, args = `(n.nspname, c.relname) IN (SELECT * FROM unnest($1::name[], $2::name[]))`, [][]byte{textArray(schemas), textArray(names)}
+		test = `(n.nspname, c.relname) IN (SELECT * FROM unnest($1::name[], $2::name[]))`
+		args = [][]byte{textArray(schemas), textArray(names)}
 	}
 	err = s.runInternal(ctx, func(b *batch) {
 		b.run(pinPath, nil)
 		b.run(statement{sql: `SELECT n.nspname, c.relname, c.relkind, a.attname, format_type(a.atttypid, a.atttypmod),
   ` + extensionOf("c.oid") + `
 FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE a.attnum > 0 AND NOT a.attisdropped AND c.relkind IN ('r', 'p', 'f', 'v', 'm') AND c.relpersistence <> 't' AND ` + test + `
+WHERE a.attnum > 0 AND NOT a.attisdropped AND c.relkind IN ('r', 'p', 'f', 'v', 'm') AND c.relpersistence <> 't'
+  AND ` + test + `
 ORDER BY 1, 2, a.attnum`}, engine.EachRow(func(cells []engine.Cell) bool {
-			of := relationName{string(cells[0].Bytes), string(cells[1].Bytes), string(cells[2].Bytes), string(cells[5].Bytes)}
-			columns = append(columns, engine.ColumnEntry{Of: of.object(), Name: string(cells[3].Bytes), Type: string(cells[4].Bytes)})
+			text := func(i int) string { return string(cells[i].Bytes) }
+			of := relationName{Schema: text(0), Name: text(1), Kind: text(2), Extension: text(5)}
+			columns = append(columns, engine.ColumnEntry{Of: of.object(), Name: text(3), Type: text(4)})
 			return true
 		}), args...)
 	})

@@ -58,9 +58,11 @@ func (h *routineHead) parameter(i int) oid.OID {
 }
 
 func (r *resolver) takesRow(parameter oid.OID) bool {
-	polymorphic := []oid.OID{oid.Record, 2276, 2283, 2776, 5077, 5079} // "any", anyelement, anynonarray and the anycompatible pair
+	// "any", anyelement, anynonarray and the anycompatible pair
+	polymorphic := []oid.OID{oid.Record, 2276, 2283, 2776, 5077, 5079}
 	if slices.Contains(polymorphic, parameter) || slices.ContainsFunc(r.casts, func(c castRow) bool {
-		return c.Context == implicitCast && c.Target == parameter && !c.Source.IsBuiltin() && r.shape(c.Source).Kind == "c"
+		return c.Context == implicitCast && c.Target == parameter && !c.Source.IsBuiltin() &&
+			r.shape(c.Source).Kind == "c"
 	}) {
 		return true
 	}
@@ -116,18 +118,22 @@ func (r *resolver) takesMasked(parameter oid.OID, a grammar.Argument) bool {
 // comparesText reports whether the server's operator for text wins over one for a user's type, as it does
 // between two literals, which are taken as strings where they can be.
 func (r *resolver) comparesText(call engine.CallRef, operands []oid.OID) bool {
-	if call.Name.Schema != "" || len(operands) != 2 || !sqltext.InList("= <> < <= > >= ~~ !~~ ~~* !~~* ||", call.Name.Object) ||
+	if call.Name.Schema != "" || len(operands) != 2 ||
+		!sqltext.InList("= <> < <= > >= ~~ !~~ ~~* !~~* ||", call.Name.Object) ||
 		slices.ContainsFunc(grammar.DetailOf(call).Arguments, func(a grammar.Argument) bool { return !a.Literal }) {
 		return false
 	}
-	return slices.ContainsFunc(operands, func(typ oid.OID) bool { return !typ.IsBuiltin() && r.shape(typ).Category != "S" })
+	return slices.ContainsFunc(operands, func(typ oid.OID) bool {
+		return !typ.IsBuiltin() && r.shape(typ).Category != "S"
+	})
 }
 
 // comparesWithLiteral reports whether a literal takes on the other operand's type, and finds the server's own
 // comparison for that. Text's serves varchar, unless the user's operator is for varchar itself.
 func (r *resolver) comparesWithLiteral(call engine.CallRef, parameters []oid.OID) bool {
 	operands := grammar.DetailOf(call).Arguments
-	if call.Name.Schema != "" || len(operands) != 2 || !sqltext.InList("= <> < <= > >=", call.Name.Object) || operands[0].Literal == operands[1].Literal {
+	if call.Name.Schema != "" || len(operands) != 2 || !sqltext.InList("= <> < <= > >=", call.Name.Object) ||
+		operands[0].Literal == operands[1].Literal {
 		return false
 	}
 	typ := max(r.typeOf(operands[0]), r.typeOf(operands[1]))

@@ -27,7 +27,8 @@ type resolver struct {
 func get[T any](r *resolver, key factKey) (value T) {
 	if r.err == nil {
 		var found *T
-		if found, r.err = use[T](r.ctx, r.session, key); found != nil {
+		found, r.err = use[T](r.ctx, r.session, key)
+		if found != nil {
 			value = *found
 		}
 	}
@@ -72,7 +73,9 @@ func (r *resolver) resolve(names *engine.Names) engine.Resolved {
 	if r.err == nil {
 		r.err = r.load(r.ctx, r.questions(names)...)
 	}
-	resolved := engine.Resolved{Relations: r.relations(names.Relations), Calls: make([]engine.Callees, len(names.Calls))}
+	resolved := engine.Resolved{
+		Relations: r.relations(names.Relations), Calls: make([]engine.Callees, len(names.Calls)),
+	}
 	r.casts = get[[]castRow](r, factKey{kind: castsFact})
 	// What one call returns may be what another takes.
 	for known := -1; known != len(r.present) && r.err == nil; {
@@ -87,7 +90,7 @@ func (r *resolver) resolve(names *engine.Names) engine.Resolved {
 
 // questions are those that resolving the names starts with.
 func (p namespace) questions(names *engine.Names) []factKey {
-	keys := append(make([]factKey, 0, 2+len(p.schemas)*(len(names.Relations)+len(names.Calls))), factKey{kind: castsFact})
+	keys := []factKey{{kind: castsFact}}
 	for _, ref := range names.Relations {
 		keys = append(keys, p.keys(relationFact, ref.Name)...)
 	}
@@ -109,7 +112,8 @@ func (r *resolver) relations(refs []engine.RelationRef) []*engine.Relation {
 	var details []factKey
 	for i := 0; i < len(refs) && r.err == nil; i++ {
 		var row *relationRow
-		if row, keys[i], r.err = first[relationRow](r.ctx, r.session, r.keys(relationFact, refs[i].Name)); row != nil && row.readable() {
+		row, keys[i], r.err = first[relationRow](r.ctx, r.session, r.keys(relationFact, refs[i].Name))
+		if row != nil && row.readable() {
 			r.tables[refs[i].Name], details = row, append(details, row.details()...)
 			r.note(row.RowType)
 		}

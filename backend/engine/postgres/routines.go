@@ -37,7 +37,8 @@ func (r *resolver) functions(call engine.CallRef) (callees engine.Callees) {
 	if r.isColumn(call.Name.Object, detail.Tables) {
 		return callees
 	}
-	if older, renamed := olderBuiltins[call.Name.Object]; renamed && call.Name.Schema == grammar.SystemSchema && r.conn.major() < older.until {
+	older, renamed := olderBuiltins[call.Name.Object]
+	if renamed && call.Name.Schema == grammar.SystemSchema && r.conn.major() < older.until {
 		call.Name.Object = older.name
 	}
 	var named []*routineRow
@@ -86,8 +87,10 @@ func (r *resolver) operators(call engine.CallRef) engine.Callees {
 			if call.Arity >= 0 && len(operator.Operands) != call.Arity {
 				continue
 			}
-			if slices.ContainsFunc(operator.Routines, func(h routineHead) bool { return h.verdict() != engine.AllowedBuiltin }) {
-				if !r.accepts(operator.Operands, arguments) || r.comparesText(call, operator.Operands) || r.comparesWithLiteral(call, operator.Operands) {
+			needsRule := func(h routineHead) bool { return h.verdict() != engine.AllowedBuiltin }
+			if slices.ContainsFunc(operator.Routines, needsRule) {
+				if !r.accepts(operator.Operands, arguments) || r.comparesText(call, operator.Operands) ||
+					r.comparesWithLiteral(call, operator.Operands) {
 					continue
 				}
 				r.note(operator.Operands...)

@@ -66,12 +66,14 @@ func (r *rowReader) read(in *bufio.Reader, size int, to *step) (more bool, err e
 	r.cells = r.cells[:0]
 	for row = row[2:]; len(row) >= 4; {
 		length := binary.BigEndian.Uint32(row)
-		if row = row[4:]; length == nullLength {
+		row = row[4:]
+		if length == nullLength {
 			r.cells = append(r.cells, engine.Cell{})
 			continue
 		}
 		cell := engine.Cell{Kind: engine.TextCell, Cut: length&cutFlag != 0}
-		if length &^= cutFlag; int(length) > len(row) {
+		length &^= cutFlag
+		if int(length) > len(row) {
 			return false, errBadRow
 		}
 		cell.Bytes, row = row[:length:length], row[length:]

@@ -112,7 +112,8 @@ func searchPath(setting string) []string {
 			}
 			name, end = strings.ReplaceAll(setting[1:end], `""`, `"`), min(end+1, len(setting))
 		}
-		if setting = setting[end:]; name != "" {
+		setting = setting[end:]
+		if name != "" {
 			path = append(path, name)
 		}
 	}

@@ -20,9 +20,11 @@ func (s *session) role(ctx context.Context, name string) (roleRow, error) {
 	if strings.HasPrefix(name, "pg_") || sqltext.InList("public none", name) {
 		return roleRow{}, fault.New(fault.Refused, "the name %s belongs to PostgreSQL itself", name)
 	}
-	rows, err := ask[roleRow](ctx, s, `WITH RECURSIVE ours (oid) AS (SELECT oid FROM pg_roles WHERE rolname IN (CURRENT_USER, SESSION_USER)
+	rows, err := ask[roleRow](ctx, s, `WITH RECURSIVE ours (oid) AS (
+  SELECT oid FROM pg_roles WHERE rolname IN (CURRENT_USER, SESSION_USER)
   UNION SELECT roleid FROM pg_auth_members, ours WHERE member = ours.oid)
-SELECT true AS exists, rolcanlogin AS login, oid IN (SELECT oid FROM ours) AS ours FROM pg_roles WHERE rolname = $1::text`, []byte(name))
+SELECT true AS exists, rolcanlogin AS login, oid IN (SELECT oid FROM ours) AS ours
+FROM pg_roles WHERE rolname = $1::text`, []byte(name))
 	if len(rows) == 0 {
 		return roleRow{}, err
 	}
@@ -38,7 +40,8 @@ func (s *session) Security(ctx context.Context, change engine.SecurityChange) (s
 	if change.Operation == engine.CreatePrincipal {
 		switch {
 		case subject.Exists:
-			return "", fault.New(fault.Refused, "the name %s is taken, and nothing is ever replaced or overloaded", change.Subject)
+			return "", fault.New(fault.Refused, "the name %s is taken, and nothing is ever replaced or overloaded",
+				change.Subject)
 		case change.DefaultSchema != "" || change.Login != "":
 			return "", fault.New(fault.Refused, "a PostgreSQL user has no default schema and no separate login").
 				WithHint("Leave out default_schema and login.")
@@ -57,7 +60,8 @@ func (s *session) Security(ctx context.Context, change engine.SecurityChange) (s
 	case !member.Exists:
 		return "", fault.New(fault.Refused, "%s is not a user, role or group", change.Member)
 	case member.Ours:
-		return "", fault.New(fault.Refused, "the memberships of the connection's own account, and of its roles, cannot be changed")
+		return "", fault.New(fault.Refused,
+			"the memberships of the connection's own account, and of its roles, cannot be changed")
 	case change.Operation == engine.AddMember:
 		return "GRANT " + name + " TO " + s.database.Quote(change.Member.Name), nil
 	case change.Operation == engine.RemoveMember:

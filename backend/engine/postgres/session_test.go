@@ -75,20 +75,25 @@ func TestAWarmReadIsOneRoundTripAndNeverStale(t *testing.T) {
 	e := open(t, db.Config)
 	const sql = "SELECT count(*) FROM v WHERE v.id > abs(0)"
 	value(t, e, sql)
-	for _, meanwhile := range []string{"SELECT 1", "INSERT INTO t VALUES (1)", "CREATE TABLE unrelated ()", "VACUUM ANALYZE t"} {
+	for _, meanwhile := range []string{
+		"SELECT 1", "INSERT INTO t VALUES (1)", "CREATE TABLE unrelated ()", "VACUUM ANALYZE t",
+	} {
 		db.Exec(t, meanwhile)
 		writes.Store(0)
-		if value(t, e, sql); writes.Load() != 1 {
+		value(t, e, sql)
+		if writes.Load() != 1 {
 			t.Errorf("after %s: %d round trips", meanwhile, writes.Load())
 		}
 	}
 	for _, change := range []string{
-		"CREATE OR REPLACE VIEW v AS SELECT 1 AS id", "CREATE FUNCTION abs(v) RETURNS int LANGUAGE sql AS 'SELECT 1'", "CREATE SCHEMA app",
+		"CREATE OR REPLACE VIEW v AS SELECT 1 AS id", "CREATE FUNCTION abs(v) RETURNS int LANGUAGE sql AS 'SELECT 1'",
+		"CREATE SCHEMA app",
 		"CREATE OPERATOR > (LEFTARG = int, RIGHTARG = int, FUNCTION = int4lt)", "CREATE CAST (int AS uuid) WITH INOUT",
 	} {
 		db.Exec(t, change)
 		var answer engine.Strings
-		if err := read(t.Context(), e, engine.Query{SQL: sql}, &answer); !errors.Is(err, engine.ErrStale) || answer.Names != nil {
+		if err := read(t.Context(), e, engine.Query{SQL: sql}, &answer); !errors.Is(err, engine.ErrStale) ||
+			answer.Names != nil {
 			t.Errorf("after %s: got %v, %v", change, answer, err)
 		}
 		value(t, e, sql)
@@ -117,17 +122,21 @@ func TestHugeResultsTakeLittleMemory(t *testing.T) {
 		"SELECT repeat('x', 1000000), 7 FROM generate_series(1, 1000), generate_series(1, 1000) b",
 	} {
 		rows := 0
-		err := read(t.Context(), e, engine.Query{SQL: sql, MaxRows: 1000, MaxCell: 1000}, engine.EachRow(func(cells []engine.Cell) bool {
-			if rows++; !cells[0].Cut || len(cells[0].Bytes) != 1000 || cells[0].Bytes[999] != 'x' || string(cells[1].Bytes) != "7" {
-				t.Errorf("%s: got %d bytes, then %q", sql, len(cells[0].Bytes), cells[1].Bytes)
-			}
-			return false
-		}))
+		err := read(t.Context(), e, engine.Query{SQL: sql, MaxRows: 1000, MaxCell: 1000},
+			engine.EachRow(func(cells []engine.Cell) bool {
+				rows++
+				if !cells[0].Cut || len(cells[0].Bytes) != 1000 || cells[0].Bytes[999] != 'x' ||
+					string(cells[1].Bytes) != "7" {
+					t.Errorf("%s: got %d bytes, then %q", sql, len(cells[0].Bytes), cells[1].Bytes)
+				}
+				return false
+			}))
 		if err != nil || rows != 1 || value(t, e, "SELECT 1") != "1" {
 			t.Errorf("%s: %d rows, %v", sql, rows, err)
 		}
 	}
-	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 10<<20 {
+	runtime.ReadMemStats(&after)
+	if after.TotalAlloc-before.TotalAlloc > 10<<20 {
 		t.Errorf("allocated %d bytes", after.TotalAlloc-before.TotalAlloc)
 	}
 }
@@ -137,7 +146,8 @@ func TestTheFirstCallAfterARestartIsAnswered(t *testing.T) {
 	e := open(t, db.Config)
 	value(t, e, "SELECT 1")
 	db.Restart(t)
-	if err := read(t.Context(), e, engine.Query{SQL: "SELECT 1"}, &engine.Strings{}); err != nil && !errors.Is(err, engine.ErrStale) {
+	if err := read(t.Context(), e, engine.Query{SQL: "SELECT 1"}, &engine.Strings{}); err != nil &&
+		!errors.Is(err, engine.ErrStale) {
 		t.Fatal(err)
 	}
 	value(t, e, "SELECT 1")
@@ -145,7 +155,8 @@ func TestTheFirstCallAfterARestartIsAnswered(t *testing.T) {
 
 func TestSettingsArePinnedAndTheEnvironmentIsIgnored(t *testing.T) {
 	db := testdb.Postgres(t)
-	db.Exec(t, fmt.Sprintf("ALTER DATABASE %[1]s SET standard_conforming_strings = off; ALTER DATABASE %[1]s SET DateStyle = German", db.Config.Database))
+	db.Exec(t, fmt.Sprintf("ALTER DATABASE %[1]s SET standard_conforming_strings = off; "+
+		"ALTER DATABASE %[1]s SET DateStyle = German", db.Config.Database))
 	for name, value := range map[string]string{
 		"PGPORT": "1", "PGOPTIONS": "-c search_path=elsewhere", "PGTZ": "Asia/Tokyo", "PGSSLMODE": "verify-full",
 		"PGSSLROOTCERT": "system", "PGTARGETSESSIONATTRS": "standby", "PGPASSWORD": db.Password, "PGREQUIREAUTH": "gss",
@@ -154,7 +165,8 @@ func TestSettingsArePinnedAndTheEnvironmentIsIgnored(t *testing.T) {
 	}
 	e := open(t, db.Config)
 	value(t, e, "SELECT set_config('TimeZone', 'Asia/Tokyo', false)")
-	if got := value(t, e, `SELECT concat('\', timestamptz '2020-01-02 03:04+00', current_schema)`); got != `\2020-01-02 03:04:00+00public` {
+	got := value(t, e, `SELECT concat('\', timestamptz '2020-01-02 03:04+00', current_schema)`)
+	if got != `\2020-01-02 03:04:00+00public` {
 		t.Errorf("got %s", got)
 	}
 	db.Config.Password = nil
@@ -165,7 +177,8 @@ func TestSettingsArePinnedAndTheEnvironmentIsIgnored(t *testing.T) {
 
 func TestKeyInCopesWithManyRowsOfACompositeKey(t *testing.T) {
 	db := testdb.Postgres(t)
-	db.Exec(t, "CREATE TABLE t AS SELECT n AS a, n % 3 AS b FROM generate_series(1, 60000) n; ALTER TABLE t ADD PRIMARY KEY (a, b); ANALYZE t")
+	db.Exec(t, "CREATE TABLE t AS SELECT n AS a, n % 3 AS b FROM generate_series(1, 60000) n; "+
+		"ALTER TABLE t ADD PRIMARY KEY (a, b); ANALYZE t")
 	e := open(t, db.Config)
 	rows := db.Rows(t, "SELECT quote_literal(a), quote_literal(b + (a = 1)::int) FROM t WHERE a <= 50000")
 	columns := []string{"a", "b"}
@@ -175,8 +188,11 @@ func TestKeyInCopesWithManyRowsOfACompositeKey(t *testing.T) {
 			t.Fatal(err)
 		}
 		var answer engine.Strings
-		err = s.Query(t.Context(), engine.Query{SQL: "SELECT count(*) FROM t WHERE " + dialect{}.KeyIn(columns, rows)}, &answer)
-		if s.Close(); err != nil || answer.Rows[0][0] != "49999" {
+		err = s.Query(t.Context(), engine.Query{
+			SQL: "SELECT count(*) FROM t WHERE " + dialect{}.KeyIn(columns, rows),
+		}, &answer)
+		s.Close()
+		if err != nil || answer.Rows[0][0] != "49999" {
 			t.Errorf("by %v: got %v, %v", columns, answer.Rows, err)
 		}
 		slices.Reverse(columns)
@@ -209,7 +225,8 @@ func TestANameThatTheEncodingMayChangeIsRefused(t *testing.T) {
 		`WITH "École" AS (SELECT 1) SELECT 1 AS Été FROM "École"`:      false,
 		"WITH école AS (SELECT 1) SELECT 1 AS " + long + " FROM école": false,
 	} {
-		if err := read(t.Context(), inLatin, engine.Query{SQL: sql}, &engine.Strings{}); fault.Is(err, fault.Refused) != refused || err != nil && !refused {
+		if err := read(t.Context(), inLatin, engine.Query{SQL: sql}, &engine.Strings{}); fault.Is(err,
+			fault.Refused) != refused || err != nil && !refused {
 			t.Errorf("%s: got %v", sql, err)
 		}
 		if got := value(t, inUnicode, sql); got != "1" {

@@ -84,7 +84,8 @@ FROM (SELECT @pg_backend_pid()::@text = $1::@text AND @current_setting('jit') = 
   AND @current_setting('client_min_messages') = 'error') AS server (direct)`)}
 
 	// searchPathWithTempLast keeps the temporary tables that a pooler's other clients left from hiding real ones.
-	searchPathWithTempLast = statement{sql: qualify(`SELECT @concat_ws(', ', CASE WHEN path <> '' THEN path END, 'pg_temp')
+	searchPathWithTempLast = statement{sql: qualify(`
+SELECT @concat_ws(', ', CASE WHEN path <> '' THEN path END, 'pg_temp')
 FROM @current_setting('search_path') AS path`)}
 )
 

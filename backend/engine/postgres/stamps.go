@@ -36,12 +36,16 @@ type stampQuestion struct {
 }
 
 func newStampQuestion(keys int) stampQuestion {
-	return stampQuestion{kinds: make(arrayText, 0, 5*keys+2), schemas: make(arrayText, 0, 12*keys), names: make(arrayText, 0, 12*keys)}
+	return stampQuestion{
+		kinds: make(arrayText, 0, 5*keys+2), schemas: make(arrayText, 0, 12*keys), names: make(arrayText, 0, 12*keys),
+	}
 }
 
 func (q *stampQuestion) add(key factKey) {
 	q.set |= 1 << key.kind
-	q.kinds, q.schemas, q.names = q.kinds.add(strconv.Itoa(int(key.kind))), q.schemas.add(key.schema), q.names.add(key.name)
+	q.kinds = q.kinds.add(strconv.Itoa(int(key.kind)))
+	q.schemas = q.schemas.add(key.schema)
+	q.names = q.names.add(key.name)
 }
 
 func (q *stampQuestion) arguments(expected, snapshot []byte) [][]byte {

@@ -20,17 +20,9 @@ var surveySQL = `SELECT n.nspname AS schema, c.relname AS name, c.relkind AS kin
   ` + ancestorsOf("c.oid") + ` AS ancestors
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND c.relpersistence <> 't'
-  AND (n.nspname = ANY ($1::name[]) OR c.oid IN (SELECT inhrelid FROM pg_inherits UNION SELECT inhparent FROM pg_inherits))
+  AND (n.nspname = ANY ($1::name[])
+    OR c.oid IN (SELECT inhrelid FROM pg_inherits UNION SELECT inhparent FROM pg_inherits))
 ORDER BY 1, 2`
-
-// ancestorsOf is the JSON of a table's parents and their parents, or NULL when it has none.
-func ancestorsOf(table string) string {
-	return `CASE WHEN EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ` + table + `) THEN (
-  WITH RECURSIVE up (oid) AS (
-    SELECT inhparent FROM pg_inherits WHERE inhrelid = ` + table + `
-    UNION SELECT inhparent FROM pg_inherits, up WHERE inhrelid = up.oid)
-  SELECT json_agg(` + relationNameOf + `up.oid) ORDER BY up.oid) FROM up) END`
-}
 
 type surveyRow struct {
 	relationName

@@ -24,7 +24,8 @@ func startRead(t *testing.T, e engine.Engine) engine.Session {
 func resolveOne(t *testing.T, s engine.Session, schema, name string) *engine.Relation {
 	t.Helper()
 	ref := engine.RelationRef{Name: engine.Name{Schema: schema, Object: name}}
-	resolved, err := s.Resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{ref}}, engine.ResolveOptions{})
+	resolved, err := s.Resolve(t.Context(), &engine.Names{Relations: []engine.RelationRef{ref}},
+		engine.ResolveOptions{})
 	if err != nil || resolved.Relations[0] == nil {
 		t.Fatalf("%s.%s: got %v, %v", schema, name, resolved, err)
 	}

@@ -44,7 +44,8 @@ CREATE FOREIGN TABLE f (a int) SERVER files OPTIONS (program 'canary')`)
 	}
 	for want, names := range map[policy.Reserve]string{
 		policy.SystemSchema: "pg_class pg_indexes columns",
-		policy.SystemData: "pg_stats pg_statistic pg_statistic_ext_data pg_authid pg_shadow pg_roles pg_user_mappings " +
+		policy.SystemData: "pg_stats pg_statistic pg_statistic_ext_data pg_authid pg_shadow pg_roles " +
+			"pg_user_mappings " +
 			"pg_stat_activity pg_settings pg_largeobject pg_subscription pg_hba_file_rules user_mapping_options",
 	} {
 		for name := range strings.FieldsSeq(names) {

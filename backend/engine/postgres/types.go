@@ -124,12 +124,14 @@ func (r *resolver) cast(call engine.CallRef) engine.Callees {
 		return callees // %TYPE can follow a variable's name
 	case typ.OID == 0:
 		return engine.Callees{}
-	case !detail.Stored && typ.OID.IsBuiltin() && sqltext.InList(lookupTypes, strings.TrimPrefix(call.Name.Object, "_")):
+	case !detail.Stored && typ.OID.IsBuiltin() &&
+		sqltext.InList(lookupTypes, strings.TrimPrefix(call.Name.Object, "_")):
 		callees.Builtin = engine.ForbiddenBuiltin
 	}
 	r.named[typ.OID] = true
 	r.note(typ.OID)
-	mayHaveRows := strings.ContainsAny(typ.Kind+typ.Element, "c") || !typ.OID.IsBuiltin() && strings.ContainsAny(typ.Kind+typ.Element, "drm")
+	kinds := typ.Kind + typ.Element
+	mayHaveRows := strings.Contains(kinds, "c") || !typ.OID.IsBuiltin() && strings.ContainsAny(kinds, "drm")
 	if !mayHaveRows || detail.Stored && r.hides == nil {
 		return callees
 	}
@@ -138,7 +140,8 @@ func (r *resolver) cast(call engine.CallRef) engine.Callees {
 		refs = append(refs, engine.RelationRef{Name: engine.Name{Schema: table.Schema, Object: table.Name}})
 		callees.ByField = detail.ByField && table.OID == typ.OID
 	}
-	if callees.RowTypes = r.relations(refs); slices.Contains(callees.RowTypes, nil) {
+	callees.RowTypes = r.relations(refs)
+	if slices.Contains(callees.RowTypes, nil) {
 		return engine.Callees{} // another session's table
 	}
 	return callees
@@ -153,6 +156,7 @@ func (r *resolver) checkEncoding(mark oid.OID) {
 	case mark == grammar.LongName:
 		r.err = fault.New(fault.Refused, "a name is longer than %d bytes", grammar.MaxName)
 	case encoding != "SQL_ASCII":
-		r.err = fault.New(fault.Refused, "in this database's encoding, a name with a capital outside A to Z needs double quotes")
+		r.err = fault.New(fault.Refused,
+			"in this database's encoding, a name with a capital outside A to Z needs double quotes")
 	}
 }

@@ -138,7 +138,8 @@ func (c *conn) exchange(ctx context.Context, build func(*batch)) (tag string, er
 	*b = batch{conn: c, bytes: b.bytes[:0], steps: b.steps[:0]}
 	defer b.forget()
 	build(b)
-	if b.add(&pgproto3.Sync{}); b.err != nil {
+	b.add(&pgproto3.Sync{})
+	if b.err != nil {
 		return "", &serverError{message: b.err.Error()}
 	}
 

@@ -38,14 +38,15 @@ var postgresServer = sync.OnceValues(func() (*process, error) {
 		return nil, err
 	}
 	data := filepath.Join(server.dir, "data")
-	if err := server.run(filepath.Join(bin, "initdb"), "-D", data, "-U", "admin", "-E", "UTF8", "--locale=C", "--no-sync",
-		"--auth-local=trust", "--auth-host=scram-sha-256"); err != nil {
+	if err := server.run(filepath.Join(bin, "initdb"), "-D", data, "-U", "admin", "-E", "UTF8",
+		"--locale=C", "--no-sync", "--auth-local=trust", "--auth-host=scram-sha-256"); err != nil {
 		return nil, err
 	}
 	admin := postgresAdmin{server, "postgres"}
 	if err := server.start(func() error { return admin.exec("SELECT 1") }, filepath.Join(bin, "postgres"),
 		"-D", data, "-p", strconv.Itoa(server.port), "-k", server.dir, "-c", "listen_addresses=127.0.0.1",
-		"-c", "fsync=off", "-c", "full_page_writes=off", "-c", "shared_buffers=32MB", "-c", "max_connections=200"); err != nil {
+		"-c", "fsync=off", "-c", "full_page_writes=off", "-c", "shared_buffers=32MB",
+		"-c", "max_connections=200"); err != nil {
 		return nil, err
 	}
 	return server, admin.exec("CREATE ROLE app LOGIN SUPERUSER PASSWORD '" + password + "'")
@@ -82,7 +83,8 @@ func (a postgresAdmin) exec(script string) error {
 
 func (a postgresAdmin) rows(sql string) ([][]string, error) {
 	ctx := context.Background()
-	conn, err := pgconn.Connect(ctx, fmt.Sprintf("host='%s' port=%d user=admin dbname=%s timezone=UTC", a.server.dir, a.server.port, a.database))
+	const settings = "host='%s' port=%d user=admin dbname=%s timezone=UTC"
+	conn, err := pgconn.Connect(ctx, fmt.Sprintf(settings, a.server.dir, a.server.port, a.database))
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +95,8 @@ func (a postgresAdmin) rows(sql string) ([][]string, error) {
 		for _, cells := range result.Rows {
 			row := make([]string, len(cells))
 			for i, cell := range cells {
-				if row[i] = string(cell); cell == nil {
+				row[i] = string(cell)
+				if cell == nil {
 					row[i] = "NULL"
 				}
 			}

@@ -11,7 +11,8 @@ func TestPostgresKeepsItsRowsOverARestart(t *testing.T) {
 	db := Postgres(t)
 	db.Exec(t, "CREATE TABLE t (a text, b text); INSERT INTO t VALUES ('', NULL)")
 	db.Restart(t)
-	if got, want := db.Narrow(t, "SELECT ON t").Rows(t, "TABLE t"), [][]string{{"", "NULL"}}; !reflect.DeepEqual(got, want) {
+	got, want := db.Narrow(t, "SELECT ON t").Rows(t, "TABLE t"), [][]string{{"", "NULL"}}
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

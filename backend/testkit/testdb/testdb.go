@@ -28,7 +28,7 @@ type Database struct {
 // admin is how each engine works on a database behind the product's back, with every privilege.
 type admin interface {
 	exec(script string) error
-	// rows spells NULL out.
+	// rows writes NULL out.
 	rows(sql string) ([][]string, error)
 	narrow(grants []string) (*Database, error)
 	restart() error
@@ -45,7 +45,7 @@ func (d *Database) Exec(t testing.TB, script string) {
 // Try is Exec for a script that may fail.
 func (d *Database) Try(script string) error { return d.admin.exec(script) }
 
-// Rows runs a query with every privilege, and returns its cells as text, with NULL spelled out.
+// Rows runs a query with every privilege, and returns its cells as text, with NULL written out.
 func (d *Database) Rows(t testing.TB, sql string) [][]string {
 	t.Helper()
 	rows, err := d.admin.rows(sql)
@@ -81,7 +81,8 @@ const password = "s3:cr@t/ #x"
 // local is a database on one of the servers that the tests start.
 func local(kind string, port int, database, schema, user string, a admin) *Database {
 	return &Database{
-		Engine: kind, URL: fmt.Sprintf("%s://%s@127.0.0.1:%d/%s", kind, user, port, database), Password: password, Schema: schema,
+		Engine: kind, URL: fmt.Sprintf("%s://%s@127.0.0.1:%d/%s", kind, user, port, database), Password: password,
+		Schema: schema,
 		Config: configFor("127.0.0.1", port, database, user, password), admin: a,
 	}
 }
@@ -103,7 +104,9 @@ func queryRows(db *sql.DB, script string) (rows [][]string, err error) {
 	for more := true; more; more = results.NextResultSet() {
 		for results.Next() {
 			columns, _ := results.Columns() // Scan reports the same error
-			cells, targets, row := make([]sql.NullString, len(columns)), make([]any, len(columns)), make([]string, len(columns))
+			cells := make([]sql.NullString, len(columns))
+			targets := make([]any, len(columns))
+			row := make([]string, len(columns))
 			for i := range cells {
 				targets[i] = &cells[i]
 			}
@@ -111,7 +114,8 @@ func queryRows(db *sql.DB, script string) (rows [][]string, err error) {
 				return nil, err
 			}
 			for i, cell := range cells {
-				if row[i] = cell.String; !cell.Valid {
+				row[i] = cell.String
+				if !cell.Valid {
 					row[i] = "NULL"
 				}
 			}
@@ -139,7 +143,8 @@ func atExit(cleanup func()) {
 	cleanups.list = append(cleanups.list, cleanup)
 }
 
-// Main runs the tests, stops the servers that they started, runs the caller's own cleanups, and exits. Call it from TestMain.
+// Main runs the tests, stops the servers that they started, runs the caller's own cleanups, and exits. Call it from
+// TestMain.
 func Main(m *testing.M, own ...func()) {
 	code := m.Run()
 	Stop()

@@ -107,7 +107,8 @@ func (w *walker) expression(node any) bool {
 			}
 		}
 	case *ast.TypeCast:
-		if target := nameOf(n.TypeName.Names); sqltext.InList("text varchar", target.Object) && n.TypeName.ArrayBounds == nil {
+		target := nameOf(n.TypeName.Names)
+		if sqltext.InList("text varchar", target.Object) && n.TypeName.ArrayBounds == nil {
 			w.show(n.Arg)
 		}
 	case *ast.TypeName:
@@ -142,7 +143,8 @@ func (w *walker) show(node *ast.Node) {
 func (w *walker) columnRef(n *ast.ColumnRef) {
 	w.columnRefs++
 	name := nameOf(n.Fields)
-	if w.references = append(w.references, name); name.Object == "" {
+	w.references = append(w.references, name)
+	if name.Object == "" {
 		w.rows = true
 	}
 	key := [2]string{name.Schema, name.Object}
@@ -183,7 +185,8 @@ func (w *walker) function(kind engine.CallKind, n *ast.FuncCall) {
 
 // constantText is the value of a string constant, which the server prints with a cast.
 func constantText(node *ast.Node) string {
-	if cast := node.GetTypeCast(); cast != nil && nameOf(cast.TypeName.Names).Object == "text" && cast.TypeName.Typmods == nil {
+	cast := node.GetTypeCast()
+	if cast != nil && nameOf(cast.TypeName.Names).Object == "text" && cast.TypeName.Typmods == nil {
 		node = cast.Arg
 	}
 	return node.GetAConst().GetSval().GetSval()
@@ -204,7 +207,8 @@ func (w *walker) typeInString(node *ast.Node) bool {
 
 // set fails unless the setting leaves the rest of the code meaning the same.
 func (w *walker) set(name string) {
-	if name == "" || sqltext.InList("search_path role session_authorization standard_conforming_strings", strings.ToLower(name)) {
+	const changeMeaning = "search_path role session_authorization standard_conforming_strings"
+	if name == "" || sqltext.InList(changeMeaning, strings.ToLower(name)) {
 		w.fail(changesPath)
 	}
 }
@@ -244,5 +248,7 @@ const (
 
 // BoundCall is a call that the server has already tied to one routine.
 func BoundCall(to RoutineName) engine.CallRef {
-	return engine.CallRef{Name: engine.Name{Schema: to.Schema, Object: to.Name}, Arity: -1, Detail: &CallDetail{Exact: to.OID}}
+	return engine.CallRef{
+		Name: engine.Name{Schema: to.Schema, Object: to.Name}, Arity: -1, Detail: &CallDetail{Exact: to.OID},
+	}
 }

@@ -24,7 +24,8 @@ func tooCostly(tokens sqltext.Tokens) bool {
 		case tokens.At(g.open+1).IsAny("select", "values", "with", "table"):
 			trial = cost
 		case g.trial > 0:
-			if trial = g.trial + 1; g.continues {
+			trial = g.trial + 1
+			if g.continues {
 				trial += cost - g.first
 			}
 			cost += g.trial + failure
@@ -32,9 +33,11 @@ func tooCostly(tokens sqltext.Tokens) bool {
 		if tokens.At(g.open-1).IsAny("substring", "overlay", "json_object") {
 			cost = 2*cost + failure
 		}
-		if parent.cost += cost; parent.open == g.open-1 {
+		parent.cost += cost
+		if parent.open == g.open-1 {
 			parent.trial, parent.first = trial, cost
-			parent.continues = tokens.At(at+1).IsAny("union", "intersect", "except", "order", "limit", "offset", "fetch", "for")
+			parent.continues = tokens.At(at+1).IsAny("union", "intersect", "except", "order", "limit", "offset",
+				"fetch", "for")
 		}
 	}
 	for i := 0; i < len(tokens) || len(stack) > 1; i++ {
@@ -44,7 +47,8 @@ func tooCostly(tokens sqltext.Tokens) bool {
 		case len(stack) > 1 && (i >= len(tokens) || tokens[i].Is(")")):
 			closeGroup(i)
 		}
-		if stack[len(stack)-1].cost++; stack[len(stack)-1].cost > budget {
+		stack[len(stack)-1].cost++
+		if stack[len(stack)-1].cost > budget {
 			return true
 		}
 	}

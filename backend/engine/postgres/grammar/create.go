@@ -42,7 +42,8 @@ func createTable(d engine.Dialect, spec engine.CreateSpec) (*engine.Creation, er
 		}
 		// Only a type can stand in a cast, so no constraint can come along with it.
 		if _, err := parseOne("SELECT CAST(NULL AS " + typ + ")"); err != nil {
-			return nil, fault.New(fault.Invalid, "%q is not a type", column.Type).WithHint("Give only the type, such as integer or varchar(50).")
+			return nil, fault.New(fault.Invalid, "%q is not a type", column.Type).
+				WithHint("Give only the type, such as integer or varchar(50).")
 		}
 		if !sqltext.InList("serial bigserial smallserial serial2 serial4 serial8", strings.ToLower(typ)) {
 			w.script("SELECT CAST(NULL AS " + typ + ")")

@@ -40,7 +40,8 @@ func createRoutine(d engine.Dialect, spec engine.CreateSpec) (*engine.Creation, 
 	if create.GetSqlBody() == nil {
 		texts := option(create, "as").GetList().GetItems()
 		if len(texts) != 1 {
-			return nil, fault.New(fault.Invalid, "the routine has no body").WithHint("Write it as (arguments) RETURNS type AS $$ ... $$.")
+			return nil, fault.New(fault.Invalid, "the routine has no body").
+				WithHint("Write it as (arguments) RETURNS type AS $$ ... $$.")
 		}
 		body = texts[0].GetString_().GetSval()
 	}
@@ -79,7 +80,8 @@ func afterName(spec engine.CreateSpec) (string, error) {
 		}
 	}
 	if !tokens.At(start).Is("(") {
-		return "", fault.New(fault.Invalid, "the body must start with the parameter list, or be a whole CREATE statement").
+		return "", fault.New(fault.Invalid,
+			"the body must start with the parameter list, or be a whole CREATE statement").
 			WithHint("Write it as (arguments) RETURNS type AS $$ ... $$.")
 	}
 	for tokens[end].Is(";") {
@@ -97,14 +99,16 @@ func checkOptions(create *ast.CreateFunctionStmt) (scope engine.Scope, err error
 		case sqltext.InList("as language volatility strict parallel cost rows", option.Defname):
 		case sqltext.InList("security leakproof", option.Defname) && !option.Arg.GetBoolean().GetBoolval():
 		case option.Defname == "security":
-			return nil, fault.New(fault.Refused, "no routine is created with its definer's rights").WithHint("Leave out SECURITY DEFINER.")
+			return nil, fault.New(fault.Refused, "no routine is created with its definer's rights").
+				WithHint("Leave out SECURITY DEFINER.")
 		case set.GetName() == "search_path" && set.GetKind() == ast.VariableSetKind_VAR_SET_VALUE:
 			scope = engine.Scope{"", ""}
 			for _, schema := range set.Args {
 				scope[1] += Quote(schema.GetAConst().GetSval().GetSval()) + ","
 			}
 		default:
-			return nil, fault.New(fault.Refused, "a new routine cannot have this %s option", strings.ToUpper(option.Defname))
+			return nil, fault.New(fault.Refused, "a new routine cannot have this %s option",
+				strings.ToUpper(option.Defname))
 		}
 	}
 	return scope, nil

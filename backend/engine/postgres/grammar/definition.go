@@ -50,7 +50,8 @@ func (w *walker) beforehand(walk func(prelude *walker)) {
 	if w.prelude == nil {
 		w.prelude = &walker{stored: w.stored, body: true}
 	}
-	if walk(w.prelude); w.prelude.err != nil {
+	walk(w.prelude)
+	if w.prelude.err != nil {
 		w.fail(w.prelude.err)
 	}
 }

@@ -47,7 +47,8 @@ func (w *walker) fromItem(item *ast.Node, into *fromList) {
 			w.noteRange(alias, scalarRange)
 		}
 		// The name of a call that special syntax makes depends on the server's version.
-		special := n.RangeFunction.Alias == nil && first.GetFuncCall().GetFuncformat() == ast.CoercionForm_COERCE_SQL_SYNTAX
+		special := n.RangeFunction.Alias == nil &&
+			first.GetFuncCall().GetFuncformat() == ast.CoercionForm_COERCE_SQL_SYNTAX
 		w.unnamedScalars = w.unnamedScalars || alias == "" || special
 		into.opaque = true
 		w.visit(item)
@@ -76,7 +77,8 @@ func (w *walker) join(n *ast.JoinExpr, into *fromList) {
 	}
 	w.from = nil
 	w.noteRange(n.JoinUsingAlias.GetAliasname(), rowRange)
-	if into.opaque = into.opaque || wasOpaque; n.Alias != nil {
+	into.opaque = into.opaque || wasOpaque
+	if n.Alias != nil {
 		w.noteRange(n.Alias.Aliasname, rowRange)
 		into.tables, into.opaque = slices.Clip(into.tables[:start]), true
 	}
@@ -127,7 +129,8 @@ func relationName(n *ast.RangeVar) engine.Name {
 
 // nameTokens finds the first and last token of a dotted name.
 func (w *walker) nameTokens(n *ast.RangeVar) (first, last int) {
-	first, found := slices.BinarySearchFunc(w.tokens, int(n.Location), func(t sqltext.Token, at int) int { return t.Start - at })
+	first, found := slices.BinarySearchFunc(w.tokens, int(n.Location),
+		func(t sqltext.Token, at int) int { return t.Start - at })
 	if !found {
 		w.fail(fault.New(fault.Refused, "the SQL could not be read"))
 	}

@@ -15,7 +15,7 @@ func isName(token sqltext.Token) bool {
 	return token.Class == sqltext.Word || token.Class == sqltext.Quoted || token.Class == sqltext.Escaped
 }
 
-// folded is the name that a token spells. It is empty for one with Unicode escapes.
+// folded is the name that a token stands for. It is empty for one with Unicode escapes.
 func folded(token sqltext.Token) string {
 	if token.Class == sqltext.Word {
 		return policy.CaseASCII.Fold(token.Text)
@@ -23,10 +23,11 @@ func folded(token sqltext.Token) string {
 	return token.Name()
 }
 
-// oddNames notes the words that a server may spell otherwise if its encoding is not UTF-8.
+// oddNames notes the words that a server may read otherwise if its encoding is not UTF-8.
 func (w *walker) oddNames() {
+	outsideASCII := func(r rune) bool { return r > unicode.MaxASCII }
 	for _, token := range w.tokens {
-		if isName(token) && (token.Class == sqltext.Escaped || strings.ContainsFunc(token.Text, func(r rune) bool { return r > unicode.MaxASCII })) {
+		if isName(token) && (token.Class == sqltext.Escaped || strings.ContainsFunc(token.Text, outsideASCII)) {
 			w.odd = append(w.odd, token)
 		}
 	}
@@ -52,7 +53,8 @@ func (w *walker) mentionOddNames() {
 	}
 	for _, token := range w.odd {
 		switch name := folded(token); {
-		case token.Class == sqltext.Escaped && len(token.Text) > MaxName, len(name) > MaxName && used[strings.ToValidUTF8(name[:MaxName], "")]:
+		case token.Class == sqltext.Escaped && len(token.Text) > MaxName,
+			len(name) > MaxName && used[strings.ToValidUTF8(name[:MaxName], "")]:
 			w.mention(LongName)
 		case token.Class == sqltext.Word && used[name] && strings.ToLower(name) != name:
 			w.mention(CapitalName)

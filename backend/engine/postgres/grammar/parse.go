@@ -28,7 +28,8 @@ func parseScript(sql string) (parsed script, err error) {
 		return parsed, err
 	}
 	if tooCostly(parsed.tokens) {
-		return parsed, fault.New(fault.Refused, "the SQL nests subqueries or substring, overlay or json_object calls too deeply to read").
+		return parsed, fault.New(fault.Refused,
+			"the SQL nests subqueries or substring, overlay or json_object calls too deeply to read").
 			WithHint("Flatten it, with CTEs for example, or use substr.")
 	}
 	tree, err := parser.ParseToTree(sql)
@@ -48,7 +49,8 @@ func parseScript(sql string) (parsed script, err error) {
 // byteOffset finds a character by its number, from 1.
 func byteOffset(text string, position int) int {
 	for offset := range text {
-		if position--; position <= 0 {
+		position--
+		if position <= 0 {
 			return offset
 		}
 	}
@@ -63,7 +65,8 @@ func parseOne(sql string) (script, error) {
 	case len(parsed.statements) == 0:
 		return parsed, fault.New(fault.Invalid, "there is no statement")
 	case len(parsed.statements) > 1:
-		return parsed, fault.New(fault.Refused, "only one statement can be sent at a time").WithHint("Send each in a call of its own.")
+		return parsed, fault.New(fault.Refused, "only one statement can be sent at a time").
+			WithHint("Send each in a call of its own.")
 	}
 	return parsed, nil
 }

@@ -35,7 +35,8 @@ func TestOnlyExponentialNestingIsRefused(t *testing.T) {
 		return "SELECT " + strings.Repeat(before, depth) + "x" + strings.Repeat(after, depth)
 	}
 	for _, sql := range []string{
-		nest(30, "((SELECT ", ")+1)"), nest(30, "substring(", ",1,2)"), nest(30, "overlay(", ",1,2)"), nest(30, "json_object(", ")"),
+		nest(30, "((SELECT ", ")+1)"), nest(30, "substring(", ",1,2)"), nest(30, "overlay(", ",1,2)"),
+		nest(30, "json_object(", ")"),
 		nest(30, "((SELECT ", " FROM))"), nest(30, "((SELECT ", ""),
 	} {
 		if _, err := Parse(sql); !fault.Is(err, fault.Refused) {
@@ -43,8 +44,10 @@ func TestOnlyExponentialNestingIsRefused(t *testing.T) {
 		}
 	}
 	for _, sql := range []string{
-		nest(900, "(", " + 1)"), nest(90, "(SELECT ", ")"), nest(6, "((SELECT ", ")+1)"), nest(6, "substring(", ",1,2)"),
-		"SELECT " + strings.Repeat("(", 300) + "(SELECT 1)" + strings.Repeat(" + 1)", 300), "SELECT 1" + strings.Repeat("+1", 20_000),
+		nest(900, "(", " + 1)"), nest(90, "(SELECT ", ")"), nest(6, "((SELECT ", ")+1)"),
+		nest(6, "substring(", ",1,2)"),
+		"SELECT " + strings.Repeat("(", 300) + "(SELECT 1)" + strings.Repeat(" + 1)", 300),
+		"SELECT 1" + strings.Repeat("+1", 20_000),
 	} {
 		if _, err := Parse(sql); err != nil {
 			t.Errorf("%.60s: %v", sql, err)
@@ -60,8 +63,10 @@ func TestASyntaxErrorSaysWhere(t *testing.T) {
 }
 
 func FuzzProceduralBody(f *testing.F) {
-	f.Add("<<l>> DECLARE c CURSOR (a t.b%TYPE) FOR TABLE t; x int := 1; BEGIN FOR i IN (1..2) LOOP x[1] := 2; END LOOP; END")
-	f.Add("BEGIN OPEN c FOR SELECT 1 INTO STRICT a, b; RAISE 'x', 1 USING HINT = 2; EXCEPTION WHEN SQLSTATE '1' THEN NULL; END")
+	f.Add("<<l>> DECLARE c CURSOR (a t.b%TYPE) FOR TABLE t; x int := 1; BEGIN FOR i IN (1..2) LOOP x[1] := 2; " +
+		"END LOOP; END")
+	f.Add("BEGIN OPEN c FOR SELECT 1 INTO STRICT a, b; RAISE 'x', 1 USING HINT = 2; " +
+		"EXCEPTION WHEN SQLSTATE '1' THEN NULL; END")
 	f.Fuzz(func(t *testing.T, body string) {
 		w := &walker{stored: true, body: true}
 		w.procedural(body)

@@ -104,7 +104,7 @@ func (r *blockReader) statement() {
 			r.Index++ // its label
 		}
 	case r.take("if", "elsif", "elseif", "when"):
-		for r.Peek(0).Is("sqlstate") && r.Peek(1).Class == sqltext.String || r.Peek(1).Is("or") && r.Peek(2).Is("sqlstate") && r.Peek(0).Class == sqltext.Word {
+		for r.seesCondition() {
 			r.Index += 2 // an exception's conditions
 			r.take("or")
 		}
@@ -123,7 +123,8 @@ func (r *blockReader) statement() {
 		r.take("in")
 		r.loop()
 	case r.take("exit", "continue"):
-		if r.until("when", ";"); r.take("when") {
+		r.until("when", ";")
+		if r.take("when") {
 			r.values(r.until(";"))
 		}
 	case r.take("return"):
@@ -136,7 +137,8 @@ func (r *blockReader) statement() {
 		for r.Peek(1).Is(".") {
 			r.Index += 2
 		}
-		if r.cursor("no", "scroll", "for", ";"); !r.take(";") {
+		r.cursor("no", "scroll", "for", ";")
+		if !r.take(";") {
 			r.through("for")
 			r.query(";")
 		}
@@ -155,6 +157,12 @@ func (r *blockReader) statement() {
 	}
 }
 
+// seesCondition reports whether a condition of an exception handler is next, which the SQL parser would not take.
+func (r *blockReader) seesCondition() bool {
+	return r.Sees("sqlstate") && r.Peek(1).Class == sqltext.String ||
+		r.Peek(0).Class == sqltext.Word && r.SeesAt(r.Index+1, "or", "sqlstate")
+}
+
 func (r *blockReader) result() {
 	if r.take("query") {
 		r.query(";")
@@ -164,7 +172,8 @@ func (r *blockReader) result() {
 	start := r.Index
 	r.values(r.until(";"))
 	if r.row != nil && slices.ContainsFunc(r.Tokens[start:r.Index], func(word sqltext.Token) bool {
-		return !word.IsAny("new", "old", "null", "coalesce", "(", ")", ",", "case", "when", "then", "else", "end", "tg_op", "=") &&
+		return !word.IsAny("new", "old", "null", "coalesce", "(", ")", ",", "case", "when", "then", "else", "end",
+			"tg_op", "=") &&
 			!sqltext.InList("'INSERT' 'UPDATE' 'DELETE'", word.Text)
 	}) {
 		r.row.whole = true
@@ -186,7 +195,8 @@ func (r *blockReader) overCursor() bool {
 	if !r.cursors[folded(*r.Peek(0))] || r.sees("execute") {
 		return false
 	}
-	if r.Index++; r.take("(") {
+	r.Index++
+	if r.take("(") {
 		r.through(")")
 	}
 	return r.sees("loop")
@@ -209,10 +219,12 @@ func (r *blockReader) loop() {
 		}
 		r.values(r.text[r.Tokens[start].Start : word.Start+dots])
 		r.Index = i
-		if r.until("by", "loop"); r.err != nil {
+		r.until("by", "loop")
+		if r.err != nil {
 			return
 		}
-		if r.values(r.text[word.Start+dots+len("..") : r.Peek(0).Start]); r.take("by") {
+		r.values(r.text[word.Start+dots+len("..") : r.Peek(0).Start])
+		if r.take("by") {
 			r.values(r.until("loop"))
 		}
 		return
@@ -222,7 +234,8 @@ func (r *blockReader) loop() {
 }
 
 func (r *blockReader) raise() {
-	if r.until(",", "using", ";"); r.take(",") { // the level, and a condition or a format
+	r.until(",", "using", ";")
+	if r.take(",") { // the level, and a condition or a format
 		r.values(r.until("using", ";"))
 	}
 	for r.take("using", ",") {
@@ -246,7 +259,8 @@ func (r *blockReader) command() {
 		return
 	}
 	start := r.Index
-	if r.until(";"); r.err != nil {
+	r.until(";")
+	if r.err != nil {
 		return
 	}
 	words := sqltext.Tokens(r.Tokens[start:r.Index])

@@ -46,7 +46,8 @@ func (r *Routine) Source() string {
 		parts[i] = part.Schema + "." + part.Name
 	}
 	slices.Sort(parts)
-	return "-- " + r.Schema + "." + r.Name + "(" + r.Code.Signature + ") is an aggregate made of " + strings.Join(parts, ", ")
+	return "-- " + r.Schema + "." + r.Name + "(" + r.Code.Signature + ") is an aggregate made of " +
+		strings.Join(parts, ", ")
 }
 
 // Read finds the names in the routine's code.
@@ -82,7 +83,8 @@ func (r *Routine) walk(w *walker) (text string) {
 		w.inSystemSchema()
 	}
 	for _, setting := range r.Code.Settings {
-		if name, _, _ := strings.Cut(setting, "="); name != "search_path" && setting != "standard_conforming_strings=on" {
+		name, _, _ := strings.Cut(setting, "=")
+		if name != "search_path" && setting != "standard_conforming_strings=on" {
 			w.set(name)
 		}
 	}
@@ -105,7 +107,8 @@ func (w *walker) routine(tokens sqltext.Tokens, create *ast.CreateFunctionStmt, 
 	var defaulted []*ast.Node
 	for _, node := range create.GetParameters() {
 		parameter := node.GetFunctionParameter()
-		if w.visit(parameter.ArgType); parameter.Defexpr != nil {
+		w.visit(parameter.ArgType)
+		if parameter.Defexpr != nil {
 			defaulted = append(defaulted, node)
 		}
 		if typ := nameOf(parameter.ArgType.Names).Object; typ == "record" || strings.HasPrefix(typ, "any") {

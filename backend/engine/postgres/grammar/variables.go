@@ -16,7 +16,8 @@ func (r *blockReader) declarations() {
 			r.targets(";")
 		case r.sees("no", "scroll", "cursor"):
 			r.cursors[folded(name)] = true
-			if r.through("cursor"); r.take("(") {
+			r.through("cursor")
+			if r.take("(") {
 				for more := true; more && r.err == nil; more = r.take(",") {
 					r.Index++
 					r.variableType(false, ",", ")")
@@ -28,7 +29,8 @@ func (r *blockReader) declarations() {
 		default:
 			r.take("constant")
 			r.variableType(r.usedByField(name), "collate", "not", "default", ":", "=", ";")
-			if r.until("default", "=", ";"); r.take("default", "=") {
+			r.until("default", "=", ";")
+			if r.take("default", "=") {
 				r.values(r.until(";"))
 			}
 		}
@@ -46,7 +48,7 @@ func (r *blockReader) usedByField(name sqltext.Token) bool {
 			}
 		}
 	}
-	// A name with escapes could be any, and a long one has other spellings.
+	// A name with escapes could be any, and a long one has other forms.
 	return r.wholeUses[folded(name)] == 1 && r.wholeUses[""] == 0 && len(name.Text) < MaxName/2
 }
 
@@ -69,7 +71,8 @@ func (r *blockReader) variableType(byField bool, ends ...string) {
 // assignment reads "target := value", where the target may have fields and subscripts.
 func (r *blockReader) assignment() bool {
 	next := r.Peek(1)
-	if r.Peek(0).Class == sqltext.Symbol || !next.IsAny(":", "=", ".", "[") || next.Is(".") && r.Peek(2).Class == sqltext.Number {
+	if r.Peek(0).Class == sqltext.Symbol || !next.IsAny(":", "=", ".", "[") ||
+		next.Is(".") && r.Peek(2).Class == sqltext.Number {
 		return false
 	}
 	start := r.Index
@@ -82,7 +85,8 @@ func (r *blockReader) assignment() bool {
 		}
 	}
 	end := r.Index
-	if r.take(":"); !r.take("=") {
+	r.take(":")
+	if !r.take("=") {
 		r.fail(unparsed)
 		return true
 	}
@@ -117,7 +121,8 @@ func (r *blockReader) assigns(targets sqltext.Tokens) {
 }
 
 // reservedWords end a dotted name in PL/pgSQL, though they do not in SQL.
-const reservedWords = "all begin by case declare else end execute for foreach from if in into loop not null or strict then to using when while"
+const reservedWords = "all begin by case declare else end execute for foreach from if in into loop not null or " +
+	"strict then to using when while"
 
 // into reads the clause that the words start with. The server leaves the rest of an odd target in the statement.
 func (r *blockReader) into(words sqltext.Tokens) sqltext.Span {
@@ -127,11 +132,13 @@ func (r *blockReader) into(words sqltext.Tokens) sqltext.Span {
 	}
 	for parts := 1; ; last += 2 {
 		word := words.At(last)
-		if !isName(word) && word.Class != sqltext.Variable || parts > 3 || word.Class == sqltext.Word && sqltext.InList(reservedWords, folded(word)) {
+		reserved := word.Class == sqltext.Word && sqltext.InList(reservedWords, folded(word))
+		if !isName(word) && word.Class != sqltext.Variable || parts > 3 || reserved {
 			r.fail(unparsed)
 			return words[0].Span
 		}
-		if parts++; words.At(last + 1).Is(",") {
+		parts++
+		if words.At(last + 1).Is(",") {
 			parts = 1
 		} else if !words.At(last + 1).Is(".") {
 			r.assigns(words[:last+1])

@@ -92,7 +92,8 @@ func (w *walker) visit(node any) {
 			w.fail(fault.New(fault.Refused, "a read cannot lock rows").WithHint("Leave out FOR UPDATE or FOR SHARE."))
 		}
 	case *ast.IntoClause:
-		w.fail(fault.New(fault.Refused, "SELECT INTO would create a table").WithHint("Leave out INTO, or use create-table and insert-rows."))
+		w.fail(fault.New(fault.Refused, "SELECT INTO would create a table").
+			WithHint("Leave out INTO, or use create-table and insert-rows."))
 	default:
 		if !w.expression(node) {
 			w.descend(node)
@@ -113,7 +114,9 @@ func (w *walker) descend(node any) {
 func (w *walker) fields(node reflect.Value, except ...any) {
 	for i := range node.NumField() {
 		field := node.Field(i)
-		if kind := field.Kind(); kind != reflect.Pointer && kind != reflect.Slice && kind != reflect.Interface || field.IsNil() || !field.CanInterface() {
+		kind := field.Kind()
+		mayHoldNodes := kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Interface
+		if !mayHoldNodes || field.IsNil() || !field.CanInterface() {
 			continue
 		}
 		if address := field.Addr().Interface(); slices.Contains(except, address) {
@@ -180,7 +183,10 @@ func (w *walker) insertion(n *ast.InsertStmt) {
 	w.fields(reflect.ValueOf(n).Elem(), &n.WithClause, &n.Relation)
 }
 
-func (w *walker) change(with *ast.WithClause, table *ast.RangeVar, action policy.Action, set, others []*ast.Node, where *ast.Node, returning *ast.ReturningClause) {
+func (w *walker) change(
+	with *ast.WithClause, table *ast.RangeVar, action policy.Action,
+	set, others []*ast.Node, where *ast.Node, returning *ast.ReturningClause,
+) {
 	defer w.with(with)()
 	at := len(w.names.Relations)
 	w.target(table, action, set)
@@ -224,7 +230,8 @@ func (w *walker) merge(n *ast.MergeStmt) {
 func (w *walker) target(table *ast.RangeVar, actions policy.Action, set []*ast.Node) engine.Name {
 	w.writes = true
 	ref := w.relation(table, actions, engine.Fixed)
-	if ref.Set = columnsOf(set); ref.Set != nil {
+	ref.Set = columnsOf(set)
+	if ref.Set != nil {
 		w.fills(ref.Name, ref.Set)
 	}
 	return ref.Name
@@ -251,7 +258,8 @@ func (w *walker) finish() engine.Names {
 	for _, call := range w.names.Calls {
 		if detail := DetailOf(call); detail.qualifier != "" {
 			kind := w.ranges[detail.qualifier]
-			if kind == tableRange && !w.unnamedScalars && !w.writes { // a write has aliases of its own, such as excluded
+			// A write has aliases of its own, such as excluded.
+			if kind == tableRange && !w.unnamedScalars && !w.writes {
 				detail.Tables = tables[detail.qualifier]
 			}
 			detail.OnRow = kind&scalarRange == 0 && (kind != 0 || w.variables) && !w.unnamedScalars
@@ -261,7 +269,8 @@ func (w *walker) finish() engine.Names {
 		if w.ranges[name.Object] == 0 {
 			continue
 		}
-		if w.rows = true; name.Schema == "" {
+		w.rows = true
+		if name.Schema == "" {
 			w.names.Loose = append(w.names.Loose, engine.LooseName{Name: name.Object})
 		}
 	}

@@ -59,8 +59,8 @@ func ReadSource(sql string, width int, parameters []oid.OID) (*engine.Names, []A
 // expands reports whether an item of a select list is a star, which gives any number of columns.
 func expands(target *ast.Node) bool {
 	value := target.GetResTarget().GetVal()
-	return slices.ContainsFunc(slices.Concat(value.GetColumnRef().GetFields(), value.GetAIndirection().GetIndirection()),
-		func(part *ast.Node) bool { return part.GetAStar() != nil })
+	parts := slices.Concat(value.GetColumnRef().GetFields(), value.GetAIndirection().GetIndirection())
+	return slices.ContainsFunc(parts, func(part *ast.Node) bool { return part.GetAStar() != nil })
 }
 
 // usedOnce reports whether a parameter has no other place from which it could take a type.
