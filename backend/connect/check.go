@@ -41,7 +41,8 @@ func Check(c *storage.Connection) error {
 		return fault.New(fault.Invalid, "the instance is not the name of a SQL Server instance").
 			WithID("instance.invalid")
 	case c.Auth.Integrated && !slices.Contains(descriptor.SignIns, engine.IntegratedSignIn):
-		return fault.New(fault.Invalid, "%s has no integrated authentication", descriptor.Title)
+		return fault.New(fault.Invalid, "%s has no integrated authentication", descriptor.Title).
+			WithID("auth.noIntegrated")
 	case c.Instance != "" && c.Port == 0 && c.SSH != nil:
 		return fault.New(fault.Invalid, "an instance's port cannot be looked up through a tunnel").
 			WithHint("Give the port.").
@@ -88,7 +89,7 @@ func checkSSH(ssh *storage.SSH) error {
 
 func unknownEngine(name string) error {
 	return fault.New(fault.Invalid, "%q is not an engine", name).
-		WithHint("Give a URL that starts with one of %s.", Schemes())
+		WithHint("Give a URL that starts with one of %s.", Schemes()).WithID("engine.unknown")
 }
 
 func isSocket(host string) bool { return strings.HasPrefix(host, "/") }

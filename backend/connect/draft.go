@@ -164,8 +164,9 @@ func (d *Draft) setOption(name, value string) error {
 	}
 	applied, foreign, err := Describe(d.Engine).CheckOptions(map[string]string{name: value})
 	if len(foreign) > 0 {
-		note := fault.Textf("%s was left out: it is a setting of another program's driver", name)
-		d.Notes = append(d.Notes, note.WithID("connection.foreignOption"))
+		note := fault.Textf("%s was left out: it is a setting of another program's driver", name).
+			WithID("connection.foreignOption")
+		d.Notes = append(d.Notes, note)
 	}
 	if d.Options == nil && len(applied) > 0 {
 		d.Options = map[string]string{}

@@ -12,9 +12,6 @@ import (
 	"drawbridge/backend/storage"
 )
 
-// SQLite is FileEngine.
-const SQLite = "sqlite"
-
 const maxURL = 16 << 10
 
 // ParseURL reads a database URL as people paste it, an ADO.NET connection string, or the path of a SQLite file.
@@ -51,7 +48,8 @@ func (d *Draft) Parse(text string) error {
 	case IsConnectionString(text):
 		return d.parseConnectionString(text)
 	case strings.HasPrefix(rest, "//") && len(scheme) > 1:
-		return badURL(fault.New(fault.Invalid, "the URL's scheme is not one of %s", Schemes()))
+		return badURL(fault.New(fault.Invalid, "the URL's scheme is not one of %s", Schemes()).
+			WithID("url.unknownScheme"))
 	case (strings.ContainsAny(text, "@=") || hasScheme && !hasDrive(text)) && !exists(d.absolute(text)):
 		return badURL(fault.New(fault.Invalid, "this is neither a database URL nor the path of a file").
 			WithID("url.unrecognised"))

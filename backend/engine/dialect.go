@@ -53,8 +53,6 @@ type Names struct {
 	Relations []RelationRef
 	Calls     []CallRef
 	Loose     []LooseName
-	// Unmerged says that the server may give wrong rows if it merges a derived table into this text.
-	Unmerged bool
 }
 
 // LooseName is a bare name that has its usual meaning only while no enclosing query has a column so named, such

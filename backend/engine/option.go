@@ -88,7 +88,7 @@ func (d Descriptor) CheckOptions(given map[string]string) (applied map[string]st
 		if !found {
 			return nil, nil, fault.New(fault.Invalid, "Drawbridge cannot apply the option %q to %s", name, d.Title).
 				WithHint("Leave it out. To remove it from a saved connection, run "+
-					"`drawbridge connection edit NAME --option '%s='`.", name)
+					"`drawbridge connection edit NAME --option '%s='`.", name).WithID("option.unknown")
 		}
 		if option.Foreign {
 			foreign = append(foreign, name)
@@ -147,7 +147,7 @@ func Reserved(names ...string) Option {
 		Check: func(name, _ string) (string, error) {
 			return "", fault.New(fault.Invalid, "the option %q would change what Drawbridge's checks rely on", name).
 				WithHint("Leave it out: --user sets the account, and --timeout the time limit. "+
-					"`drawbridge connection edit NAME --option '%s='` removes it.", name)
+					"`drawbridge connection edit NAME --option '%s='` removes it.", name).WithID("option.reserved")
 		},
 	}
 }
