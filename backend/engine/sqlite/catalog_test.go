@@ -134,7 +134,8 @@ func TestForeignKeys(t *testing.T) {
 	equal(t, "referrers", fmt.Sprint(len(effects.Referrers), key.Child, key.Parent, key.ChildColumns, key.ParentColumns,
 		key.OnDelete, key.OnUpdate,
 		key.ChildTerms, effects.Partial), `1 main.child main.Parent [x y] [B a] 1 2 ["x" "y"] false`)
-	equal(t, "another collation", must(engine.EffectsOf(t.Context(), s, resolve(t, s, "words"))).Referrers[0].ChildTerms,
+	equal(t, "another collation",
+		must(engine.EffectsOf(t.Context(), s, resolve(t, s, "words"))).Referrers[0].ChildTerms,
 		`["w" COLLATE "nocase"]`)
 }
 

@@ -177,9 +177,3 @@ func (s *session) Sources(_ context.Context, o policy.Object) (sources []engine.
 	}
 	return sources, nil
 }
-
-func (s *session) MissingGrants(context.Context) ([]string, error) { return nil, nil }
-
-func (s *session) Security(context.Context, engine.SecurityChange) (string, error) {
-	return "", unsupported(policy.Role)
-}
