@@ -70,7 +70,7 @@ func (s *server) session() engine.Session {
 }
 
 func (s *server) transaction() engine.Transaction {
-	tx := must(engine.Write(s.t.Context(), s))(s.t)
+	tx := must(engine.Write(s.t.Context(), s.Engine))(s.t)
 	s.t.Cleanup(tx.Close)
 	return tx
 }
