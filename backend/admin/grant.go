@@ -19,7 +19,9 @@ type Granted struct {
 
 // Grant makes the role's own rules for exactly these objects say effect for the actions, or say nothing when effect
 // is empty. Adding a rule would not do: an allow beside an equal deny has no effect.
-func (a *Admin) Grant(ctx context.Context, connection, role string, effect policy.Effect, grants []Granted) (RuleOutcome, error) {
+func (a *Admin) Grant(
+	ctx context.Context, connection, role string, effect policy.Effect, grants []Granted,
+) (RuleOutcome, error) {
 	snapshot, err := a.store.Snapshot(ctx)
 	if err != nil {
 		return RuleOutcome{}, err
@@ -73,13 +75,18 @@ func (d *ruleDraft) clone() *ruleDraft {
 
 // withdraw takes the wanted actions out of those of the role's rules for the same pattern that have the effect.
 func (d *ruleDraft) withdraw(wanted policy.Rule, effect policy.Effect) {
-	for _, i := range d.own[keyOf(&wanted)] {
-		if rule := &d.rules[i]; rule.Effect == effect {
-			rule.Actions &^= wanted.Actions
-			if rule.Actions == policy.Override {
-				rule.Actions = 0
-			}
+	own := d.own[keyOf(&wanted)]
+	for _, i := range own {
+		rule := &d.rules[i]
+		if rule.Effect != effect || rule.Actions&wanted.Actions == 0 {
+			continue
 		}
+		rest := rule.Actions &^ wanted.Actions
+		saysTheRest := func(j int) bool { return d.rules[j].Effect == effect && d.rules[j].Actions == rest }
+		if rest == policy.Override || slices.ContainsFunc(own, saysTheRest) {
+			rest = 0
+		}
+		rule.Actions = rest
 	}
 }
 

@@ -33,12 +33,16 @@ func TestGrantMakesAnObjectsOwnRulesAgree(t *testing.T) {
 		{"a first grant", policy.Allow, reviews, policy.Select, []string{"allow reviews select"}},
 		{"the same again", policy.Allow, reviews, policy.Select, []string{"allow reviews select"}},
 		{"more joins it", policy.Allow, reviews, policy.Update, []string{"allow reviews select,update"}},
-		{"a deny takes its part", policy.Deny, reviews, policy.Update | policy.Delete, []string{"allow reviews select", "deny reviews update,delete"}},
-		{"an allow takes it back", policy.Allow, reviews, policy.Delete, []string{"allow reviews select,delete", "deny reviews update"}},
-		{"a whole schema", policy.Allow, tables, policy.Select, []string{"allow * select", "allow reviews select,delete", "deny reviews update"}},
+		{"a deny takes its part", policy.Deny, reviews, policy.Update | policy.Delete,
+			[]string{"allow reviews select", "deny reviews update,delete"}},
+		{"an allow takes it back", policy.Allow, reviews, policy.Delete,
+			[]string{"allow reviews select,delete", "deny reviews update"}},
+		{"a whole schema", policy.Allow, tables, policy.Select,
+			[]string{"allow * select", "allow reviews select,delete", "deny reviews update"}},
 		{"a reset leaves wider rules", "", reviews, policy.Table.Actions(), []string{"allow * select"}},
 	} {
-		if _, err := a.Grant(t.Context(), shop.Name, role, step.effect, []admin.Granted{{Object: step.object, Actions: step.actions}}); err != nil {
+		grants := []admin.Granted{{Object: step.object, Actions: step.actions}}
+		if _, err := a.Grant(t.Context(), shop.Name, role, step.effect, grants); err != nil {
 			t.Fatalf("%s: %v", step.name, err)
 		}
 		entries, err := a.Entries(t.Context(), shop.Name)
@@ -59,8 +63,10 @@ func TestGrantMakesAnObjectsOwnRulesAgree(t *testing.T) {
 		t.Errorf("the reset for a role touched everybody's own rule: %+v, %v", decisions, err)
 	}
 
-	starred := admin.Granted{Object: policy.Object{Kind: policy.Table, Schema: "main", Name: "s*"}, Actions: policy.Select}
-	if _, err := a.Grant(t.Context(), shop.Name, role, policy.Allow, []admin.Granted{starred}); !fault.Is(err, fault.Invalid) {
+	starred := policy.Object{Kind: policy.Table, Schema: "main", Name: "s*"}
+	grants := []admin.Granted{{Object: starred, Actions: policy.Select}}
+	_, err = a.Grant(t.Context(), shop.Name, role, policy.Allow, grants)
+	if !fault.Is(err, fault.Invalid) {
 		t.Errorf("a table named s* was granted as a pattern: %v", err)
 	}
 }

@@ -123,6 +123,10 @@ func TestAllowThisGrantsTheCallAndNoMore(t *testing.T) {
 			"-deny salaries select,delete; -deny bonuses delete; deny salaries delete",
 			`bonuses +delete [""]; salaries +select [""]`,
 		},
+		"a deny that would become another's twin": {
+			"allow * select; deny salaries select,delete; deny salaries delete", "", reading("salaries"),
+			"-deny salaries select,delete", `salaries +describe,select [""]`,
+		},
 		"one role past everybody's deny": {
 			"allow * select; deny salaries all; allow bonuses delete payroll; allow bonuses delete support", "payroll",
 			reading("salaries"),

@@ -28,7 +28,7 @@ you confirm, nothing is saved.`,
 	role := a.roleFlag(cmd, "of the caller's several roles, give the grants to `NAME`")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show the change")
-	cmd.Flags().StringVar(&digest, "digest", "", "apply without asking, if the change is still the one with this `DIGEST`")
+	cmd.Flags().StringVar(&digest, "digest", "", "apply without asking, if the change still has this `DIGEST`")
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
 		record, err := strconv.ParseInt(args[0], 10, 64)
@@ -74,7 +74,8 @@ func printProposal(cmd *cobra.Command, proposal *admin.Proposal) error {
 		return fault.New(fault.Refused, "no rule can let this call through")
 	}
 	for _, role := range proposal.NewRoles {
-		say(cmd, "No rule names the role %s, so it reaches nothing. Its first rule also gives it everybody's grants.", role)
+		say(cmd, "No rule names the role %s, so it reaches nothing. "+
+			"Its first rule also gives it everybody's grants.", role)
 	}
 	say(cmd, "Change %s:", proposal.Digest)
 	for _, rule := range proposal.Replaced {
@@ -93,8 +94,8 @@ func printProposal(cmd *cobra.Command, proposal *admin.Proposal) error {
 		}
 		who := strings.Join(change.Callers, ", ")
 		if change.Everybody {
-who = "everybody"
-} else if change.Callers[0] == "" {
+			who = "everybody"
+		} else if change.Callers[0] == "" {
 			who = "(no role)" + who
 		}
 		access.add(change.Connection, object, change.Gains, change.Loses, who)

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"time"
 
 	"drawbridge/backend/gate/approval"
@@ -45,10 +46,11 @@ func (a *API) Approvals() []Approval {
 	return each(a.console.inbox.Pending(), approvalOf)
 }
 
-// Decide answers one request.
+// Decide answers one request, in the user's name.
 func (a *API) Decide(id string, approved bool) error {
 	if _, err := a.own(); err != nil {
 		return err
 	}
-	return a.console.inbox.Answer(a.user.Context(), id, approved)
+	actor := a.user.Actor()
+	return a.console.inbox.AnswerAs(a.user.Context(), id, approved, cmp.Or(actor.Identity, actor.Client))
 }

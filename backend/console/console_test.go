@@ -82,7 +82,8 @@ func TestUsersShareNothingButTheStores(t *testing.T) {
 	must(ann.AddToken(TokenDraft{Name: "first"}))
 	must(bob.AddToken(TokenDraft{Name: "second"}))
 	records := must(ann.LogRecords(LogQuery{}, 0, 0)).Records
-	if got := each(records, func(r LogRecord) string { return r.Identity }); !slices.Equal(got, []string{"bob", "ann"}) {
+	got := each(records, func(r LogRecord) string { return r.Identity })
+	if !slices.Equal(got, []string{"bob", "ann"}) {
 		t.Errorf("the log names %q", got)
 	}
 	if overview := must(bob.Overview()); overview.Sample || len(overview.Connections) > 0 {
@@ -97,7 +98,8 @@ func TestAFormKeepsOnlyWhatItsEngineHas(t *testing.T) {
 	form := storage.Connection{Host: " ", Instance: "left", User: "ann", Database: "shop", Auth: storage.Auth{Env: "P"}}
 	form.Engine = "postgres"
 	server := ConnectionDraft{Connection: form, Password: "p", SSHPassword: "s"}.normalized()
-	if c := server.Connection; c.Host != "localhost" || c.Instance != "" || c.User != "ann" || server.SSHPassword != "" {
+	c := server.Connection
+	if c.Host != "localhost" || c.Instance != "" || c.User != "ann" || server.SSHPassword != "" {
 		t.Errorf("got %+v", server)
 	}
 	form.Engine = "sqlite"

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// Line spells out every control and invisible character, line ends included, as an escape such as \x1b.
+// Line writes every control and invisible character, line ends included, as an escape such as \x1b.
 func Line(text string) string { return escape(text, "") }
 
 // Text is Line for text of several lines: it keeps line feeds and tabs.
@@ -32,10 +32,10 @@ func escape(text, kept string) string {
 }
 
 // Shows reports whether a terminal draws the character and does nothing else. The two joiners pass, because
-// Persian, Indic scripts and emoji are spelled with them.
+// Persian, Indic scripts and emoji need them.
 func Shows(r rune) bool { return unicode.IsGraphic(r) || r == '\u200c' || r == '\u200d' }
 
-// Writer passes everything through Text. A character that is split between two writes is spelled as its bytes.
+// Writer passes everything through Text. A character that is split between two writes is escaped as its bytes.
 func Writer(to io.Writer) io.Writer { return writer{to} }
 
 type writer struct{ to io.Writer }
