@@ -17,7 +17,8 @@ func (r *Request) Define(ctx context.Context, written engine.CreateSpec) ([]byte
 	r.noteStatement(written.Body, nil)
 	var created policy.Object
 	answer, err := r.write(ctx, writeOptions{}, func(ctx context.Context, a *attempt) (planned *plan, err error) {
-		spec, name := written, guard.NameOf(written.Object)
+		spec := written
+		name := guard.NameOf(written.Object)
 		if spec.Object, err = engine.NewObject(ctx, a.session, written.Object.Kind, name); err != nil {
 			return nil, err
 		}
@@ -35,15 +36,15 @@ func (r *Request) Define(ctx context.Context, written engine.CreateSpec) ([]byte
 		if err != nil {
 			return nil, err
 		}
-		creation, unfit := creator.Create(spec)
-		if unfit == nil { // a denied call is on record with its statement too
+		creation, invalid := creator.Create(spec)
+		if invalid == nil { // a denied call is on record with its statement too
 			a.noteStatement(creation.SQL, nil)
 		}
 		granted, err := a.guard.Require(spec.Object, name, policy.Create, true)
 		if err != nil {
 			return nil, err
 		}
-		if err := cmp.Or(a.mustBeNew(ctx, spec.Object), unfit); err != nil {
+		if err := cmp.Or(a.mustBeNew(ctx, spec.Object), invalid); err != nil {
 			return nil, err
 		}
 		created = spec.Object
@@ -66,22 +67,23 @@ func (a *attempt) planStatement(statement guard.Statement) *plan {
 	return &plan{decision: statement.Decision, sql: statement.SQL(), commitsItself: true, run: run}
 }
 
-// mustBeBare refuses schema.name as a new name. The other tools take that for two names, and the object could never be dropped.
-// Only schemas that the client knows of count, so the reply says nothing of what exists.
+// mustBeBare refuses a new name such as public.notes. The other tools would read it as a schema and a name, and
+// nothing could drop the object. Only schemas that the client knows of count, so the reply reveals no others.
 func (a *attempt) mustBeBare(ctx context.Context, object policy.Object) error {
 	schema, name, dotted := strings.Cut(object.Name, ".")
 	if !dotted {
 		return nil
 	}
-	entries, err := a.everything(ctx, schemaKinds...)
+	entries, err := a.visibleOfKinds(ctx, schemaKinds...)
 	known := append(SystemSchemas(a.rules), object.Schema)
 	for _, entry := range entries {
 		known = append(known, entry.Object.Schema)
 	}
-	if err != nil || !among(known, schema) {
+	if err != nil || !containsFold(known, schema) {
 		return err
 	}
-	return fault.New(fault.Invalid, "a new name cannot start with a schema's").WithHint("Give %q as the name and %q as schema.", name, schema)
+	return fault.New(fault.Invalid, "a new name cannot start with a schema's").
+		WithHint("Give %q as the name and %q as schema.", name, schema)
 }
 
 // mustBeNew refuses a name that is taken, and one that would change what existing SQL finds: by standing
@@ -92,7 +94,8 @@ func (a *attempt) mustBeNew(ctx context.Context, object policy.Object) error {
 		names.Relations = []engine.RelationRef{{Name: guard.NameOf(object), Actions: policy.Select}}
 		usual, err := engine.NewObject(ctx, a.session, object.Kind, engine.Name{Object: object.Name})
 		if err == nil && usual.Schema == object.Schema {
-			names.Relations = append(names.Relations, engine.RelationRef{Name: engine.Name{Object: object.Name}, Actions: policy.Select})
+			bare := engine.RelationRef{Name: engine.Name{Object: object.Name}, Actions: policy.Select}
+			names.Relations = append(names.Relations, bare)
 		}
 	} else {
 		for _, kind := range []engine.CallKind{engine.FunctionCall, engine.ProcedureCall} {
@@ -107,9 +110,12 @@ func (a *attempt) mustBeNew(ctx context.Context, object policy.Object) error {
 	inFilter := func(shield policy.Shield) bool {
 		return guard.Mentions(a.Syntax(), shield.Predicate, []string{object.Name})
 	}
-	if slices.ContainsFunc(a.rules.Shields(), inFilter) || slices.ContainsFunc(resolved.Relations, func(r *engine.Relation) bool { return r != nil }) ||
-		slices.ContainsFunc(resolved.Calls, func(c engine.Callees) bool { return c.Builtin != engine.NotBuiltin || len(c.Routines) > 0 }) {
-		return fault.New(fault.Refused, "the name %s is taken, and nothing is ever replaced or overloaded", object).WithHint("Choose another name.")
+	exists := func(r *engine.Relation) bool { return r != nil }
+	callable := func(c engine.Callees) bool { return c.Builtin != engine.NotBuiltin || len(c.Routines) > 0 }
+	if slices.ContainsFunc(a.rules.Shields(), inFilter) || slices.ContainsFunc(resolved.Relations, exists) ||
+		slices.ContainsFunc(resolved.Calls, callable) {
+		return fault.New(fault.Refused, "the name %s is taken, and nothing is ever replaced or overloaded", object).
+			WithHint("Choose another name.")
 	}
 	return nil
 }

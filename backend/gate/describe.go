@@ -80,7 +80,9 @@ func (r *Request) DescribeTable(ctx context.Context, written engine.Name) ([]byt
 	})
 }
 
-func (a *attempt) describe(relation *engine.Relation, description *engine.Description, shields *guard.ShieldSet, hidden []string) described {
+func (a *attempt) describe(
+	relation *engine.Relation, description *engine.Description, shields *guard.ShieldSet, hidden []string,
+) described {
 	answer := described{Object: relation.Object, Comment: description.Comment, Filtered: shields.Filters()}
 	answer.Actions = a.actions(engine.Entry{Object: relation.Object, Ancestors: relation.Ancestors})
 	// A materialized view's estimate would count rows that a filter behind it holds back.
@@ -92,11 +94,13 @@ func (a *attempt) describe(relation *engine.Relation, description *engine.Descri
 		if shields.On(column.Name) != nil {
 			shielded = append(shielded, column.Name)
 		}
-		if column.Invisible || among(hidden, column.Name) {
+		if column.Invisible || containsFold(hidden, column.Name) {
 			continue
 		}
-		shown := describedColumn{Name: column.Name, Type: column.Type, Nullable: column.Nullable, Identity: column.Identity,
-			Generated: column.Generated, Comment: description.Comments[column.Name]}
+		shown := describedColumn{
+			Name: column.Name, Type: column.Type, Nullable: column.Nullable, Identity: column.Identity,
+			Generated: column.Generated, Comment: description.Comments[column.Name],
+		}
 		if mask := shields.On(column.Name); mask != nil {
 			shown.Masked = mask.Style
 		} else if value := description.Defaults[column.Name]; !guard.Mentions(a.Syntax(), value, hidden) {
@@ -104,12 +108,15 @@ func (a *attempt) describe(relation *engine.Relation, description *engine.Descri
 		}
 		answer.Columns = append(answer.Columns, shown)
 	}
-	reveals := func(part string) bool { return among(hidden, part) || guard.Mentions(a.Syntax(), part, hidden) }
+	reveals := func(part string) bool {
+		return containsFold(hidden, part) || guard.Mentions(a.Syntax(), part, hidden)
+	}
 	if !slices.ContainsFunc(description.PrimaryKey, reveals) {
 		answer.PrimaryKey = description.PrimaryKey
 	}
 	for _, index := range description.Indexes {
-		if !slices.ContainsFunc(index.Columns, reveals) && !guard.Mentions(a.Syntax(), index.Where, append(shielded, hidden...)) {
+		if !slices.ContainsFunc(index.Columns, reveals) &&
+			!guard.Mentions(a.Syntax(), index.Where, append(shielded, hidden...)) {
 			answer.Indexes = append(answer.Indexes, describedIndex(index))
 		}
 	}
@@ -117,7 +124,9 @@ func (a *attempt) describe(relation *engine.Relation, description *engine.Descri
 }
 
 // describeKeys keeps the foreign keys whose both ends the caller may know of.
-func (a *attempt) describeKeys(ctx context.Context, keys []engine.ForeignKey, hidden []string) (shown []describedKey, err error) {
+func (a *attempt) describeKeys(
+	ctx context.Context, keys []engine.ForeignKey, hidden []string,
+) (shown []describedKey, err error) {
 	for _, key := range keys {
 		parent, err := guard.Lookup(ctx, a.session, guard.NameOf(key.Parent))
 		if err != nil {
@@ -131,14 +140,17 @@ func (a *attempt) describeKeys(ctx context.Context, keys []engine.ForeignKey, hi
 			return nil, err
 		}
 		if !overlap(key.ChildColumns, hidden) && !overlap(key.ParentColumns, parentHidden) {
-			shown = append(shown, describedKey{key.ChildColumns, parent.Object.String(), key.ParentColumns, key.OnDelete.Words(), key.OnUpdate.Words()})
+			shown = append(shown, describedKey{
+				Columns: key.ChildColumns, References: parent.Object.String(), Referenced: key.ParentColumns,
+				OnDelete: key.OnDelete.Words(), OnUpdate: key.OnUpdate.Words(),
+			})
 		}
 	}
 	return shown, nil
 }
 
 func overlap(names, others []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return among(others, name) })
+	return slices.ContainsFunc(names, func(name string) bool { return containsFold(others, name) })
 }
 
 // Definition answers with the text of a view, function or procedure.
@@ -177,7 +189,9 @@ func (r *Request) Definition(ctx context.Context, kind policy.Kind, name engine.
 	})
 }
 
-func (a *attempt) view(ctx context.Context, _ policy.Kind, written engine.Name) (object policy.Object, hidden []string, err error) {
+func (a *attempt) view(
+	ctx context.Context, _ policy.Kind, written engine.Name,
+) (object policy.Object, hidden []string, err error) {
 	name, err := a.splitName(ctx, written)
 	if err != nil {
 		return object, nil, err
@@ -194,7 +208,9 @@ func (a *attempt) view(ctx context.Context, _ policy.Kind, written engine.Name) 
 }
 
 // routine finds a granted function or procedure: the default schema's, where the client named none.
-func (a *attempt) routine(ctx context.Context, kind policy.Kind, name engine.Name) (object policy.Object, hidden []string, err error) {
+func (a *attempt) routine(
+	ctx context.Context, kind policy.Kind, name engine.Name,
+) (object policy.Object, hidden []string, err error) {
 	entries, err := a.session.Objects(ctx, kind, SystemSchemas(a.rules))
 	if err != nil {
 		return object, nil, err
@@ -203,12 +219,14 @@ func (a *attempt) routine(ctx context.Context, kind policy.Kind, name engine.Nam
 	if err != nil {
 		return object, nil, err
 	}
-	object, best := policy.Object{Kind: kind}, 0
+	object = policy.Object{Kind: kind}
+	best := 0
 	for _, entry := range entries {
-		o, rank := entry.Object, 1
+		o := entry.Object
 		if !same(o, o.String(), name.String()) && (name.Schema != "" || !same(o, o.Name, name.Object)) {
 			continue
 		}
+		rank := 1
 		if o.Schema == server.Schema {
 			rank++
 		}
@@ -224,4 +242,6 @@ func (a *attempt) routine(ctx context.Context, kind policy.Kind, name engine.Nam
 }
 
 // same compares two names by an object's case rule.
-func same(object policy.Object, a, b string) bool { return object.Case.Fold(a) == object.Case.Fold(b) }
+func same(object policy.Object, a, b string) bool {
+	return object.Case.Fold(a) == object.Case.Fold(b)
+}

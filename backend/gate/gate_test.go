@@ -35,8 +35,14 @@ func newRig(t *testing.T) *rig {
 	r := &rig{T: t, db: memdb.New(), snapshot: &storage.Snapshot{
 		Connections: []storage.Connection{{ID: "1", Name: "shop", NoUndo: true}},
 		Rules: []policy.Rule{
-			{Connection: "shop", Effect: policy.Allow, Kind: policy.Table, Schema: "*", Name: "*", Actions: policy.Select | policy.Writes},
-			{Connection: "shop", Effect: policy.Deny, Kind: policy.Table, Schema: "main", Name: "pay", Actions: policy.Select},
+			{
+				Connection: "shop", Effect: policy.Allow, Kind: policy.Table, Schema: "*", Name: "*",
+				Actions: policy.Select | policy.Writes,
+			},
+			{
+				Connection: "shop", Effect: policy.Deny, Kind: policy.Table, Schema: "main", Name: "pay",
+				Actions: policy.Select,
+			},
 		},
 	}}
 	r.db.Table("notes", "id", "body")
@@ -187,7 +193,7 @@ func TestAnApprovalHoldsOnlyForTheRowsThatWereShown(t *testing.T) {
 	r.want(r.deleteNote(), fault.Changed, "SELECT ASK BEGIN SELECT", "delete:waiting approval:ok delete:changed")
 }
 
-func TestTheIntentPartsWhatCanBeRepeatedFromWhatCannot(t *testing.T) {
+func TestTheIntentSeparatesWhatCanBeRepeatedFromWhatCannot(t *testing.T) {
 	const asked = "delete:waiting approval:ok"
 	r := newRig(t)
 	r.approve = func() bool { return true }
@@ -203,6 +209,8 @@ func TestTheIntentPartsWhatCanBeRepeatedFromWhatCannot(t *testing.T) {
 	r.want(r.deleteNote(), fault.Unavailable, "SELECT ASK BEGIN SELECT DELETE INTENT", asked+" delete:unavailable")
 	r.auditErr = failOn(audit.OK) // the client must learn of a commit all the same
 	r.want(r.deleteNote(), "", "SELECT ASK BEGIN SELECT DELETE INTENT COMMIT", asked+" delete:intent")
-	r.auditErr, r.db.Fail = nil, failing("Commit", 1, engine.BrokenCommit(errors.New("EOF")))
-	r.want(r.deleteNote(), fault.Unknown, "SELECT ASK BEGIN SELECT DELETE INTENT", asked+" delete:intent delete:unknown")
+	r.auditErr = nil
+	r.db.Fail = failing("Commit", 1, engine.BrokenCommit(errors.New("EOF")))
+	r.want(r.deleteNote(), fault.Unknown, "SELECT ASK BEGIN SELECT DELETE INTENT",
+		asked+" delete:intent delete:unknown")
 }

@@ -35,8 +35,8 @@ func (a *attempt) visible(ctx context.Context, kind policy.Kind) ([]engine.Entry
 	return entries, err
 }
 
-// everything lists the visible objects of several kinds. A kind that the engine lacks has none.
-func (a *attempt) everything(ctx context.Context, kinds ...policy.Kind) (all []engine.Entry, err error) {
+// visibleOfKinds lists the visible objects of several kinds. A kind that the engine lacks has none.
+func (a *attempt) visibleOfKinds(ctx context.Context, kinds ...policy.Kind) (all []engine.Entry, err error) {
 	for _, kind := range kinds {
 		if !a.rules.CouldAllow(kind, kind.Actions()) {
 			continue
@@ -81,8 +81,10 @@ func (r *Request) List(ctx context.Context, listing Listing) ([]byte, error) {
 		}
 		rows := make([][]string, len(entries))
 		for i, entry := range shown {
-			if object := entry.Object; listing.Kind.InSchema() {
-				rows[first+i] = []string{object.Schema, object.Name, a.actions(entry), entry.Comment, entry.Signature}[:len(columns)]
+			object := entry.Object
+			if listing.Kind.InSchema() {
+				row := []string{object.Schema, object.Name, a.actions(entry), entry.Comment, entry.Signature}
+				rows[first+i] = row[:len(columns)]
 			} else {
 				rows[first+i] = []string{object.Name, a.actions(entry), a.members(ctx, entry)}
 			}
@@ -121,7 +123,8 @@ func (a *attempt) actions(entry engine.Entry) string {
 
 var principalKinds = []policy.Kind{policy.User, policy.Role, policy.Group}
 
-// members names those whom the caller may know of as one kind of principal, and is denied as none.
+// members lists the members that the caller may see. We cannot tell whether a member is a user, role or group, so
+// some kind must be allowed and none may be denied.
 func (a *attempt) members(ctx context.Context, entry engine.Entry) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(entry.Members), func(name string) bool {
 		allowed := false
@@ -143,7 +146,7 @@ func (a *attempt) members(ctx context.Context, entry engine.Entry) string {
 // Schemas answers with the schemas that hold something granted.
 func (r *Request) Schemas(ctx context.Context, paging Paging) ([]byte, error) {
 	return r.inspect(ctx, func(ctx context.Context, a *attempt) ([]byte, error) {
-		entries, err := a.everything(ctx, schemaKinds...)
+		entries, err := a.visibleOfKinds(ctx, schemaKinds...)
 		if err != nil {
 			return nil, err
 		}
@@ -159,12 +162,13 @@ func (r *Request) Schemas(ctx context.Context, paging Paging) ([]byte, error) {
 // Catalogue answers with a compact map of what is granted, or with what matches a fragment of a name.
 func (r *Request) Catalogue(ctx context.Context, search string, paging Paging) ([]byte, error) {
 	return r.inspect(ctx, func(ctx context.Context, a *attempt) ([]byte, error) {
-		entries, err := a.everything(ctx, schemaKinds...)
+		entries, err := a.visibleOfKinds(ctx, schemaKinds...)
 		if err != nil {
 			return nil, err
 		}
 		var fields []engine.Field
-		if search = strings.TrimSpace(search); search != "" {
+		search = strings.TrimSpace(search)
+		if search != "" {
 			entries, err = a.search(ctx, entries, search)
 		} else if paging.Offset == 0 {
 			fields, err = a.server(ctx)
@@ -191,21 +195,27 @@ func (a *attempt) server(ctx context.Context) ([]engine.Field, error) {
 	if err != nil {
 		return nil, err
 	}
-	others, err := a.everything(ctx, policy.Database)
+	others, err := a.visibleOfKinds(ctx, policy.Database)
 	databases := []string{server.Database}
 	for _, other := range others {
 		if other.Object.Name != server.Database {
 			databases = append(databases, other.Object.Name)
 		}
 	}
-	return []engine.Field{{Name: "engine", Value: server.Product}, {Name: "version", Value: server.Version},
-		{Name: "database", Value: server.Database}, {Name: "databases", Value: databases}, {Name: "default_schema", Value: server.Schema}}, err
+	return []engine.Field{
+		{Name: "engine", Value: server.Product},
+		{Name: "version", Value: server.Version},
+		{Name: "database", Value: server.Database},
+		{Name: "databases", Value: databases},
+		{Name: "default_schema", Value: server.Schema},
+	}, err
 }
 
 // search keeps the entries whose name holds the fragment, then those with a visible column that does.
 func (a *attempt) search(ctx context.Context, entries []engine.Entry, fragment string) ([]engine.Entry, error) {
 	pattern := namePattern(fragment)
-	longest := slices.MaxFunc(strings.Split(strings.ReplaceAll(fragment, "%", "*"), "*"), func(a, b string) int { return len(a) - len(b) })
+	literals := strings.Split(strings.ReplaceAll(fragment, "%", "*"), "*")
+	longest := slices.MaxFunc(literals, func(a, b string) int { return len(a) - len(b) })
 	if longest == "" {
 		return entries, nil
 	}
@@ -222,14 +232,15 @@ func (a *attempt) search(ctx context.Context, entries []engine.Entry, fragment s
 	var byName, byColumn []engine.Entry
 	for _, entry := range entries {
 		names := matching[entry.Object.String()]
-		if policy.Match(pattern, strings.ToLower(entry.Object.Name)) || strings.Contains(pattern, ".") && policy.Match(pattern, strings.ToLower(entry.Object.String())) {
+		if policy.Match(pattern, strings.ToLower(entry.Object.Name)) ||
+			strings.Contains(pattern, ".") && policy.Match(pattern, strings.ToLower(entry.Object.String())) {
 			byName = append(byName, entry)
 		} else if len(names) > 0 && isRelation(entry.Object) {
 			hidden, err := a.hiddenIn(ctx, entry.Object)
 			if err != nil {
 				return nil, err
 			}
-			if slices.ContainsFunc(names, func(name string) bool { return !among(hidden, name) }) {
+			if slices.ContainsFunc(names, func(name string) bool { return !containsFold(hidden, name) }) {
 				byColumn = append(byColumn, entry)
 			}
 		}
@@ -241,11 +252,11 @@ func isRelation(object policy.Object) bool {
 	return object.Kind == policy.Table || object.Kind == policy.View
 }
 
-func among(names []string, name string) bool {
+func containsFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
-// columnsOf spells the visible columns of the tables and views among the entries.
+// columnsOf formats the visible columns of the tables and views among the entries.
 func (a *attempt) columnsOf(ctx context.Context, entries []engine.Entry) (map[string][]string, error) {
 	var filter engine.ColumnFilter
 	hidden := map[string][]string{}
@@ -257,19 +268,20 @@ func (a *attempt) columnsOf(ctx context.Context, entries []engine.Entry) (map[st
 		if err != nil {
 			return nil, err
 		}
-		filter.Of, hidden[entry.Object.String()] = append(filter.Of, entry.Object), names
+		filter.Of = append(filter.Of, entry.Object)
+		hidden[entry.Object.String()] = names
 	}
 	if len(filter.Of) == 0 {
 		return nil, nil
 	}
 	columns, err := a.session.Columns(ctx, filter)
-	spelled := map[string][]string{}
+	formatted := map[string][]string{}
 	for _, column := range columns {
-		if of := column.Of.String(); !among(hidden[of], column.Name) {
-			spelled[of] = append(spelled[of], strings.TrimSpace(column.Name+" "+column.Type))
+		if of := column.Of.String(); !containsFold(hidden[of], column.Name) {
+			formatted[of] = append(formatted[of], strings.TrimSpace(column.Name+" "+column.Type))
 		}
 	}
-	return spelled, err
+	return formatted, err
 }
 
 func (a *attempt) hiddenIn(ctx context.Context, object policy.Object) ([]string, error) {

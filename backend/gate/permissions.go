@@ -51,9 +51,11 @@ func (r *Request) Permissions(ctx context.Context, paging Paging) ([]byte, error
 		if shield.Treatment == policy.Mask {
 			detail += " (" + string(shield.Style) + ")"
 		}
-		rows = append(rows, []string{string(shield.Treatment), string(policy.Table), shield.Schema + "." + shield.Table, detail})
+		table := shield.Schema + "." + shield.Table
+		rows = append(rows, []string{string(shield.Treatment), string(policy.Table), table, detail})
 	}
 	return r.table(paging, []string{"effect", "type", "objects", "applies_to"}, rows,
-		engine.Field{Name: "identity", Value: r.call.Identity}, engine.Field{Name: "role", Value: r.call.Roles.String()},
+		engine.Field{Name: "identity", Value: r.call.Identity},
+		engine.Field{Name: "role", Value: r.call.Roles.String()},
 		engine.Field{Name: "limits", Value: r.limits})
 }

@@ -54,7 +54,8 @@ func (r *Request) Select(ctx context.Context, selection Selection) (answer []byt
 			return err
 		}
 		a.noteStatement(sql, selection.Parameters)
-		answer, err = a.read(ctx, Query{SQL: sql, Parameters: selection.Parameters, Paging: selection.Paging}, engine.Field{Name: "sql", Value: sql})
+		query := Query{SQL: sql, Parameters: selection.Parameters, Paging: selection.Paging}
+		answer, err = a.read(ctx, query, engine.Field{Name: "sql", Value: sql})
 		if known := fault.From(err); known != nil && known.Code == fault.Invalid && known.Hint.IsZero() {
 			return known.WithHint("The statement was: %s", sql)
 		}
@@ -95,7 +96,9 @@ func (a *attempt) compose(ctx context.Context, selection Selection) (string, err
 	return sql, nil
 }
 
-func (a *attempt) selectList(ctx context.Context, relation *engine.Relation, name engine.Name, columns []string) (string, error) {
+func (a *attempt) selectList(
+	ctx context.Context, relation *engine.Relation, name engine.Name, columns []string,
+) (string, error) {
 	if len(columns) == 0 || len(columns) == 1 && columns[0] == "*" {
 		return "*", nil
 	}
@@ -139,7 +142,8 @@ func (a *attempt) read(ctx context.Context, request Query, fields ...engine.Fiel
 }
 
 func (r *Request) page(paging Paging) *engine.Page {
-	return &engine.Page{Offset: paging.Offset, Limit: min(cmp.Or(paging.Limit, DefaultLimit), r.limits.MaxRows), Budget: r.limits.MaxBytes}
+	limit := min(cmp.Or(paging.Limit, DefaultLimit), r.limits.MaxRows)
+	return &engine.Page{Offset: paging.Offset, Limit: limit, Budget: r.limits.MaxBytes}
 }
 
 // table answers with rows of text, paged like any others. An empty text is NULL.
@@ -149,7 +153,8 @@ func (r *Request) table(paging Paging, columns []string, rows [][]string, fields
 	cells := make([]engine.Cell, len(columns))
 	for _, row := range rows {
 		for i, text := range row {
-			if cells[i] = (engine.Cell{}); text != "" {
+			cells[i] = engine.Cell{}
+			if text != "" {
 				cells[i] = engine.Cell{Kind: engine.TextCell, Bytes: []byte(text)}
 			}
 		}

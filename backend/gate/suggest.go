@@ -17,17 +17,19 @@ import (
 // withQueryHint explains an error of the database that only a shield causes.
 func withQueryHint(decision guard.Decision, err error) error {
 	known := fault.From(err)
-	if known.Code != fault.Database || !decision.Shielded() || !strings.Contains(strings.ToUpper(known.Error()), "GROUP BY") {
+	aboutGroupBy := strings.Contains(strings.ToUpper(known.Error()), "GROUP BY")
+	if known.Code != fault.Database || !decision.Shielded() || !aboutGroupBy {
 		return err
 	}
 	return known.WithHint(
 		"A shielded table's key does not stand for its other columns. List every selected column in GROUP BY.")
 }
 
-// suggest adds to an error what lets a model mend its call.
+// suggest adds a hint to an error, to help the model correct its call.
 func (a *attempt) suggest(ctx context.Context, err error) error {
 	known := fault.From(err)
-	if known.Code == fault.Database && known.Hint.IsZero() && strings.Contains(strings.ToLower(known.Error()), "column") {
+	aboutColumn := strings.Contains(strings.ToLower(known.Error()), "column")
+	if known.Code == fault.Database && known.Hint.IsZero() && aboutColumn {
 		return known.WithHint("describe-table lists a table's columns.")
 	}
 	refusal := slices.IndexFunc(a.decisions, func(d guard.Decision) bool { return !d.Allowed() })
@@ -49,7 +51,9 @@ func (a *attempt) suggest(ctx context.Context, err error) error {
 			}
 			granted = append(granted, listed[kind]...)
 		}
-		granted = slices.DeleteFunc(granted, func(e engine.Entry) bool { return !a.rules.Decide(e.Object, ungranted.Action).Allowed })
+		granted = slices.DeleteFunc(granted, func(e engine.Entry) bool {
+			return !a.rules.Decide(e.Object, ungranted.Action).Allowed
+		})
 		near = append(near, closest(ungranted.Name.Object, granted)...)
 	}
 	if len(near) == 0 {
@@ -60,15 +64,18 @@ func (a *attempt) suggest(ctx context.Context, err error) error {
 
 func closest(written string, entries []engine.Entry) (names []string) {
 	const most = 3
-	if written = strings.ToLower(written); len(written) > longestName {
+	written = strings.ToLower(written)
+	if len(written) > longestName {
 		return nil
 	}
 	distances := map[string]int{}
 	for _, entry := range entries {
 		name := strings.ToLower(entry.Object.Name)
 		distance := levenshtein.ComputeDistance(written, name)
-		if distance <= min(2, len(written)/3) || min(len(name), len(written)) >= 4 && (strings.Contains(name, written) || strings.Contains(written, name)) {
-			names, distances[entry.Object.String()] = append(names, entry.Object.String()), distance
+		isPart := strings.Contains(name, written) || strings.Contains(written, name)
+		if distance <= min(2, len(written)/3) || isPart && min(len(name), len(written)) >= 4 {
+			names = append(names, entry.Object.String())
+			distances[entry.Object.String()] = distance
 		}
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })

@@ -39,7 +39,7 @@ type protection struct {
 	snapshot   *storage.Snapshot
 	connection *storage.Connection
 	rules      *drift.Rules
-	// active says that there is a deny, shield or hold for a migration to undo. Without one, nothing is surveyed.
+	// active says that there is a deny, shield or hold that a schema change could bypass. If not, no survey runs.
 	active bool
 	stored storage.Inventory
 	// watch is nil unless the protection is active and the database has been surveyed.
@@ -47,7 +47,9 @@ type protection struct {
 	policies sync.Map // by Roles.String, each *policy.Set with the holds in force
 }
 
-func (g *Gate) protectionOf(ctx context.Context, snapshot *storage.Snapshot, c *storage.Connection) (*protection, error) {
+func (g *Gate) protectionOf(
+	ctx context.Context, snapshot *storage.Snapshot, c *storage.Connection,
+) (*protection, error) {
 	cache := g.cacheOf(c)
 	last := cache.protection.Load()
 	if last != nil && last.snapshot == snapshot {
@@ -60,13 +62,15 @@ func (g *Gate) protectionOf(ctx context.Context, snapshot *storage.Snapshot, c *
 	switch {
 	case !p.active || p.stored.Revision == 0:
 	case last != nil && last.watch != nil && last.stored.Revision == p.stored.Revision:
-		p.stored, p.watch = last.stored, drift.NewWatch(last.watch.Inventory, p.rules)
+		p.stored = last.stored
+		p.watch = drift.NewWatch(last.watch.Inventory, p.rules)
 	default:
 		stored, inventory, err := g.loadInventory(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		if p.stored = stored; inventory != nil {
+		p.stored = stored
+		if inventory != nil {
 			p.watch = drift.NewWatch(inventory, p.rules)
 		}
 	}
@@ -81,7 +85,8 @@ func (g *Gate) loadInventory(ctx context.Context, c *storage.Connection) (storag
 	}
 	inventory, err := drift.Decode(stored.Tables)
 	if err != nil {
-		return stored, nil, fault.New(fault.Unavailable, "what Drawbridge remembers of the tables of %s is damaged", c.Name).
+		return stored, nil, fault.New(fault.Unavailable,
+			"what Drawbridge remembers of the tables of %s is damaged", c.Name).
 			WithHint("The operator should restore permissions.db from a backup.").WithCause(err)
 	}
 	return stored, inventory, nil
@@ -115,8 +120,8 @@ type SurveyOptions struct {
 	Next *drift.Rules
 	// Created is an object that Drawbridge has just made, which is never held.
 	Created policy.Object
-	// unless skips the survey when the inventory is no longer this one's, as another call has just made one.
-	unless *protection
+	// since skips the survey if another call has saved a newer inventory than the one in this protection.
+	since *protection
 }
 
 // Survey compares a connection's database with its inventory, and holds for review what may carry protected data.
@@ -153,7 +158,7 @@ func (g *Gate) survey(ctx context.Context, p *protection, options SurveyOptions)
 		return ctx.Err()
 	}
 	stored, before, err := g.loadInventory(ctx, p.connection)
-	if err != nil || options.unless != nil && options.unless.stored.Revision != stored.Revision {
+	if err != nil || options.since != nil && options.since.stored.Revision != stored.Revision {
 		return err
 	}
 	relations, err := g.listRelations(ctx, p, before, options.Next)

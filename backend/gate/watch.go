@@ -19,7 +19,10 @@ type watchedSession struct {
 }
 
 func (s *watchedSession) expect(known bool) error {
-	if s.drifted = s.drifted || !known; s.drifted {
+	if !known {
+		s.drifted = true
+	}
+	if s.drifted {
 		return engine.ErrStale
 	}
 	return nil
@@ -63,7 +66,9 @@ func (s *watchedSession) check(ctx context.Context, relation *engine.Relation) e
 	return nil
 }
 
-func (s *watchedSession) Objects(ctx context.Context, kind policy.Kind, systemSchemas []string) ([]engine.Entry, error) {
+func (s *watchedSession) Objects(
+	ctx context.Context, kind policy.Kind, systemSchemas []string,
+) ([]engine.Entry, error) {
 	entries, err := s.Session.Objects(ctx, kind, systemSchemas)
 	if err != nil {
 		return nil, err
@@ -85,7 +90,7 @@ func (s *watchedSession) Columns(ctx context.Context, filter engine.ColumnFilter
 	return columns, nil
 }
 
-// Unwrap passes on the optional parts of the session.
+// Unwrap lets engine.Optional find the optional interfaces of the wrapped session.
 func (s *watchedSession) Unwrap() engine.Session { return s.Session }
 
 func (s *watchedSession) Query(ctx context.Context, query engine.Query, sink engine.Sink) error {

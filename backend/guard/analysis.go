@@ -9,7 +9,7 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// analysis is one judgement in progress. It goes on past a refusal, so that its findings are whole.
+// analysis is one judgement in progress. It continues after a refusal, so that it lists every finding.
 type analysis struct {
 	Guard
 	Decision
@@ -37,7 +37,10 @@ func (g Guard) resume(earlier Decision) *analysis {
 	for _, finding := range earlier.findings {
 		a.note(finding)
 	}
-	a.ungranted, a.masked, a.shielded, a.impact = earlier.Ungranted(), earlier.Masked(), earlier.shielded, earlier.Impact()
+	a.ungranted = earlier.Ungranted()
+	a.masked = earlier.Masked()
+	a.shielded = earlier.shielded
+	a.impact = earlier.Impact()
 	if !earlier.allowed {
 		a.fail(fault.From(errUnauthorised))
 	}
@@ -79,17 +82,18 @@ func (a *analysis) fail(err *fault.Error) {
 	}
 }
 
-// mostUngranted is how many names one denial lists.
-const mostUngranted = 10
+// maxUngranted is how many names one denial lists.
+const maxUngranted = 10
 
 // admit records a decision, and refuses the call if it denies.
 func (a *analysis) admit(finding Finding, name engine.Name, from origin) {
-	if finding.Via = from.via; finding.Held {
+	finding.Via = from.via
+	if finding.Held {
 		finding.Problem = Held
 	}
 	a.note(finding)
 	ungranted := Ungranted{finding.Object.Kind, name, finding.Action}
-	if ungranted.Kind == policy.View { // which it is would show that it exists
+	if ungranted.Kind == policy.View { // calling it a view would reveal that it exists
 		ungranted.Kind = policy.Table
 	}
 	switch {
@@ -97,12 +101,12 @@ func (a *analysis) admit(finding Finding, name engine.Name, from origin) {
 	case from.via != "":
 		a.fail(fault.New(fault.Denied, "%s reaches something that no rule allows", from.written).
 			WithHint("Ask the operator to grant what lies behind it. The audit log shows them what that is."))
-	case len(a.ungranted) < mostUngranted && !slices.Contains(a.ungranted, ungranted):
+	case len(a.ungranted) < maxUngranted && !slices.Contains(a.ungranted, ungranted):
 		a.ungranted = append(a.ungranted, ungranted)
 	}
 }
 
-// The Problems that no rule can mend.
+// The Problems that no rule can fix.
 const (
 	Missing = "it does not exist"
 	Held    = "it is held for review"
@@ -119,7 +123,8 @@ func (a *analysis) obstruct(object policy.Object, action policy.Action, problem 
 	a.fail(err)
 }
 
-// verdict ranks the outcomes of a walk. An ungranted name comes first, so that nothing behind it shows.
+// verdict picks the error that the client sees. An ungranted name comes first, because any other error could
+// reveal what lies behind that name.
 func (a *analysis) verdict(err error) error {
 	if !a.Rules.AllowsAnything() {
 		return NoRules(a.Rules)

@@ -20,11 +20,13 @@ func (a *analysis) call(ctx context.Context, ref engine.CallRef, callees engine.
 	missing := !known || callees.Builtin == engine.NotBuiltin && len(callees.Routines) == 0
 	switch {
 	case missing && from.via == "" && a.recurses(ref, kind):
-		a.admit(Finding{Object: a.creating, Action: policy.Execute, Decision: a.Rules.Decide(a.creating, policy.Execute)}, ref.Name, from)
+		decision := a.Rules.Decide(a.creating, policy.Execute)
+		a.admit(Finding{Object: a.creating, Action: policy.Execute, Decision: decision}, ref.Name, from)
 	case missing && (ref.Kind == engine.FunctionCall || ref.Kind == engine.ProcedureCall):
 		a.missing(kind, ref.Name, policy.Execute, from)
 	case missing && ref.Kind == engine.CastCall, !known:
-		a.fail(fault.New(fault.Refused, "%s is neither a type nor a table that a rule allows", from.subject(ref.Name.String())).
+		subject := from.subject(ref.Name.String())
+		a.fail(fault.New(fault.Refused, "%s is neither a type nor a table that a rule allows", subject).
 			WithHint("Use one of the database's own types, such as text, integer, numeric or timestamp."))
 	case callees.Builtin == engine.ForbiddenBuiltin, callees.Builtin == engine.TriggerBuiltin && !from.inTrigger:
 		err := fault.New(fault.Refused, "%s is a built-in that does more than compute a value", ref.Name)
@@ -45,13 +47,15 @@ func (a *analysis) call(ctx context.Context, ref engine.CallRef, callees engine.
 func (a *analysis) recurses(ref engine.CallRef, kind policy.Kind) bool {
 	own := a.creating
 	return (ref.Kind == engine.FunctionCall || ref.Kind == engine.ProcedureCall) && kind == own.Kind &&
-		own.Case.Fold(ref.Name.Object) == own.Case.Fold(own.Name) && (ref.Name.Schema == "" || ref.Name.Schema == own.Schema)
+		own.Case.Fold(ref.Name.Object) == own.Case.Fold(own.Name) &&
+		(ref.Name.Schema == "" || ref.Name.Schema == own.Schema)
 }
 
 // routines judges the routines that a name may stand for, and their code.
 func (a *analysis) routines(ctx context.Context, name engine.Name, routines []*engine.Routine, from origin) error {
 	for _, routine := range routines {
-		decision, definition := a.Rules.Decide(routine.Object, policy.Execute), orUnreadable(routine.Definition)
+		decision := a.Rules.Decide(routine.Object, policy.Execute)
+		definition := orUnreadable(routine.Definition)
 		a.admit(Finding{Object: routine.Object, Action: policy.Execute, Decision: decision}, name, from)
 		inner := from.into(routine.Object, name.String()).running(definition)
 		inner.sealed = true

@@ -31,7 +31,8 @@ func (g Guard) Check(ctx context.Context, sql string) (Decision, error) {
 	if err := mustRead(kind); err != nil {
 		return Decision{}, err
 	}
-	if err = a.walk(ctx, t, origin{}); err == nil && kind == engine.ExplainStatement && a.shielded {
+	err = a.walk(ctx, t, origin{})
+	if err == nil && kind == engine.ExplainStatement && a.shielded {
 		_, err = t.afterExplain()
 	}
 	return a.conclude(err)
@@ -63,7 +64,8 @@ func (a *analysis) checkWrite(ctx context.Context, t *text) error {
 // Behind decides all that lies behind a table, view or routine, as if the caller had used it.
 func (g Guard) Behind(ctx context.Context, object policy.Object) (Decision, error) {
 	names := &engine.Names{}
-	switch ref := (engine.CallRef{Name: NameOf(object), Arity: -1}); object.Kind {
+	ref := engine.CallRef{Name: NameOf(object), Arity: -1}
+	switch object.Kind {
 	case policy.Table, policy.View:
 		return g.Check(ctx, "SELECT 1 FROM "+engine.Qualified(g.Dialect, object))
 	case policy.Procedure:
@@ -73,6 +75,7 @@ func (g Guard) Behind(ctx context.Context, object policy.Object) (Decision, erro
 		names.Calls = append(names.Calls, ref)
 	default:
 	}
-	a, from := g.analyse(), origin{conduct: conduct{sealed: true, mayWrite: object.Kind == policy.Procedure}}
+	a := g.analyse()
+	from := origin{conduct: conduct{sealed: true, mayWrite: object.Kind == policy.Procedure}}
 	return a.conclude(a.walk(ctx, &text{Names: names}, from))
 }

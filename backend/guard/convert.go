@@ -11,7 +11,7 @@ func (a *analysis) selection(values []string, from *engine.Relation) string {
 	return "SELECT " + strings.Join(values, ", ") + " FROM " + engine.Qualified(a.Dialect, from.Object)
 }
 
-// convert judges the casts that fit a write's values to their columns.
+// convert judges the casts that convert a write's values to their columns' types.
 func (a *analysis) convert(ctx context.Context, values engine.Insertion, from origin) error {
 	from.mayWrite = from.inTrigger
 	if err := from.tooDeep(); err != nil {

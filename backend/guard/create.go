@@ -39,7 +39,8 @@ func (g Guard) Account(ctx context.Context, change engine.SecurityChange) (State
 		objects, action = objects[:1], policy.Create
 	}
 	for _, object := range objects {
-		a.admit(Finding{Object: object, Action: action, Decision: g.Rules.Decide(object, action)}, NameOf(object), origin{})
+		finding := Finding{Object: object, Action: action, Decision: g.Rules.Decide(object, action)}
+		a.admit(finding, NameOf(object), origin{})
 	}
 	decision, err := a.conclude(nil)
 	if err != nil {

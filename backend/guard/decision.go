@@ -20,7 +20,7 @@ type Decision struct {
 // Allowed reports whether the statement may run.
 func (d Decision) Allowed() bool { return d.allowed }
 
-// Findings returns every action on every object, in the order met. After a refusal the list is still whole.
+// Findings returns every action on every object, in the order met. After a refusal the list is still complete.
 func (d Decision) Findings() []Finding { return slices.Clone(d.findings) }
 
 // Ungranted returns the names in the client's own text that are missing or denied, which it cannot tell apart.
@@ -32,7 +32,7 @@ func (d Decision) Masked() []string { return slices.Clone(d.masked) }
 // Shielded reports whether some shield applies.
 func (d Decision) Shielded() bool { return d.shielded }
 
-// Impact returns what a write sets off.
+// Impact returns the triggers that a write fires.
 func (d Decision) Impact() Impact { return Impact{slices.Clone(d.impact.Triggers), d.impact.Partial} }
 
 // Finding is one action on one object, and the verdict on it.
@@ -42,7 +42,7 @@ type Finding struct {
 	policy.Decision
 	// Via is the view, routine, trigger or table through which it was reached.
 	Via string
-	// Problem says what no ordinary rule can mend. With the action Trust, it is why the code cannot be allowed.
+	// Problem says what no ordinary rule can fix. With the action Trust, it is why the code cannot be allowed.
 	Problem string
 	Shields []*policy.Shield
 }

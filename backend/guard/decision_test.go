@@ -125,7 +125,8 @@ func TestTheExecutorRunsOnlyWhatWasAuthorised(t *testing.T) {
 	if _, err := g.InsertValues(t.Context(), target, nil, nil); err == nil {
 		t.Error("a grant of delete authorised an insert")
 	}
-	if _, err := g.Create(t.Context(), guard.Decision{}, memdb.Object("t"), &engine.Creation{Definition: &engine.Definition{}}); err == nil {
+	creation := &engine.Creation{Definition: &engine.Definition{}}
+	if _, err := g.Create(t.Context(), guard.Decision{}, memdb.Object("t"), creation); err == nil {
 		t.Error("an object was created without a grant")
 	}
 	if len(db.Log) > 0 {

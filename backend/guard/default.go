@@ -16,9 +16,10 @@ func (a *analysis) defaults(t *text, from origin) error {
 	}
 	err := t.scan(a.Dialect.Syntax())
 	if callsDefault(t.tokens) {
-		a.obstruct(t.resolved.Relations[0].Object, policy.Select, "a column's default may read a shielded column", from,
-			fault.New(fault.Refused, "%s cannot be used here, as a default may read a hidden or masked column", from.subject("DEFAULT()")).
-				WithHint("Write the value itself. describe-table shows it."))
+		const problem = "a column's default may read a shielded column"
+		refusal := fault.New(fault.Refused, "%s cannot be used here, as a default may read a hidden or masked column",
+			from.subject("DEFAULT()")).WithHint("Write the value itself. describe-table shows it.")
+		a.obstruct(t.resolved.Relations[0].Object, policy.Select, problem, from, refusal)
 	}
 	return err
 }
@@ -29,7 +30,9 @@ func callsDefault(tokens sqltext.Tokens) bool {
 		if !token.Is("default") || !tokens.At(i+1).Is("(") || tokens.At(i+2).Is("select") && !tokens.At(i+3).Is(".") {
 			continue
 		}
-		end := slices.IndexFunc(tokens[i+2:], func(t sqltext.Token) bool { return t.Class == sqltext.Symbol && !t.Is(".") })
+		end := slices.IndexFunc(tokens[i+2:], func(t sqltext.Token) bool {
+			return t.Class == sqltext.Symbol && !t.Is(".")
+		})
 		if end > 0 && tokens[i+2+end].Is(")") {
 			return true
 		}

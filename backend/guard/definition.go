@@ -9,7 +9,9 @@ import (
 )
 
 // view walks the definition behind a relation, if it has one. It returns the text to inline, if a shield applies.
-func (a *analysis) view(ctx context.Context, relation *engine.Relation, ref engine.RelationRef, from origin) (string, error) {
+func (a *analysis) view(
+	ctx context.Context, relation *engine.Relation, ref engine.RelationRef, from origin,
+) (string, error) {
 	if relation.Definition == nil && relation.Object.Kind != policy.View {
 		return "", nil
 	}
@@ -39,15 +41,19 @@ func orUnreadable(definition *engine.Definition) *engine.Definition {
 }
 
 // definition walks stored code. It returns nil for code that is trusted or cannot be read.
-func (a *analysis) definition(ctx context.Context, object policy.Object, definition *engine.Definition, from, inner origin) (*text, error) {
+func (a *analysis) definition(
+	ctx context.Context, object policy.Object, definition *engine.Definition, from, inner origin,
+) (*text, error) {
 	rule := a.Rules.Trusts(object, definition.Digest)
 	switch {
 	case rule != nil:
-		a.note(Finding{Object: object, Action: policy.Trust, Decision: policy.Decision{Allowed: true, Rule: rule}, Via: from.via})
+		trusted := policy.Decision{Allowed: true, Rule: rule}
+		a.note(Finding{Object: object, Action: policy.Trust, Decision: trusted, Via: from.via})
 	case definition.Unreadable != "":
-		a.obstruct(object, policy.Trust, definition.Unreadable, from,
-			fault.New(fault.Refused, "%s runs code that cannot be read, so what it reaches is not known", inner.written).
-				WithHint("The operator can grant trust to that view, routine or trigger. The audit log shows them which."))
+		refusal := fault.New(fault.Refused,
+			"%s runs code that cannot be read, so what it reaches is not known", inner.written).
+			WithHint("The operator can grant trust to that view, routine or trigger. The audit log shows them which.")
+		a.obstruct(object, policy.Trust, definition.Unreadable, from, refusal)
 	default:
 		if err := a.prelude(ctx, definition, from.scope, inner); err != nil {
 			return nil, err

@@ -12,27 +12,28 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// FilterCache remembers which row filters were seen to fit their tables. One serves all calls on a connection.
+// FilterCache remembers which row filters the database has accepted. One serves all calls on a connection.
 type FilterCache struct{ seen sync.Map }
 
-// predicate joins a relation's filters. They are the operator's SQL, so they need no grants and meet no shields.
+// predicate joins a relation's filters. They are the operator's SQL, so they need no grants and no shield applies.
 func (a *analysis) predicate(ctx context.Context, relation *engine.Relation, filters []*policy.Shield) (string, error) {
 	parts := make([]string, len(filters))
 	for i, filter := range filters {
-		var err error
-		if parts[i], err = a.bindFilter(ctx, relation, filter.Predicate); err == nil {
-			continue
+		part, err := a.bindFilter(ctx, relation, filter.Predicate)
+		known, isFault := errors.AsType[*fault.Error](err)
+		if isFault && known.Code != fault.Timeout && known.Code != fault.Unavailable {
+			return "", brokenShield(filter, "does not fit %s: %v", relation.Object, err)
 		}
-		if known, ok := errors.AsType[*fault.Error](err); ok && known.Code != fault.Timeout && known.Code != fault.Unavailable {
-			return "", misfit(filter, "does not fit %s: %v", relation.Object, err)
+		if err != nil {
+			return "", err
 		}
-		return "", err
+		parts[i] = part
 	}
 	return strings.Join(parts, " AND "), nil
 }
 
-// bindFilter qualifies a predicate's tables, and has the database bind it alone. Spliced in unbound, a name that
-// the table has lost would find a column in the client's own query.
+// bindFilter qualifies a predicate's tables, and has the database check the predicate on its own. Otherwise, after
+// one of its columns is dropped, that name could match a column of the client's enclosing query.
 func (a *analysis) bindFilter(ctx context.Context, relation *engine.Relation, predicate string) (string, error) {
 	clause, err := a.Dialect.Syntax().Clause("the predicate", predicate)
 	if err != nil {
@@ -47,7 +48,7 @@ func (a *analysis) bindFilter(ctx context.Context, relation *engine.Relation, pr
 		err = a.qualify(t)
 	}
 	if err == nil {
-		err = t.tighten(relation)
+		err = t.pinNames(relation)
 	}
 	if err != nil {
 		return "", err
@@ -63,7 +64,8 @@ func (a *analysis) bindFilter(ctx context.Context, relation *engine.Relation, pr
 	}
 	key := engine.Digest(shape.String())
 	if _, seen := a.Filters.seen.Load(key); !seen {
-		if err := a.Session.Query(ctx, engine.Query{SQL: head + qualified + " AND 1 = 0", MaxRows: 1}, &engine.Strings{}); err != nil {
+		probe := engine.Query{SQL: head + qualified + " AND 1 = 0", MaxRows: 1}
+		if err := a.Session.Query(ctx, probe, &engine.Strings{}); err != nil {
 			return "", err
 		}
 		a.Filters.seen.Store(key, true)
@@ -71,13 +73,16 @@ func (a *analysis) bindFilter(ctx context.Context, relation *engine.Relation, pr
 	return qualified, nil
 }
 
-// tighten leaves no name in a predicate for which a column of the client's enclosing query could stand in.
-func (t *text) tighten(relation *engine.Relation) error {
+// pinNames rewrites or refuses each name in a predicate that could match a column of the client's enclosing query.
+func (t *text) pinNames(relation *engine.Relation) error {
 	for _, loose := range t.Loose {
 		switch column := relation.Column(loose.Name); {
-		case column != nil && (loose.Edits != nil || column.Name == loose.Name): // the table's own column is found first
+		case column != nil && (loose.Edits != nil || column.Name == loose.Name):
+			// the table's own column is found first
 		case loose.Edits == nil:
-			return fault.New(fault.Refused, "%[1]s is the name of a table there: write %[1]s.* for its whole row, or put its table before a column", loose.Name)
+			return fault.New(fault.Refused,
+				"%[1]s is the name of a table there: write %[1]s.* for its whole row, or put its table before a column",
+				loose.Name)
 		default:
 			t.edits = append(t.edits, loose.Edits...)
 		}

@@ -15,9 +15,11 @@ import (
 )
 
 const clinic = `
-CREATE TABLE people (id int PRIMARY KEY, name text, mail text, secret text, ward int, shout text AS (upper(mail)), hint text AS (substr(secret, 1, 1)));
+CREATE TABLE people (id int PRIMARY KEY, name text, mail text, secret text, ward int,
+	shout text AS (upper(mail)), hint text AS (substr(secret, 1, 1)));
 CREATE TABLE wards (id int PRIMARY KEY, title text);
-INSERT INTO people VALUES (1, 'Ann', 'PRIVATE-a', 'PRIVATE-1', 1), (2, 'Bo', NULL, 'PRIVATE-2', 1), (3, 'PRIVATE', 'PRIVATE-c', 'PRIVATE-3', 2);
+INSERT INTO people VALUES (1, 'Ann', 'PRIVATE-a', 'PRIVATE-1', 1), (2, 'Bo', NULL, 'PRIVATE-2', 1),
+	(3, 'PRIVATE', 'PRIVATE-c', 'PRIVATE-3', 2);
 INSERT INTO wards VALUES (1, 'east'), (2, 'west');
 CREATE VIEW names AS SELECT p.name, title FROM people p JOIN wards ON wards.id = ward;`
 
@@ -44,7 +46,8 @@ func newRig(t testing.TB, script string, shields ...policy.Shield) *rig {
 	t.Cleanup(opened.Close)
 	var rules []policy.Rule
 	for _, kind := range []policy.Kind{policy.Table, policy.View} {
-		rules = append(rules, policy.Rule{Effect: policy.Allow, Kind: kind, Schema: "*", Name: "*", Actions: policy.Select})
+		rule := policy.Rule{Effect: policy.Allow, Kind: kind, Schema: "*", Name: "*", Actions: policy.Select}
+		rules = append(rules, rule)
 	}
 	return &rig{Engine: opened, rules: policy.Compile(rules, shields, nil)}
 }
@@ -64,17 +67,17 @@ func (r *rig) read(t testing.TB, sql string) (read guard.Read, decision guard.De
 	}
 	var result engine.Strings
 	executor := guard.Executor{Session: session}
-	err = executor.Query(t.Context(), read.Statement, guard.Limits{MaxRows: 100}, engine.EachRow(func(cells []engine.Cell) bool {
-		return result.Row(cells) && len(result.Rows) < 100
-	}))
+	sink := engine.EachRow(func(cells []engine.Cell) bool { return result.Row(cells) && len(result.Rows) < 100 })
+	err = executor.Query(t.Context(), read.Statement, guard.Limits{MaxRows: 100}, sink)
 	return read, decision, fmt.Sprint(result.Rows), err
 }
 
 func TestComparisonsGoInsideTheFenceOnlyWhereThatChangesNothing(t *testing.T) {
 	r := newRig(t, clinic, shields...)
 	for sql, want := range map[string]string{
-		"SELECT 1 FROM people WHERE id = 2":                                         ` AND "id" = 2`,
-		"SELECT 1 FROM people p WHERE (p.id BETWEEN 1 AND 2 AND name IN ('a','b'))": ` AND "id" BETWEEN 1 AND 2 AND "name" IN ('a','b')`,
+		"SELECT 1 FROM people WHERE id = 2": ` AND "id" = 2`,
+		"SELECT 1 FROM people p WHERE (p.id BETWEEN 1 AND 2 AND name IN ('a','b'))": ` AND "id" BETWEEN 1 AND 2` +
+			` AND "name" IN ('a','b')`,
 		"SELECT 1 FROM people AS p JOIN wards w ON 1 WHERE w.id = 2 AND p.id >= -1": ` AND "id" >= -1`,
 		"SELECT 1 FROM people WHERE id = 2 ORDER BY name":                           ` AND "id" = 2`,
 		"SELECT 1 FROM people WHERE id = 2 AND ward = 1 OR 1":                       "",
@@ -101,21 +104,26 @@ func TestComparisonsGoInsideTheFenceOnlyWhereThatChangesNothing(t *testing.T) {
 
 func TestComputedColumnsInheritShields(t *testing.T) {
 	_, g, rows, err := newRig(t, clinic, shields...).read(t, "SELECT * FROM people ORDER BY id")
-	if want := "[[1 Ann *** 1 ***] [2 Bo  1 ]]"; err != nil || rows != want || !slices.Equal(g.Masked(), []string{"mail", "shout"}) {
+	const want = "[[1 Ann *** 1 ***] [2 Bo  1 ]]"
+	if err != nil || rows != want || !slices.Equal(g.Masked(), []string{"mail", "shout"}) {
 		t.Errorf("got %s masking %v, %v; want %s", rows, g.Masked(), err, want)
 	}
 }
 
 func TestOnlyTheMasksThatAStatementReadsAreListed(t *testing.T) {
 	r := newRig(t, clinic, shields...)
-	for sql, want := range map[string]string{"SELECT count(*) FROM people": "", "SELECT upper(mail) AS m FROM people": "mail", "SELECT * FROM names": ""} {
+	for sql, want := range map[string]string{
+		"SELECT count(*) FROM people":         "",
+		"SELECT upper(mail) AS m FROM people": "mail",
+		"SELECT * FROM names":                 "",
+	} {
 		if _, g, _, err := r.read(t, sql); err != nil || strings.Join(g.Masked(), ",") != want {
 			t.Errorf("%s: got %v, %v", sql, g.Masked(), err)
 		}
 	}
 }
 
-func TestAShieldThatDoesNotFitBlocksItsTable(t *testing.T) {
+func TestABrokenShieldBlocksItsTable(t *testing.T) {
 	for _, shield := range []policy.Shield{
 		{Treatment: policy.Hide, Column: "renamed"},
 		{Treatment: policy.Filter, Predicate: "title = 'east'"}, // the client's own query has this column
@@ -124,7 +132,9 @@ func TestAShieldThatDoesNotFitBlocksItsTable(t *testing.T) {
 	} {
 		shield.Schema, shield.Table = "main", "people"
 		_, g, rows, err := newRig(t, clinic, shield).read(t, "SELECT (SELECT max(name) FROM people) FROM wards")
-		explained := slices.ContainsFunc(g.Findings(), func(f guard.Finding) bool { return strings.Contains(f.Problem, shield.String()) })
+		explained := slices.ContainsFunc(g.Findings(), func(f guard.Finding) bool {
+			return strings.Contains(f.Problem, shield.String())
+		})
 		if !fault.Is(err, fault.Refused) || !explained {
 			t.Errorf("%s: got %s, %v, %+v", &shield, rows, err, g.Findings())
 		}
@@ -185,8 +195,11 @@ func TestADiamondOfViewsIsWalkedOnce(t *testing.T) {
 
 func FuzzSplicingLeaksNothing(f *testing.F) {
 	for _, sql := range []string{
-		"SELECT * FROM people", "SELECT main.people.mail FROM main.people", "SELECT * FROM names, people AS p WHERE p.id = 3",
-		"WITH wards AS (SELECT 2 id, 1 title) SELECT * FROM names", "SELECT json(name) FROM people NOT INDEXED", "SELECT 'é', max(shout) FROM [people]",
+		"SELECT * FROM people", "SELECT main.people.mail FROM main.people",
+		"SELECT * FROM names, people AS p WHERE p.id = 3",
+		"WITH wards AS (SELECT 2 id, 1 title) SELECT * FROM names",
+		"SELECT json(name) FROM people NOT INDEXED",
+		"SELECT 'é', max(shout) FROM [people]",
 	} {
 		f.Add(sql)
 	}

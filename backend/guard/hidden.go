@@ -45,7 +45,8 @@ func (a *analysis) mayKnow(relations []*engine.Relation) bool {
 		if !finding.Allowed && a.Rules.DecideChild(relation.Object, relation.Ancestors, policy.Select).Allowed {
 			continue
 		}
-		if a.note(finding); !finding.Allowed {
+		a.note(finding)
+		if !finding.Allowed {
 			return false
 		}
 	}
@@ -59,7 +60,7 @@ func (a *analysis) rowTypes(ctx context.Context, ref engine.CallRef, relations [
 		if _, first := a.markVisited(relation.Object, "row type", from); !first {
 			continue
 		}
-		if a.gathering { // a view can lead back to its own row type, which only one analysis would notice
+		if a.gathering { // stay in this analysis, or a view that uses its own row type would recurse for ever
 			if err := a.gatherHidden(ctx, relation); err != nil {
 				return err
 			}
@@ -69,9 +70,11 @@ func (a *analysis) rowTypes(ctx context.Context, ref engine.CallRef, relations [
 		if err != nil {
 			return err
 		}
-		if a.shielded = a.shielded || len(hidden) > 0; len(hidden) > 0 && !from.inTrigger {
+		a.shielded = a.shielded || len(hidden) > 0
+		if len(hidden) > 0 && !from.inTrigger {
+			subject := from.subject(ref.Name.String())
 			a.obstruct(relation.Object, policy.Describe, "its row type has a hidden column", from,
-				fault.New(fault.Refused, "%s uses the row type of a table that has a hidden column", from.subject(ref.Name.String())).
+				fault.New(fault.Refused, "%s uses the row type of a table that has a hidden column", subject).
 					WithHint("List the columns that you need, with their own types."))
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"drawbridge/backend/engine/sqltext"
 )
 
-// These read tokens to tell which columns a text may read. They err towards yes.
+// The functions here tell from a text's tokens which columns it may read. When in doubt, they say that it does.
 
 // rowNumberNames are other names for an integer key.
 var rowNumberNames = []string{"rowid", "_rowid_", "oid", "_rowid"}
@@ -22,7 +22,7 @@ func isNamed(token sqltext.Token, name string) bool {
 	return isName(token) && sameName(token.Name(), name)
 }
 
-// shortestCutName is the least that PostgreSQL keeps of a name that is too long.
+// shortestCutName is the fewest bytes that PostgreSQL keeps when it truncates a long name.
 const shortestCutName = 60
 
 // sameName reports whether the server may take what is written for the name.
@@ -80,7 +80,8 @@ func (t *text) namesColumn(qualifier string, test func(name string) bool) bool {
 	for i, token := range t.tokens {
 		before := t.tokens.At(i - 1)
 		isType := before.Is(":") && t.tokens.At(i-2).Is(":")
-		if isName(token) && !before.Is("as") && !isType && (!before.Is(".") || isNamed(t.tokens.At(i-2), qualifier)) && test(token.Name()) {
+		ofRelation := !before.Is(".") || isNamed(t.tokens.At(i-2), qualifier)
+		if isName(token) && !before.Is("as") && !isType && ofRelation && test(token.Name()) {
 			return true
 		}
 	}
@@ -92,10 +93,11 @@ func (t *text) readsShielded(ref engine.RelationRef, relation *engine.Relation, 
 	if shields == nil || len(shields.columns) == 0 {
 		return false
 	}
-	name, declared := exposedName(ref), 0
+	name := exposedName(ref)
+	declared := 0
 	for _, other := range t.Relations {
-		for _, spelling := range []string{other.Alias, other.Name.Object} {
-			if strings.EqualFold(spelling, name) {
+		for _, written := range []string{other.Alias, other.Name.Object} {
+			if strings.EqualFold(written, name) {
 				declared++
 			}
 		}
@@ -127,14 +129,17 @@ func renamesJoin(tokens sqltext.Tokens) bool {
 	return false
 }
 
-var afterFromItem = []string{"join", "left", "right", "full", "inner", "cross", "on", "using", "where", "group", "order", "having",
-	"limit", "offset", "union", "except", "intersect", "into", "window"}
+var afterFromItem = []string{
+	"join", "left", "right", "full", "inner", "cross", "on", "using", "where", "group", "order", "having",
+	"limit", "offset", "union", "except", "intersect", "into", "window",
+}
 
 // readsColumns looks for a shielded column's name, and for what reads columns without naming them.
 func readsColumns(tokens sqltext.Tokens, relation *engine.Relation, shields *ShieldSet) bool {
+	mentioned := func(name string) bool { return mentions(tokens, name) }
 	for column := range shields.columns {
-		if mentions(tokens, column) ||
-			slices.Contains(relation.Key, column) && slices.ContainsFunc(rowNumberNames, func(name string) bool { return mentions(tokens, name) }) {
+		isKey := slices.Contains(relation.Key, column)
+		if mentioned(column) || isKey && slices.ContainsFunc(rowNumberNames, mentioned) {
 			return true
 		}
 	}
@@ -150,8 +155,8 @@ func readsColumns(tokens sqltext.Tokens, relation *engine.Relation, shields *Shi
 	return false
 }
 
-// rowUses counts the places where a name stands for a table or its whole row. A form that always reads the
-// whole row counts for more than any text can declare.
+// rowUses counts the places where a name stands for a table or its whole row. For syntax that always reads the
+// whole row, it returns len(tokens), which is more than the times that the text can declare the name.
 func rowUses(tokens sqltext.Tokens, name string, relation *engine.Relation) (uses int) {
 	for i, token := range tokens {
 		if !isNamed(token, name) && !quotesName(tokens, i, name) {
@@ -164,7 +169,8 @@ func rowUses(tokens sqltext.Tokens, name string, relation *engine.Relation) (use
 		switch {
 		case next.Is("%") && tokens.At(i+2).IsAny("rowtype", "type"):
 		case next.Is("."):
-			if column := tokens.At(i + 2).Name(); relation.Column(column) == nil && !slices.Contains(rowNumberNames, strings.ToLower(column)) {
+			column := tokens.At(i + 2).Name()
+			if relation.Column(column) == nil && !slices.Contains(rowNumberNames, strings.ToLower(column)) {
 				return len(tokens) // row.function
 			}
 		case before.IsAny("table", "in", "only"), next.Is("(") && !before.Is("into"):

@@ -29,7 +29,9 @@ const maxDepth = 200
 
 // into returns the origin of what lies behind an object that the text names as written.
 func (o origin) into(object policy.Object, written string) origin {
-	o.via, o.written, o.depth = string(object.Kind)+" "+object.String(), o.subject(written), o.depth+1
+	o.written = o.subject(written)
+	o.via = string(object.Kind) + " " + object.String()
+	o.depth++
 	return o
 }
 
@@ -43,7 +45,7 @@ func (o origin) running(definition *engine.Definition) origin {
 	return o
 }
 
-// subject is the name that a message may use: only ever one that the client wrote.
+// subject returns the name to use in an error. It is always one that the client wrote, so it reveals nothing.
 func (o origin) subject(written string) string {
 	if o.via != "" {
 		return o.written
@@ -65,7 +67,7 @@ type visitKey struct {
 	conduct
 }
 
-// visit is the walk of one definition, kept so that diamonds of views cost no more than chains.
+// visit records the walk of one definition, so that a view that is reached by many paths is walked once.
 type visit struct {
 	done    bool
 	inlined string // a view's text with shields in place; empty when none applies

@@ -41,9 +41,12 @@ func (a *analysis) walk(ctx context.Context, t *text, from origin) (err error) {
 	return a.routines(ctx, impliedCast, t.resolved.Implied, from)
 }
 
-func (a *analysis) relation(ctx context.Context, t *text, ref engine.RelationRef, relation *engine.Relation, from origin) (err error) {
+func (a *analysis) relation(
+	ctx context.Context, t *text, ref engine.RelationRef, relation *engine.Relation, from origin,
+) (err error) {
 	if ref.Actions == 0 || ref.Actions&^(policy.Select|policy.Writes) != 0 {
-		return fault.New(fault.Refused, "%s is used in a way that the guard does not know", from.subject(ref.Name.String()))
+		return fault.New(fault.Refused, "%s is used in a way that the guard does not know",
+			from.subject(ref.Name.String()))
 	}
 	if relation == nil {
 		a.missing(policy.Table, ref.Name, ref.Actions.Each()[0], from)
@@ -56,8 +59,9 @@ func (a *analysis) relation(ctx context.Context, t *text, ref engine.RelationRef
 	}
 	for _, action := range (ref.Actions & policy.Writes).Each() {
 		if !from.mayWrite {
-			a.obstruct(relation.Object, action, "a read cannot write", from, fault.New(fault.Refused,
-				"%s writes to the database, which a query or an expression may not do", from.subject(ref.Name.String())))
+			refusal := fault.New(fault.Refused, "%s writes to the database, which a query or an expression may not do",
+				from.subject(ref.Name.String()))
+			a.obstruct(relation.Object, action, "a read cannot write", from, refusal)
 		}
 		if err := a.write(ctx, relation, ref, action, from); err != nil {
 			return err
@@ -80,7 +84,7 @@ func (a *analysis) relation(ctx context.Context, t *text, ref engine.RelationRef
 	return a.shield(ctx, t, ref, relation, inlined, from)
 }
 
-// withColumns completes a view that was resolved in outline.
+// withColumns loads the columns of a view that was resolved without them.
 func (a *analysis) withColumns(ctx context.Context, relation *engine.Relation) (*engine.Relation, error) {
 	if relation.Object.Kind != policy.View || relation.Columns != nil {
 		return relation, nil
@@ -92,8 +96,8 @@ func (a *analysis) withColumns(ctx context.Context, relation *engine.Relation) (
 // decide judges one action on a relation, and on the children that the action reaches through it.
 func (a *analysis) decide(relation *engine.Relation, ref engine.RelationRef, action policy.Action, from origin) {
 	object := relation.Object
-	finding := Finding{Object: object, Action: action, Decision: a.Rules.DecideChild(object, relation.Ancestors, action)}
-	finding.Shields = a.Rules.ShieldsOn(object)
+	finding := Finding{Object: object, Action: action, Shields: a.Rules.ShieldsOn(object)}
+	finding.Decision = a.Rules.DecideChild(object, relation.Ancestors, action)
 	a.admit(finding, ref.Name, from)
 	if object.Reserve == policy.SystemData && !a.Rules.Decide(object, policy.Trust).Allowed {
 		const problem = "it can hold values of other tables, other people's statements or credentials"
@@ -107,7 +111,8 @@ func (a *analysis) decide(relation *engine.Relation, ref engine.RelationRef, act
 		// Behind a denied parent, the operator still needs to see what would stop the call next.
 		ownCause := decision.Held && !finding.Held || decision.Forbidden() && !decision.Rule.Matches(object)
 		if !decision.Allowed && (finding.Allowed || ownCause) {
-			a.admit(Finding{Object: child, Action: action, Decision: decision}, ref.Name, from.into(object, ref.Name.String()))
+			through := from.into(object, ref.Name.String())
+			a.admit(Finding{Object: child, Action: action, Decision: decision}, ref.Name, through)
 		}
 	}
 }

@@ -89,7 +89,8 @@ func (a *analysis) parse(sql string, parameters Parameters) (*text, engine.State
 	}
 	for i, token := range tokens {
 		if token.Class == sqltext.Variable && statement.Kind != engine.OtherStatement {
-			return nil, 0, sqltext.SyntaxError(sql, token.Start, "variables and positional placeholders are not supported").
+			return nil, 0, sqltext.SyntaxError(sql, token.Start,
+				"variables and positional placeholders are not supported").
 				WithHint("Write :name, and give its value in parameters.")
 		}
 		if token.Class != sqltext.Marker {
@@ -101,7 +102,8 @@ func (a *analysis) parse(sql string, parameters Parameters) (*text, engine.State
 		// It would be compared as one text: IN would match no row, and NOT IN every row.
 		if list, _ := parameters[token.Name()].(engine.JSON); len(list) > 0 && list[0] == '[' &&
 			tokens.At(i-2).Is("in") && tokens.At(i-1).Is("(") && tokens.At(i+1).Is(")") {
-			return nil, 0, sqltext.SyntaxError(sql, token.Start, "a parameter is one value, and cannot be the list of an IN").
+			return nil, 0, sqltext.SyntaxError(sql, token.Start,
+				"a parameter is one value, and cannot be the list of an IN").
 				WithHint("Give each value a marker of its own: IN (:first, :second).")
 		}
 	}

@@ -8,10 +8,12 @@ import (
 	"drawbridge/backend/engine/sqltext"
 )
 
-// restrictions copies the plain column-against-constant comparisons on a filtered table out of the WHERE
-// around it, so that an index still serves them inside the fence. None of them can raise an error from a row,
-// and each stays where it was too.
-func (a *analysis) restrictions(t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet) (conditions []string) {
+// restrictions copies simple comparisons of a column with constants, such as id = 2, from the enclosing WHERE into
+// a filtered table's subquery. The optimiser cannot push them in itself, so without the copy no index would be used.
+// None of them can raise an error that quotes a row, and the original stays where it was.
+func (a *analysis) restrictions(
+	t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet,
+) (conditions []string) {
 	if ref.Place != engine.Bare && ref.Alias == "" {
 		return nil
 	}
@@ -29,11 +31,15 @@ func (a *analysis) restrictions(t *text, ref engine.RelationRef, relation *engin
 			conjunct = conjunct[2:]
 		}
 		column := relation.Column(conjunct[0].Name())
-		if column == nil || column.Invisible || column.Generated || shields.On(column.Name) != nil || relation.Definition != nil ||
-			!syntax.Means(conjunct[0], column.Name) || !t.comparesWithConstants(conjunct[1:], column.Class) {
+		if column == nil || column.Invisible || column.Generated || shields.On(column.Name) != nil {
 			continue
 		}
-		conditions = append(conditions, a.Dialect.Quote(column.Name)+" "+t.sql[conjunct[1].Start:conjunct[len(conjunct)-1].End])
+		if relation.Definition != nil || !syntax.Means(conjunct[0], column.Name) ||
+			!t.comparesWithConstants(conjunct[1:], column.Class) {
+			continue
+		}
+		comparison := t.sql[conjunct[1].Start:conjunct[len(conjunct)-1].End]
+		conditions = append(conditions, a.Dialect.Quote(column.Name)+" "+comparison)
 	}
 	return conditions
 }
@@ -53,7 +59,8 @@ func whereOf(from sqltext.Tokens) (rest sqltext.Tokens, found bool) {
 
 // conjuncts splits a condition at its ANDs. It gives none where an operator binds more loosely than they do.
 func conjuncts(condition sqltext.Tokens) (parts []sqltext.Tokens) {
-	start, between, ended := 0, false, false
+	var start int
+	var between, ended bool
 	for i, token := range level(condition) {
 		switch {
 		case token.IsAny("or", "xor", "|", "case"):
@@ -63,14 +70,16 @@ func conjuncts(condition sqltext.Tokens) (parts []sqltext.Tokens) {
 			between = true
 		case token.Is("and") && between:
 			between = false
-		case token.Text == "" || token.IsAny("and", "group", "order", "having", "limit", "offset", "fetch", "window", "option", "for"):
+		case token.Text == "",
+			token.IsAny("and", "group", "order", "having", "limit", "offset", "fetch", "window", "option", "for"):
 			part := condition[start:i]
 			if part.At(0).Is("(") && !part.At(1).IsAny("select", "with", "values", "table") && enclosed(part) {
 				parts = append(parts, conjuncts(part[1:len(part)-1])...)
 			} else if len(part) > 2 {
 				parts = append(parts, part)
 			}
-			start, ended = i+1, !token.Is("and")
+			start = i + 1
+			ended = !token.Is("and")
 		}
 	}
 	return parts
@@ -95,14 +104,16 @@ func (t *text) comparesWithConstants(tokens sqltext.Tokens, class engine.Class) 
 		switch {
 		case t.isConstant(token, class):
 			shape.WriteByte('c')
-		case token.Is("-") && next.Class == sqltext.Number, token.Is("n") && next.Class == sqltext.String && next.Start == token.End:
+		case token.Is("-") && next.Class == sqltext.Number,
+			token.Is("n") && next.Class == sqltext.String && next.Start == token.End:
 		case token.Class == sqltext.Symbol, token.IsAny("in", "between", "and"):
 			shape.WriteString(strings.ToLower(token.Text))
 		default:
 			return false
 		}
 	}
-	return slices.Contains([]string{"=c", "<c", ">c", "<=c", ">=c", "betweencandc", "in(c)"}, strings.ReplaceAll(shape.String(), ",c", ""))
+	simple := []string{"=c", "<c", ">c", "<=c", ">=c", "betweencandc", "in(c)"}
+	return slices.Contains(simple, strings.ReplaceAll(shape.String(), ",c", ""))
 }
 
 func (t *text) isConstant(token sqltext.Token, class engine.Class) bool {
@@ -115,5 +126,6 @@ func (t *text) isConstant(token sqltext.Token, class engine.Class) bool {
 			text = true
 		}
 	}
-	return number && class == engine.NumberClass || text && (class == engine.TextClass || class == engine.TimeClass || class == engine.UUIDClass)
+	writtenAsText := class == engine.TextClass || class == engine.TimeClass || class == engine.UUIDClass
+	return number && class == engine.NumberClass || text && writtenAsText
 }

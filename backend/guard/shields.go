@@ -12,7 +12,7 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// ShieldSet is the sum of the shields on one relation. A nil ShieldSet shields nothing.
+// ShieldSet is all the shields on one relation. A nil ShieldSet shields nothing.
 type ShieldSet struct {
 	columns map[string]*policy.Shield
 	filters []*policy.Shield
@@ -49,19 +49,19 @@ func (s *ShieldSet) hiddenOnly() *ShieldSet {
 	return hidden
 }
 
-// Filters reports whether some rows are held back.
+// Filters reports whether a row filter applies.
 func (s *ShieldSet) Filters() bool { return s != nil && len(s.filters) > 0 }
 
-// misfitError is a shield that no longer fits its table.
-type misfitError struct{ problem string }
+// brokenShieldError is a shield that cannot be applied, as when its column has been dropped.
+type brokenShieldError struct{ problem string }
 
-func (m *misfitError) Error() string { return m.problem }
+func (m *brokenShieldError) Error() string { return m.problem }
 
-func misfit(shield *policy.Shield, format string, args ...any) error {
-	return &misfitError{fmt.Sprintf("shield %d (%s) ", shield.ID, shield) + fmt.Sprintf(format, args...)}
+func brokenShield(shield *policy.Shield, format string, args ...any) error {
+	return &brokenShieldError{fmt.Sprintf("shield %d (%s) ", shield.ID, shield) + fmt.Sprintf(format, args...)}
 }
 
-// Shields sums the shields on a relation that the client named. One that does not fit blocks the relation.
+// Shields merges the shields on a relation that the client named. A broken one blocks the relation.
 func (g Guard) Shields(ctx context.Context, relation *engine.Relation, name engine.Name) (*ShieldSet, error) {
 	a := g.analyse()
 	shields, err := a.shields(ctx, relation, engine.RelationRef{Name: name}, origin{})
@@ -69,7 +69,9 @@ func (g Guard) Shields(ctx context.Context, relation *engine.Relation, name engi
 	return shields, err
 }
 
-func (a *analysis) shields(ctx context.Context, relation *engine.Relation, ref engine.RelationRef, from origin) (*ShieldSet, error) {
+func (a *analysis) shields(
+	ctx context.Context, relation *engine.Relation, ref engine.RelationRef, from origin,
+) (*ShieldSet, error) {
 	if len(a.Rules.Shields()) == 0 {
 		return nil, nil
 	}
@@ -78,15 +80,16 @@ func (a *analysis) shields(ctx context.Context, relation *engine.Relation, ref e
 		shields.Predicate, err = a.predicate(ctx, relation, shields.filters)
 	}
 	if shields != nil {
-		a.shielded, a.shieldsColumns = true, a.shieldsColumns || len(shields.columns) > 0
+		a.shielded = true
+		a.shieldsColumns = a.shieldsColumns || len(shields.columns) > 0
 		for column := range shields.columns {
 			if shields.Hides(column) && !slices.Contains(a.hidden, column) {
 				a.hidden = append(a.hidden, column)
 			}
 		}
 	}
-	if unfit, ok := errors.AsType[*misfitError](err); ok {
-		a.obstruct(relation.Object, policy.Select, unfit.problem, from,
+	if broken, ok := errors.AsType[*brokenShieldError](err); ok {
+		a.obstruct(relation.Object, policy.Select, broken.problem, from,
 			fault.New(fault.Refused, "%s is blocked, because a shield does not fit", from.subject(ref.Name.String())).
 				WithHint("Ask the operator to mend the shield. The audit log and `drawbridge check` show them which."))
 		return nil, nil
@@ -94,16 +97,16 @@ func (a *analysis) shields(ctx context.Context, relation *engine.Relation, ref e
 	return shields, err
 }
 
-// mergeShields gathers a relation's own shields, its ancestors' and its children's. With a misfit, it still
-// returns those that fit.
-func (a *analysis) mergeShields(relation *engine.Relation, only bool) (shields *ShieldSet, unfit error) {
+// mergeShields gathers a relation's own shields, its ancestors' and its children's. If one is broken, it still
+// returns the others.
+func (a *analysis) mergeShields(relation *engine.Relation, only bool) (shields *ShieldSet, broken error) {
 	shields = &ShieldSet{columns: map[string]*policy.Shield{}}
 	for _, owner := range append([]policy.Object{relation.Object}, relation.Ancestors...) {
 		for _, shield := range a.Rules.ShieldsOn(owner) {
 			if shield.Treatment == policy.Filter {
 				shields.filters = append(shields.filters, shield)
 			} else if !shields.add(relation.Column(shield.Column), shield) {
-				unfit = misfit(shield, "names a column that %s does not have", relation.Object)
+				broken = brokenShield(shield, "names a column that %s does not have", relation.Object)
 			}
 		}
 	}
@@ -112,19 +115,19 @@ func (a *analysis) mergeShields(relation *engine.Relation, only bool) (shields *
 			switch {
 			case only:
 			case shield.Treatment == policy.Filter:
-				unfit = misfit(shield, "filters a child of %s; put it on the parent", relation.Object)
+				broken = brokenShield(shield, "filters a child of %s; put it on the parent", relation.Object)
 			case !shields.add(relation.Column(shield.Column), shield) && !relation.Inherited:
-				unfit = misfit(shield, "names a column that %s does not have", child)
+				broken = brokenShield(shield, "names a column that %s does not have", child)
 			}
 		}
 	}
 	if len(shields.columns)+len(shields.filters) == 0 {
-		return nil, unfit
+		return nil, broken
 	}
 	for again := true; again; { // one computed column can read another
 		again = a.inherit(relation, shields)
 	}
-	return shields, unfit
+	return shields, broken
 }
 
 func (s *ShieldSet) add(column *engine.Column, shield *policy.Shield) bool {
@@ -135,7 +138,7 @@ func (s *ShieldSet) add(column *engine.Column, shield *policy.Shield) bool {
 }
 
 // inherit shields the computed columns that read shielded ones, and reports whether that changed anything.
-// A mask passes on as redact: the last four characters of a computed value may be any four of its source.
+// Any mask is inherited as redact, because a computed value's last four characters could be any four of its source.
 func (a *analysis) inherit(relation *engine.Relation, shields *ShieldSet) (changed bool) {
 	for i, column := range relation.Columns {
 		if !column.Generated && column.Expression == "" || column.Maintained {
@@ -145,11 +148,14 @@ func (a *analysis) inherit(relation *engine.Relation, shields *ShieldSet) (chang
 		for _, source := range relation.Columns {
 			shield, own := shields.On(source.Name), shields.On(column.Name)
 			switch {
-			case shield == nil, source.Name == column.Name, err == nil && len(tokens) > 0 && !callsDefault(tokens) && !mentions(tokens, source.Name):
-			case shields.Hides(column.Name), shield.Treatment == policy.Mask && own != nil && own.Style == policy.Redact:
+			case shield == nil, source.Name == column.Name:
+			case err == nil && len(tokens) > 0 && !callsDefault(tokens) && !mentions(tokens, source.Name):
+			case shields.Hides(column.Name):
+			case shield.Treatment == policy.Mask && own != nil && own.Style == policy.Redact:
 			default:
 				inherited := *shield
-				inherited.Column, inherited.Style = column.Name, policy.Redact
+				inherited.Column = column.Name
+				inherited.Style = policy.Redact
 				changed = shields.add(&relation.Columns[i], &inherited)
 			}
 		}
@@ -157,8 +163,8 @@ func (a *analysis) inherit(relation *engine.Relation, shields *ShieldSet) (chang
 	return changed
 }
 
-// ColumnShields returns the column shields that fit a relation, for the operator to see. It decides nothing.
+// ColumnShields returns the column shields that apply to a relation, for the operator to see. It decides nothing.
 func (g Guard) ColumnShields(relation *engine.Relation) *ShieldSet {
-	shields, _ := g.analyse().mergeShields(relation, false) // a misfit shows among what blocks the relation
+	shields, _ := g.analyse().mergeShields(relation, false) // a broken shield is reported when the relation is checked
 	return shields
 }

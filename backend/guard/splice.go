@@ -11,7 +11,7 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// The most that shields may do to one text. Inlining a diamond of views doubles it at each level.
+// Limits on how much shields may grow one text. A view that reads another twice doubles in size when it is inlined.
 const (
 	maxReplaced = 200
 	maxAdded    = 2 << 20
@@ -19,7 +19,9 @@ const (
 
 // shield replaces one mention of a relation with what the client may see of it. inlined is its definition,
 // when a shield applies inside that.
-func (a *analysis) shield(ctx context.Context, t *text, ref engine.RelationRef, relation *engine.Relation, inlined string, from origin) error {
+func (a *analysis) shield(
+	ctx context.Context, t *text, ref engine.RelationRef, relation *engine.Relation, inlined string, from origin,
+) error {
 	shields, err := a.shields(ctx, relation, ref, from)
 	if err != nil || shields == nil && inlined == "" {
 		return err
@@ -28,7 +30,8 @@ func (a *analysis) shield(ctx context.Context, t *text, ref engine.RelationRef, 
 		return err
 	}
 	written := from.subject(ref.Name.String())
-	if t.replaced++; t.replaced > maxReplaced || t.added+len(inlined) > maxAdded {
+	t.replaced++
+	if t.replaced > maxReplaced || t.added+len(inlined) > maxAdded {
 		return fault.New(fault.Refused, "with its shields in place, %s makes the statement too large", written)
 	}
 	if problem, refusal := t.obstacle(ref, relation, shields, from, written); refusal != nil {
@@ -70,14 +73,17 @@ func (a *analysis) shield(ctx context.Context, t *text, ref engine.RelationRef, 
 }
 
 // obstacle says why this mention of a shielded relation cannot be allowed, to the operator and to the client.
-func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet, from origin, written string) (string, *fault.Error) {
+func (t *text) obstacle(
+	ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet, from origin, written string,
+) (string, *fault.Error) {
 	hidden := func(name string) bool {
 		column := relation.Column(name)
 		return column != nil && shields.Hides(column.Name)
 	}
 	rowNumber := func(name string) bool {
 		column := relation.Column(name)
-		return slices.Contains(rowNumberNames, strings.ToLower(name)) && (column == nil || column.Invisible && ref.Span != t.target)
+		return slices.Contains(rowNumberNames, strings.ToLower(name)) &&
+			(column == nil || column.Invisible && ref.Span != t.target)
 	}
 	switch {
 	case from.sealed && ref.Actions == policy.Insert:
@@ -96,7 +102,8 @@ func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, shiel
 				WithHint("Leave out TABLESAMPLE, PARTITION, FOR SYSTEM_TIME or the like.")
 	case from.via != "" && t.namesColumn(exposedName(ref), hidden):
 		return "the view reads a hidden column",
-			fault.New(fault.Refused, "%s reads a hidden column", written).WithHint("Query the tables behind it instead.")
+			fault.New(fault.Refused, "%s reads a hidden column", written).
+				WithHint("Query the tables behind it instead.")
 	case t.namesColumn(exposedName(ref), rowNumber):
 		return "a shielded table has no rowid",
 			fault.New(fault.Refused, "%s is shielded, so it has no rowid", written).WithHint("Use its primary key.")
@@ -104,11 +111,14 @@ func (t *text) obstacle(ref engine.RelationRef, relation *engine.Relation, shiel
 	return "", nil
 }
 
-// derive spells the SELECT that has only what the client may see.
-func (a *analysis) derive(t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet, inlined string) (string, error) {
+// derive renders the SELECT that has only what the client may see.
+func (a *analysis) derive(
+	t *text, ref engine.RelationRef, relation *engine.Relation, shields *ShieldSet, inlined string,
+) (string, error) {
 	var columns []string
 	for _, column := range relation.Columns {
-		quoted, shield := a.Dialect.Quote(column.Name), shields.On(column.Name)
+		quoted := a.Dialect.Quote(column.Name)
+		shield := shields.On(column.Name)
 		switch {
 		case shields.Hides(column.Name):
 		case column.Invisible && (ref.Span != t.target || !slices.Contains(relation.Key, column.Name)):
@@ -120,7 +130,8 @@ func (a *analysis) derive(t *text, ref engine.RelationRef, relation *engine.Rela
 			a.keyed = a.keyed || shield.Style == policy.Hash
 			t.masks = append(t.masks, shield)
 			alone := &ShieldSet{columns: map[string]*policy.Shield{column.Name: shield}}
-			if !slices.Contains(a.masked, column.Name) && (ref.Span == t.target || t.readsShielded(ref, relation, alone)) {
+			if !slices.Contains(a.masked, column.Name) &&
+				(ref.Span == t.target || t.readsShielded(ref, relation, alone)) {
 				a.masked = append(a.masked, column.Name)
 			}
 		}
@@ -153,7 +164,7 @@ func (a *analysis) source(object policy.Object, only bool) string {
 	return engine.Qualified(a.Dialect, object)
 }
 
-// inline returns a view's text with its shields in place, fit to stand in a client's statement.
+// inline returns a view's text with its shields in place, ready to be spliced into a client's statement.
 func (a *analysis) inline(t *text, definition *engine.Definition) (string, error) {
 	if err := a.qualify(t); err != nil {
 		return "", err
@@ -204,7 +215,9 @@ func (t *text) dropSchema(schema, table string) {
 			!isNamed(token, schema) || !isNamed(t.tokens[i+2], table) {
 			continue
 		}
-		inName := func(ref engine.RelationRef) bool { return ref.Span.Start <= token.Start && token.Start < ref.Span.End }
+		inName := func(ref engine.RelationRef) bool {
+			return ref.Span.Start <= token.Start && token.Start < ref.Span.End
+		}
 		if !slices.ContainsFunc(t.Relations, inName) {
 			t.edit(sqltext.Span{Start: token.Start, End: t.tokens[i+2].Start}, "")
 		}

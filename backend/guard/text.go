@@ -22,7 +22,7 @@ type text struct {
 	masks      []*policy.Shield
 
 	explains     bool         // the client wrote EXPLAIN
-	newView      bool         // it is stored as written, and meets its shields whenever it is read
+	newView      bool         // it is stored as written, and shields are applied whenever it is read
 	readsAll     bool         // the text does not show which columns are read
 	target       sqltext.Span // the table whose rows a write is choosing
 	targetUnread bool         // and the write reads nothing of it
@@ -42,7 +42,8 @@ func (t *text) edit(span sqltext.Span, with string) bool {
 	if slices.ContainsFunc(t.edits, func(e sqltext.Edit) bool { return e.Start < span.End && span.Start < e.End }) {
 		return false
 	}
-	t.edits, t.added = append(t.edits, sqltext.Edit{Span: span, With: with}), t.added+len(with)
+	t.edits = append(t.edits, sqltext.Edit{Span: span, With: with})
+	t.added += len(with)
 	return true
 }
 

@@ -38,7 +38,8 @@ func (r Read) Warnings(paged bool) (warnings []string) {
 			}
 		}
 	}
-	if unconditioned > 0 && !t.has("where") || len(t.Relations) <= maxReplaced && slices.ContainsFunc(t.Relations, t.crossedByComma) {
+	commaJoin := len(t.Relations) <= maxReplaced && slices.ContainsFunc(t.Relations, t.crossedByComma)
+	if unconditioned > 0 && !t.has("where") || commaJoin {
 		warn("A join has no condition, so it pairs every row with every other.")
 	}
 	if paged && !t.has("order") {
@@ -63,8 +64,10 @@ func comparesMasked(tokens sqltext.Tokens, i int, style policy.Style) bool {
 	}
 	before, next := tokens.At(start-1), tokens.At(i+1)
 	joined := before.Is("(") && tokens.At(start-2).Is("using")
-	if style == policy.Hash && (joined || next.Is("=") && isName(tokens.At(i+2)) || before.Is("=") && isName(tokens.At(start-2))) {
+	equalsColumn := next.Is("=") && isName(tokens.At(i+2)) || before.Is("=") && isName(tokens.At(start-2))
+	if style == policy.Hash && (joined || equalsColumn) {
 		return false // equal values hash alike
 	}
-	return joined || before.IsAny("=", "<", ">") || next.IsAny("=", "<", ">", "!", "~", "like", "ilike", "in", "not", "between")
+	return joined || before.IsAny("=", "<", ">") ||
+		next.IsAny("=", "<", ">", "!", "~", "like", "ilike", "in", "not", "between")
 }

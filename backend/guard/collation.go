@@ -16,8 +16,8 @@ func collatesAs(token sqltext.Token, name string) bool {
 		return false
 	}
 	written := token.Name()
-	if parts := strings.FieldsFunc(name, func(r rune) bool { return r == '#' || r == '@' }); len(parts) > 0 && parts[0] != name &&
-		token.Class == sqltext.Word && collatesAs(token, parts[0]) {
+	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '#' || r == '@' })
+	if len(parts) > 0 && parts[0] != name && token.Class == sqltext.Word && collatesAs(token, parts[0]) {
 		return true // the scanner cuts T-SQL's bare names there
 	}
 	if !strings.ContainsFunc(written+name, mayWeighNothing) {
@@ -54,10 +54,12 @@ func skeleton(name string) string {
 
 // readsUnnamed knows T-SQL's ways to read a column by its role, or from inside an XQuery string.
 func readsUnnamed(tokens sqltext.Tokens, i int) bool {
-	token, open := tokens[i], i-1
+	token := tokens[i]
+	open := i - 1
 	if tokens.At(open).Is("n") {
 		open--
 	}
-	return token.IsAny("identitycol", "rowguidcol") || tokens.At(i-1).Is("$") && token.IsAny("identity", "rowguid") ||
-		token.Class == sqltext.String && tokens.At(open).Is("(") && tokens.At(open-2).Is(".") && strings.Contains(token.Text, "column")
+	byRole := token.IsAny("identitycol", "rowguidcol") || tokens.At(i-1).Is("$") && token.IsAny("identity", "rowguid")
+	methodArgument := token.Class == sqltext.String && tokens.At(open).Is("(") && tokens.At(open-2).Is(".")
+	return byRole || methodArgument && strings.Contains(token.Text, "column")
 }
