@@ -110,19 +110,28 @@ func (d Descriptor) CheckOptions(given map[string]string) (applied map[string]st
 
 func (d Descriptor) settingsOf(option Option, value string) (settings map[string]string, err error) {
 	if option.Expand != nil {
-		if settings, err = option.Expand(value); err != nil {
-			return nil, err
+		if settings, err = d.expand(option, value); err != nil {
+			return nil, fault.From(err).WithHint("Leave it out of %q, which holds settings as -c name=value. "+
+				"`drawbridge connection edit NAME --option '%s='` removes them all.", option.Name, option.Name)
 		}
-		settings, foreign, err := d.CheckOptions(settings)
-		if err == nil && len(foreign) > 0 {
-			err = fault.New(fault.Invalid, "Drawbridge cannot apply the option %q to %s", foreign[0], d.Title)
-		}
-		return settings, err
+		return settings, nil
 	}
 	if option.Check != nil {
 		value, err = option.Check(option.Name, value)
 	}
 	return map[string]string{option.Name: value}, err
+}
+
+func (d Descriptor) expand(option Option, value string) (map[string]string, error) {
+	inner, err := option.Expand(value)
+	if err != nil {
+		return nil, err
+	}
+	settings, foreign, err := d.CheckOptions(inner)
+	if len(foreign) > 0 {
+		err = fault.New(fault.Invalid, "Drawbridge cannot apply the option %q to %s", foreign[0], d.Title)
+	}
+	return settings, err
 }
 
 // OneOf is a Check that takes only these values, compared by PlainName. With one value, it accepts a setting that

@@ -72,8 +72,7 @@ func parseCommandLine(text string) (map[string]string, error) {
 		word = escapedChar.ReplaceAllString(word, "$1")
 		name, value, found := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(word, "-c"), "--"), "=")
 		if !found || strings.HasPrefix(name, "-") {
-			return nil, fault.New(fault.Invalid, "the option \"options\" can hold only settings").
-				WithHint("Write each as -c name=value, with a backslash before a space in a value.")
+			return nil, fault.New(fault.Invalid, "the option \"options\" can hold only settings")
 		}
 		settings[strings.ToLower(strings.ReplaceAll(name, "-", "_"))] = value
 	}
