@@ -30,7 +30,9 @@ func (a *Admin) AddDemo(ctx context.Context) (*storage.Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	shop := storage.Connection{Name: name, Engine: connect.FileEngine(), Database: path, Description: demo.Description, Tag: "demo"}
+	shop := storage.Connection{
+		Name: name, Engine: connect.FileEngine(), Database: path, Description: demo.Description, Tag: "demo",
+	}
 	added, err := a.AddConnection(ctx, shop, Passwords{})
 	if err != nil {
 		_ = os.Remove(path)

@@ -44,7 +44,9 @@ type listing struct {
 	schema string // which is listed even if it is one of the system's
 }
 
-func (a *Admin) withCatalogue(ctx context.Context, connection *storage.Connection, use func(context.Context, *catalogue) error) (err error) {
+func (a *Admin) withCatalogue(
+	ctx context.Context, connection *storage.Connection, use func(context.Context, *catalogue) error,
+) (err error) {
 	defer fault.Contain(&err)
 	c := &catalogue{listed: map[listing][]policy.Object{}}
 	if c.dialect, err = a.pool.Engine(connection); err != nil {

@@ -14,7 +14,9 @@ import (
 )
 
 // TestConnection tries a connection, saved or not, and changes nothing. A given password stands in for its own.
-func (a *Admin) TestConnection(ctx context.Context, connection storage.Connection, passwords Passwords) (connect.Report, error) {
+func (a *Admin) TestConnection(
+	ctx context.Context, connection storage.Connection, passwords Passwords,
+) (connect.Report, error) {
 	if !connect.IsFile(&connection) { // a missing file is for the report
 		if err := connect.Check(&connection); err != nil {
 			return connect.Report{}, err
@@ -45,7 +47,8 @@ func (a *Admin) Discover(ctx context.Context, folders ...string) ([]Discovered, 
 	for _, found := range discovery.Run(ctx, sources) {
 		one := Discovered{Found: found}
 		if place, _, err := connect.ParseURL(found.URL); err == nil {
-			if at := slices.IndexFunc(saved, func(c storage.Connection) bool { return connect.Leads(&c, &place) }); at >= 0 {
+			at := slices.IndexFunc(saved, func(c storage.Connection) bool { return connect.Leads(&c, &place) })
+			if at >= 0 {
 				one.AddedAs = saved[at].Name
 			}
 		}

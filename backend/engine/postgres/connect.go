@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"drawbridge/backend/engine/postgres/gss"
 	"drawbridge/backend/fault"
 )
 
@@ -54,7 +55,7 @@ func (d *database) driverConfig(ctx context.Context) (*pgconn.Config, error) {
 	config.ChannelBinding = cmp.Or(given.Options["channel_binding"], config.ChannelBinding)
 	config.ValidateConnect = sessionChecks[given.Options["target_session_attrs"]]
 	config.RuntimeParams = d.settings()
-	config.BuildFrontend = frontendWithSSPI
+	config.BuildFrontend = gss.Frontend
 
 	network, address := pgconn.NetworkAddress(config.Host, config.Port)
 	switch {

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/gss"
 )
 
 // Descriptor describes the engine.
@@ -31,7 +32,7 @@ const defaultPort = 5432
 
 func diagnose(cause error) engine.Refusal {
 	refusal, isRefusal := errors.AsType[*pgconn.PgError](cause)
-	_, noTicket := errors.AsType[ticketError](cause)
+	_, noTicket := errors.AsType[gss.TicketError](cause)
 	switch {
 	case noTicket:
 		return engine.NoTicket

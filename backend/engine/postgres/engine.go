@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/engine/postgres/gss"
 	"drawbridge/backend/fault"
 )
 
@@ -43,7 +44,7 @@ func Open(config engine.Config) (engine.Engine, error) {
 		return nil, fault.New(fault.Invalid, "%d is not a port number", config.Port)
 	}
 	if config.Integrated {
-		registerGSS()
+		gss.Register()
 	}
 	d := &database{config: config}
 	driver := engine.Driver[conn]{Connect: d.connect, Ping: ping, Close: (*conn).close}

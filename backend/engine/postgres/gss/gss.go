@@ -1,4 +1,5 @@
-package postgres
+// Package gss signs in to PostgreSQL with Kerberos, or with SSPI on Windows.
+package gss
 
 import (
 	"io"
@@ -10,17 +11,17 @@ import (
 	"drawbridge/backend/fault"
 )
 
-// registerGSS sets a variable that the driver keeps for the whole process.
-var registerGSS = sync.OnceFunc(func() { pgconn.RegisterGSSProvider(newGSS) })
+// Register sets a variable that the driver keeps for the whole process.
+var Register = sync.OnceFunc(func() { pgconn.RegisterGSSProvider(newGSS) })
 
-// ticketError marks a failure of Kerberos or SSPI on our side.
-type ticketError struct{ error }
+// TicketError marks a failure of Kerberos or SSPI on our side.
+type TicketError struct{ error }
 
-func noTicket(cause error, problem *fault.Error) error { return problem.WithCause(ticketError{cause}) }
+func noTicket(cause error, problem *fault.Error) error { return problem.WithCause(TicketError{cause}) }
 
-// frontendWithSSPI has the driver treat a Windows server's request for SSPI, which it does not know, as one for
+// Frontend has the driver treat a Windows server's request for SSPI, which it does not know, as one for
 // GSSAPI. The exchange that follows is the same.
-func frontendWithSSPI(from io.Reader, to io.Writer) *pgproto3.Frontend {
+func Frontend(from io.Reader, to io.Writer) *pgproto3.Frontend {
 	return pgproto3.NewFrontend(&sspiAsGSS{from: from}, to)
 }
 
