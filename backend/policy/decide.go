@@ -20,13 +20,13 @@ type Set struct {
 // Decision is the answer for one action on one object. The zero value denies.
 type Decision struct {
 	Allowed bool
-	// Rule is the narrowest allow, or the deny that stands. It is nil when nothing matches.
+	// Rule is the narrowest allow, or the deny that wins. It is nil when nothing matches.
 	Rule *Rule
-	// Held says that the object waits for review, and that no deny stands.
+	// Held says that the object waits for review, and that no deny applies.
 	Held bool
 }
 
-// Forbidden reports whether a deny stands, as opposed to no allow matching.
+// Forbidden reports whether a deny decided, as opposed to no allow matching.
 func (d Decision) Forbidden() bool { return !d.Allowed && d.Rule != nil }
 
 // Compile keeps, of one connection's rules and shields, those for everybody and those for the roles.
@@ -137,21 +137,22 @@ func (s *Set) DecideChild(o Object, ancestors []Object, action Action) Decision 
 }
 
 // DecideCovered answers for a child that is reached through its parent. The parent's grant covers it,
-// unless the child is held, or a deny stands that matches the child and not the parent.
+// unless the child is held, or a deny applies to the child and not to the parent.
 func (s *Set) DecideCovered(child, parent Object, action Action) Decision {
 	matching, held := s.matching(child, nil)
 	matching = slices.DeleteFunc(matching, func(r *Rule) bool { return r.Effect != Allow && r.Matches(parent) })
 	own := decide(matching, child.Case, action, action)
-	if own.Held = held && own.Rule == nil; own.Held || own.Forbidden() {
+	own.Held = held && own.Rule == nil
+	if own.Held || own.Forbidden() {
 		return own
 	}
 	return s.Decide(parent, action)
 }
 
-// Matching returns the rules whose type and patterns take in the object, whatever their actions.
+// Matching returns the rules whose type and patterns match the object, whatever their actions.
 func (s *Set) Matching(o Object) []*Rule { return s.index[o.Kind].matching(o, nil) }
 
-// Trusts returns the rule that lets a definition go unread, or nil. digest is empty where the text cannot be had.
+// Trusts returns the rule that exempts a definition from analysis, or nil. digest is empty if its text is unreadable.
 func (s *Set) Trusts(o Object, digest string) *Rule {
 	matching := slices.DeleteFunc(s.Matching(o), func(r *Rule) bool {
 		lapsed := digest != "" && !slices.Contains(r.Digests, digest)

@@ -16,7 +16,9 @@ func compile(t testing.TB, role string, lines ...string) *policy.Set {
 	var rules []policy.Rule
 	for i, line := range lines {
 		words := append(strings.Fields(line), "@")
-		rule := policy.Rule{ID: int64(i + 1), Effect: policy.Effect(words[0]), Kind: policy.Kind(words[1]), Role: words[4][1:]}
+		rule := policy.Rule{
+			ID: int64(i + 1), Effect: policy.Effect(words[0]), Kind: policy.Kind(words[1]), Role: words[4][1:],
+		}
 		rule.Schema, rule.Name, _ = strings.Cut(words[2], ".")
 		if words[3] == "all" {
 			rule.Actions = rule.Kind.Actions() &^ policy.Trust
@@ -48,34 +50,79 @@ func TestDecide(t *testing.T) {
 		allowed bool
 		by      int64
 	}{
-		"no rule":                      {"", "", orders, policy.Select, false, 0},
-		"another action":               {"allow table public.* insert", "", orders, policy.Select, false, 0},
-		"another kind":                 {"allow view public.* select", "", orders, policy.Select, false, 0},
-		"the narrowest allow is named": {"allow table *.* select; allow table public.o* select", "", orders, policy.Select, true, 2},
-		"a narrower allow wins":        {"deny table public.* select; allow table public.orders select", "", orders, policy.Select, true, 2},
-		"a narrower deny wins":         {"allow table public.* select; deny table public.orders select", "", orders, policy.Select, false, 2},
-		"equal patterns deny":          {"allow table public.o* select; deny table public.o** select", "", orders, policy.Select, false, 2},
-		"crossing patterns deny":       {"allow table *.orders select; deny table public.* select", "", orders, policy.Select, false, 2},
-		"every deny must be beaten":    {"deny table *.* select; allow table public.or* select; deny table public.*s select", "", orders, policy.Select, false, 3},
-		"another role's allow":         {"allow table *.* select @a", "b", orders, policy.Select, false, 0},
-		"another role's deny":          {"allow table *.* select; deny table *.* select @a", "b", orders, policy.Select, true, 1},
-		"a role's deny stands":         {"allow table public.orders select; deny table *.* select @a", "a", orders, policy.Select, false, 2},
-		"but for its own allow":        {"allow table public.orders select @a; deny table *.* select @a", "a", orders, policy.Select, true, 1},
-		"a role beats a wider deny":    {"allow table public.orders select @a; deny table *.* select", "a", orders, policy.Select, true, 1},
-		"an action brings describe":    {"allow table public.orders insert; deny table public.* all", "", orders, policy.Describe, true, 1},
-		"unless describe is denied":    {"allow table public.* select; deny table public.orders describe", "", orders, policy.Describe, false, 2},
-		"a denied action brings none":  {"allow table public.* select; deny table public.orders select", "", orders, policy.Describe, false, 0},
-		"an action of another kind":    {"allow table *.* all", "", orders, policy.Execute, false, 0},
-		"two actions at once":          {"allow table *.* all", "", orders, policy.Select | policy.Delete, false, 0},
-		"no action":                    {"allow table *.* all", "", orders, 0, false, 0},
-		"exact case":                   {"allow table public.Orders select", "", orders, policy.Select, false, 0},
-		"folded case":                  {"allow table PUBLIC.Orders select", "", with(orders, policy.CaseASCII, 0), policy.Select, true, 1},
-		"an allow folds ASCII alone":   {"allow table main.É select", "", with(table("main.é"), policy.CaseASCII, 0), policy.Select, false, 0},
-		"in doubt a deny matches":      {"allow table *.* select; deny table main.É select", "", with(table("main.é"), policy.CaseASCII, 0), policy.Select, false, 2},
-		"a system schema by wildcard":  {"allow table pg_*.* select", "", with(table("pg_catalog.pg_class"), 0, policy.SystemSchema), policy.Select, false, 0},
-		"a system schema by name":      {"allow table pg_catalog.* select", "", with(table("pg_catalog.pg_class"), 0, policy.SystemSchema), policy.Select, true, 1},
-		"a system table by wildcard":   {"allow table main.* select", "", with(table("main.sqlite_master"), 0, policy.SystemObject), policy.Select, false, 0},
-		"a role has no schema":         {"allow role any.app_* assign", "", policy.Object{Kind: policy.Role, Name: "app_x"}, policy.Assign, true, 1},
+		"no rule":        {"", "", orders, policy.Select, false, 0},
+		"another action": {"allow table public.* insert", "", orders, policy.Select, false, 0},
+		"another kind":   {"allow view public.* select", "", orders, policy.Select, false, 0},
+		"the narrowest allow is named": {
+			"allow table *.* select; allow table public.o* select", "", orders, policy.Select, true, 2,
+		},
+		"a narrower allow wins": {
+			"deny table public.* select; allow table public.orders select", "", orders, policy.Select, true, 2,
+		},
+		"a narrower deny wins": {
+			"allow table public.* select; deny table public.orders select", "", orders, policy.Select, false, 2,
+		},
+		"equal patterns deny": {
+			"allow table public.o* select; deny table public.o** select", "", orders, policy.Select, false, 2,
+		},
+		"crossing patterns deny": {
+			"allow table *.orders select; deny table public.* select", "", orders, policy.Select, false, 2,
+		},
+		"every deny must be beaten": {
+			"deny table *.* select; allow table public.or* select; deny table public.*s select", "", orders,
+			policy.Select, false, 3,
+		},
+		"another role's allow": {"allow table *.* select @a", "b", orders, policy.Select, false, 0},
+		"another role's deny": {
+			"allow table *.* select; deny table *.* select @a", "b", orders, policy.Select, true, 1,
+		},
+		"a role's deny stands": {
+			"allow table public.orders select; deny table *.* select @a", "a", orders, policy.Select, false, 2,
+		},
+		"but for its own allow": {
+			"allow table public.orders select @a; deny table *.* select @a", "a", orders, policy.Select, true, 1,
+		},
+		"a role beats a wider deny": {
+			"allow table public.orders select @a; deny table *.* select", "a", orders, policy.Select, true, 1,
+		},
+		"an action brings describe": {
+			"allow table public.orders insert; deny table public.* all", "", orders, policy.Describe, true, 1,
+		},
+		"unless describe is denied": {
+			"allow table public.* select; deny table public.orders describe", "", orders, policy.Describe, false, 2,
+		},
+		"a denied action brings none": {
+			"allow table public.* select; deny table public.orders select", "", orders, policy.Describe, false, 0,
+		},
+		"an action of another kind": {"allow table *.* all", "", orders, policy.Execute, false, 0},
+		"two actions at once":       {"allow table *.* all", "", orders, policy.Select | policy.Delete, false, 0},
+		"no action":                 {"allow table *.* all", "", orders, 0, false, 0},
+		"exact case":                {"allow table public.Orders select", "", orders, policy.Select, false, 0},
+		"folded case": {
+			"allow table PUBLIC.Orders select", "", with(orders, policy.CaseASCII, 0), policy.Select, true, 1,
+		},
+		"an allow folds ASCII alone": {
+			"allow table main.É select", "", with(table("main.é"), policy.CaseASCII, 0), policy.Select, false, 0,
+		},
+		"in doubt a deny matches": {
+			"allow table *.* select; deny table main.É select", "", with(table("main.é"), policy.CaseASCII, 0),
+			policy.Select, false, 2,
+		},
+		"a system schema by wildcard": {
+			"allow table pg_*.* select", "", with(table("pg_catalog.pg_class"), 0, policy.SystemSchema), policy.Select,
+			false, 0,
+		},
+		"a system schema by name": {
+			"allow table pg_catalog.* select", "", with(table("pg_catalog.pg_class"), 0, policy.SystemSchema),
+			policy.Select, true, 1,
+		},
+		"a system table by wildcard": {
+			"allow table main.* select", "", with(table("main.sqlite_master"), 0, policy.SystemObject), policy.Select,
+			false, 0,
+		},
+		"a role has no schema": {
+			"allow role any.app_* assign", "", policy.Object{Kind: policy.Role, Name: "app_x"}, policy.Assign, true, 1,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rules := strings.FieldsFunc(c.rules, func(r rune) bool { return r == ';' })
@@ -102,7 +149,8 @@ func TestChildren(t *testing.T) {
 	} {
 		set := compile(t, "", strings.Split(rules, ";")...)
 		named := set.DecideChild(child, []policy.Object{parent}, policy.Select).Allowed
-		if covered := set.DecideCovered(child, parent, policy.Select).Allowed; named != want.named || covered != want.covered {
+		covered := set.DecideCovered(child, parent, policy.Select).Allowed
+		if named != want.named || covered != want.covered {
 			t.Errorf("%s: named %v and covered %v, want %+v", rules, named, covered, want)
 		}
 	}
@@ -110,7 +158,9 @@ func TestChildren(t *testing.T) {
 
 func TestTrustNeedsTheExactNameAndLapses(t *testing.T) {
 	view := policy.Object{Kind: policy.View, Schema: "s", Name: "v"}
-	rule := policy.Rule{Effect: policy.Allow, Kind: policy.View, Schema: "s", Name: "v", Actions: policy.Trust, Digests: []string{"a"}}
+	rule := policy.Rule{
+		Effect: policy.Allow, Kind: policy.View, Schema: "s", Name: "v", Actions: policy.Trust, Digests: []string{"a"},
+	}
 	set := policy.Compile([]policy.Rule{rule}, nil, nil)
 	if set.Trusts(view, "a") == nil || set.Trusts(view, "") == nil || set.Trusts(view, "b") != nil {
 		t.Error("trust must hold for the text it was given to and for an unreadable one, and for no other")
@@ -123,8 +173,10 @@ func TestTrustNeedsTheExactNameAndLapses(t *testing.T) {
 
 func TestTheStrictestTreatmentWins(t *testing.T) {
 	hide := &policy.Shield{Treatment: policy.Hide}
-	hash, last4 := &policy.Shield{Treatment: policy.Mask, Style: policy.Hash}, &policy.Shield{Treatment: policy.Mask, Style: policy.Last4}
-	if hide.Stricter(hash) != hide || hash.Stricter(hide) != hide || hash.Stricter(last4).Style != policy.Redact || hash.Stricter(hash) != hash {
+	hash := &policy.Shield{Treatment: policy.Mask, Style: policy.Hash}
+	last4 := &policy.Shield{Treatment: policy.Mask, Style: policy.Last4}
+	if hide.Stricter(hash) != hide || hash.Stricter(hide) != hide || hash.Stricter(last4).Style != policy.Redact ||
+		hash.Stricter(hash) != hash {
 		t.Error("want hide over any mask, and redact for two different masks")
 	}
 }
@@ -143,7 +195,9 @@ func TestTheIndexLosesNoRule(t *testing.T) {
 		for i := range lines {
 			lines[i] = "allow table " + word("aB**") + "." + word("aB**") + " select"
 		}
-		set, object, want := compile(t, "", lines...), with(table(word("aAbB")+"."+word("aAbB")), policy.Case(random.IntN(3)), 0), false
+		set := compile(t, "", lines...)
+		object := with(table(word("aAbB")+"."+word("aAbB")), policy.Case(random.IntN(3)), 0)
+		want := false
 		for _, rule := range set.Rules() {
 			want = want || rule.Matches(object)
 		}
@@ -169,12 +223,18 @@ func FuzzMatch(f *testing.F) {
 }
 
 func BenchmarkDecideAmong5000Rules(b *testing.B) {
-	shapes := []string{"allow table public.t%d select", "deny table public.t%d_* select", "allow table tenant%d.* all", "allow table *.*_v%d select", "allow table s%d.orders select"}
+	shapes := []string{
+		"allow table public.t%d select", "deny table public.t%d_* select", "allow table tenant%d.* all",
+		"allow table *.*_v%d select", "allow table s%d.orders select",
+	}
 	lines := make([]string, 5000)
 	for i := range lines {
 		lines[i] = fmt.Sprintf(shapes[i%len(shapes)], i)
 	}
-	set, objects := compile(b, "", lines...), []policy.Object{table("public.t4995"), table("tenant2502.orders"), table("public.t11_x"), table("x.y")}
+	set := compile(b, "", lines...)
+	objects := []policy.Object{
+		table("public.t4995"), table("tenant2502.orders"), table("public.t11_x"), table("x.y"),
+	}
 	for i := 0; b.Loop(); i++ {
 		set.Decide(objects[i%len(objects)], policy.Select)
 	}

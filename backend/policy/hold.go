@@ -34,7 +34,8 @@ func (s *Set) WithHolds(holds []Hold) *Set {
 		}
 		shield := Shield{Treatment: Hide, Schema: schema, Table: table, Column: hold.Column, Held: true}
 		key := strings.ToLower(table)
-		held.shields, held.byTable[key] = append(held.shields, shield), append(slices.Clip(held.byTable[key]), &shield)
+		held.shields = append(held.shields, shield)
+		held.byTable[key] = append(slices.Clip(held.byTable[key]), &shield)
 	}
 	return &held
 }
@@ -42,12 +43,13 @@ func (s *Set) WithHolds(holds []Hold) *Set {
 // Holds returns what was given to WithHolds.
 func (s *Set) Holds() []Hold { return s.allHolds }
 
-// matching returns the rules that take in an object, less the allows that a hold on it stops.
+// matching returns the rules that match an object, without the allows that a hold on it stops.
 func (s *Set) matching(o Object, into []*Rule) (rules []*Rule, held bool) {
 	rules = s.index[o.Kind].matching(o, into)
 	hold, held := s.holds[qualifiedName{o.Schema, o.Name}]
 	if !held || !o.IsRelation() {
 		return rules, false
 	}
-	return slices.DeleteFunc(rules, func(r *Rule) bool { return r.Effect == Allow && (hold.Strict || !r.IsExact()) }), true
+	stopped := func(r *Rule) bool { return r.Effect == Allow && (hold.Strict || !r.IsExact()) }
+	return slices.DeleteFunc(rules, stopped), true
 }

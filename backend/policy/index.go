@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// ruleIndex files each rule under one literal end of its patterns, so that a decision looks at few rules.
+// ruleIndex indexes rules by a literal prefix or suffix of their patterns, so that a decision checks only a few.
 type ruleIndex struct {
 	buckets map[anchor][]*Rule
 	shapes  []shape
@@ -82,7 +82,8 @@ func (x *ruleIndex) matching(o Object, into []*Rule) []*Rule {
 		}
 	}
 	if o.AnyHost {
-		o.Name, o.AnyHost = o.Name+"@%", false
+		o.Name += "@%"
+		o.AnyHost = false
 		into = append(into, slices.DeleteFunc(x.matching(o, nil), func(r *Rule) bool { return r.Effect == Allow })...)
 	}
 	return into

@@ -149,7 +149,8 @@ func (c Case) Fold(name string) string {
 	return name
 }
 
-// doubtful is the comparison for what protects: an engine that folds at all may fold more than we know.
+// doubtful is the looser comparison that denies and shields use. An engine that ignores case at all may treat more
+// names as equal than we know of.
 func (c Case) doubtful() Case {
 	if c == CaseExact {
 		return CaseExact
@@ -160,7 +161,7 @@ func (c Case) doubtful() Case {
 // Reserve says how exactly an allow must name a system object.
 type Reserve uint8
 
-// The degrees of reserve.
+// The levels, from the least restricted.
 const (
 	Ordinary Reserve = iota
 	// SystemSchema needs an allow whose schema has no wildcard. It is for what only describes structure.

@@ -49,7 +49,7 @@ func (r *Rule) String() string {
 	return text
 }
 
-// Matches reports whether the rule's kind and patterns take in the object, whatever the action.
+// Matches reports whether the rule's kind and patterns match the object, whatever the action.
 func (r *Rule) Matches(o Object) bool {
 	if r.Kind != o.Kind {
 		return false
@@ -83,7 +83,8 @@ func Match(pattern, name string) bool {
 	}
 	name, found := strings.CutPrefix(name, piece)
 	for found {
-		if piece, pattern, wild = strings.Cut(pattern, "*"); !wild {
+		piece, pattern, wild = strings.Cut(pattern, "*")
+		if !wild {
 			return strings.HasSuffix(name, piece)
 		}
 		_, name, found = strings.Cut(name, piece)

@@ -93,7 +93,9 @@ func (r *reconciler) judgeColumns(p pair) {
 
 // keepColumnHolds carries holds over, by identity and by name, and from a parent that the table has left.
 func (r *reconciler) keepColumnHolds(p pair) {
-	left := slices.DeleteFunc(r.before.family(p.old)[1:], func(t *Table) bool { return slices.Contains(p.new.Ancestors, t.Object) })
+	left := slices.DeleteFunc(r.before.family(p.old)[1:], func(t *Table) bool {
+		return slices.Contains(p.new.Ancestors, t.Object)
+	})
 	for i, column := range p.new.Columns {
 		sources := []*Column{p.predecessor(column), p.old.Column(column.Name)}
 		for _, ancestor := range left {
@@ -140,7 +142,9 @@ func (p pair) successors(i int) (columns []*Column) {
 
 // suspectColumn returns a hold if a new column may carry protected data. alike is that of all the table's new columns.
 func (r *reconciler) suspectColumn(p pair, column Column, alike *Hold) *Hold {
-	hasColumnShields := slices.ContainsFunc(r.rules.shields(p.old), func(s *policy.Shield) bool { return s.Column != "" })
+	hasColumnShields := slices.ContainsFunc(r.rules.shields(p.old), func(s *policy.Shield) bool {
+		return s.Column != ""
+	})
 	switch {
 	case !r.rules.holdNew && slices.ContainsFunc(r.rules.columnShields(p.new, column.Name), isForEverybody):
 		return nil
@@ -150,7 +154,9 @@ func (r *reconciler) suspectColumn(p pair, column Column, alike *Hold) *Hold {
 		return nil
 	case r.rules.holdNew:
 		return &Hold{Reason: New}
-	case alike != nil && !slices.ContainsFunc(r.protected, func(t *Table) bool { return t.Object == alike.Source && t.Column(column.Name) != nil }):
+	case alike != nil && !slices.ContainsFunc(r.protected, func(t *Table) bool {
+		return t.Object == alike.Source && t.Column(column.Name) != nil
+	}):
 		alike = nil
 	}
 	return cmp.Or(r.shielded[strings.ToLower(column.Name)], alike, r.vanished, sensitive(p.new, column))

@@ -53,7 +53,7 @@ func newInventory(tables, vanished []*Table) *Inventory {
 	return inv
 }
 
-// Decode reads what Encode wrote. No bytes stand for a database that has never been surveyed, and give nil.
+// Decode reads what Encode wrote. It returns nil for empty input, which means that there has been no survey.
 func Decode(data []byte) (*Inventory, error) {
 	if len(data) == 0 {
 		return nil, nil
@@ -78,7 +78,8 @@ func (inv *Inventory) Equal(other *Inventory) bool {
 		return a.Object == b.Object && a.ID == b.ID && a.Hold == b.Hold &&
 			slices.Equal(a.Columns, b.Columns) && slices.Equal(a.Ancestors, b.Ancestors)
 	}
-	return other != nil && slices.EqualFunc(inv.Tables, other.Tables, same) && slices.Equal(inv.Vanished, other.Vanished)
+	return other != nil && slices.EqualFunc(inv.Tables, other.Tables, same) &&
+		slices.Equal(inv.Vanished, other.Vanished)
 }
 
 // SchemasWithHolds returns the schemas in which something is held. The inventory may be nil.
@@ -126,7 +127,8 @@ func tableOf(relation *engine.Relation) *Table {
 	slices.SortFunc(t.Ancestors, compareObjects)
 	for _, c := range relation.Columns {
 		if !c.Pseudo {
-			t.Columns = append(t.Columns, Column{Name: c.Name, Type: c.Type, ID: c.ID, Key: slices.Contains(relation.Key, c.Name)})
+			isKey := slices.Contains(relation.Key, c.Name)
+			t.Columns = append(t.Columns, Column{Name: c.Name, Type: c.Type, ID: c.ID, Key: isKey})
 		}
 	}
 	return t
@@ -173,7 +175,8 @@ func resembles(columns []Column, original *Table) bool {
 		if column.Key && !onlyKey {
 			continue
 		}
-		if total++; other.Column(column.Name) != nil {
+		total++
+		if other.Column(column.Name) != nil {
 			shared++
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"drawbridge/backend/policy/pii"
 )
 
-// mostVanished bounds Inventory.Vanished, as a denied pattern may match tables that come and go daily.
-const mostVanished = 1000
+// maxVanished bounds Inventory.Vanished, as a denied pattern may match tables that come and go daily.
+const maxVanished = 1000
 
 // Reconcile returns the inventory of a new survey. What was held stays held, and what may have come to carry
 // protected data is held too. With no earlier inventory, all is taken as it is. own, unless zero, is an object that
@@ -33,7 +33,9 @@ func Reconcile(before *Inventory, survey []*engine.Relation, rules *Rules, own p
 	}
 	r.findProtected()
 	// A parent's hold covers its children, so parents go first.
-	byDepth := slices.SortedStableFunc(slices.Values(tables), func(a, b *Table) int { return len(a.Ancestors) - len(b.Ancestors) })
+	byDepth := slices.SortedStableFunc(slices.Values(tables), func(a, b *Table) int {
+		return len(a.Ancestors) - len(b.Ancestors)
+	})
 	for _, t := range byDepth {
 		r.judge(r.pairs[t])
 		if nameOf(t.Object) == nameOf(own) && !t.Hold.carriesData() {
@@ -92,7 +94,8 @@ func (r *reconciler) findProtected() {
 	}
 	for _, old := range r.before.Vanished {
 		if r.rules.conceals(old) && r.after.Find(old.Object) == nil {
-			r.protected, r.missing = append(r.protected, old), append(r.missing, old)
+			r.protected = append(r.protected, old)
+			r.missing = append(r.missing, old)
 			r.after.Vanished = append(r.after.Vanished, old)
 			if r.rules.namesExactly(old) {
 				r.vanished = &Hold{Reason: Vanished, Source: old.Object}
@@ -107,7 +110,7 @@ func (r *reconciler) findProtected() {
 		}
 		r.follow(old, traced[old])
 	}
-	r.after.Vanished = r.after.Vanished[max(0, len(r.after.Vanished)-mostVanished):]
+	r.after.Vanished = r.after.Vanished[max(0, len(r.after.Vanished)-maxVanished):]
 }
 
 // follow notes whether a protected table, and each of its protected columns, is still where it was.
@@ -125,7 +128,9 @@ func (r *reconciler) follow(old *Table, traced bool) {
 	}
 	for i, column := range old.Columns {
 		if column.Hold != nil && column.Hold.Reason != New && column.Hold.Reason != Vanished {
-			r.shielded[strings.ToLower(column.Name)] = &Hold{Reason: ShieldedName, Source: old.Object, SourceColumn: column.Name}
+			r.shielded[strings.ToLower(column.Name)] = &Hold{
+				Reason: ShieldedName, Source: old.Object, SourceColumn: column.Name,
+			}
 		}
 		if stays && r.guards(old, column) && r.pairs[now].displaced(i) {
 			r.vanished = &Hold{Reason: Vanished, Source: old.Object, SourceColumn: column.Name}
@@ -148,12 +153,14 @@ func (r *reconciler) judge(p pair) {
 		return
 	}
 	if hold := r.escaped(p); hold != nil {
-		hold.Strict, t.Hold = true, hold
+		hold.Strict = true
+		t.Hold = hold
 		return
 	}
 	if t.Hold != nil && p.old != nil && p.moved() && r.rules.hasRule(t, isExactAllow) {
 		strict := *t.Hold // that allow was not meant for this table
-		strict.Strict, t.Hold = true, &strict
+		strict.Strict = true
+		t.Hold = &strict
 	}
 	if t.Hold != nil || !r.rules.protects {
 		return
@@ -162,7 +169,8 @@ func (r *reconciler) judge(p pair) {
 	if hold == nil || !anyRoleHas(r.rules.access(t).allowed, rowActions) {
 		return
 	}
-	// An exact allow was meant for the table that had this name before. For a name that is new, it was meant for this one.
+	// An allow without wildcards was meant for the table that had this name before. If the name is new, the allow
+	// was meant for this table.
 	strict := r.rules.hasRule(t, isExactAllow) && (r.rules.holdNew || namesake != nil && hold.Reason != Sensitive)
 	if strict || r.rules.hasRule(t, isWildcardAllow) {
 		t.Hold = &Hold{Reason: hold.Reason, Source: hold.Source, SourceColumn: hold.SourceColumn, Strict: strict}
@@ -191,7 +199,8 @@ func (r *reconciler) escaped(p pair) *Hold {
 	}
 	for _, old := range r.missing {
 		justGone := r.before.Find(old.Object) == old
-		if mayBe(old, unchanged && justGone && p.evidence != byID && identical(old, t) || !unchanged && resembles(t.Columns, old)) {
+		exactCopy := unchanged && justGone && p.evidence != byID && identical(old, t)
+		if mayBe(old, exactCopy || !unchanged && resembles(t.Columns, old)) {
 			return &Hold{Reason: Renamed, Source: old.Object}
 		}
 	}
@@ -211,7 +220,8 @@ func (r *reconciler) escaped(p pair) *Hold {
 func (r *reconciler) protectingAncestor(t *Table) policy.Object {
 	for _, ancestor := range t.Ancestors {
 		alone := &Table{Object: ancestor}
-		if known := r.before.Find(ancestor); known != nil && known.Hold != nil || r.rules.namesExactly(alone) || r.rules.hasRule(alone, isDeny) {
+		known := r.before.Find(ancestor)
+		if known != nil && known.Hold != nil || r.rules.namesExactly(alone) || r.rules.hasRule(alone, isDeny) {
 			return ancestor
 		}
 	}
@@ -228,7 +238,9 @@ func (r *reconciler) suspect(p pair) *Hold {
 		return nil
 	case r.rules.holdNew:
 		return &Hold{Reason: New}
-	case len(t.Ancestors) > 0 && !slices.ContainsFunc(t.Ancestors, func(o policy.Object) bool { return r.before.Find(o) == nil }):
+	case len(t.Ancestors) > 0 && !slices.ContainsFunc(t.Ancestors, func(o policy.Object) bool {
+		return r.before.Find(o) == nil
+	}):
 		r.judgeColumns(pair{old: r.inheritedColumns(t), new: t}) // its parent's denies and shields cover the rest
 		return nil
 	}

@@ -31,7 +31,7 @@ func named(tables []*Table, schema, name string) *Table {
 	return nil
 }
 
-// Held lists the holds that make a difference under these rules. One that an exact allow passes makes none.
+// Held lists the holds that make a difference under these rules. It omits one that an exact allow overrides.
 func (inv *Inventory) Held(rules *Rules) (held []Held) {
 	for _, t := range inv.Tables {
 		if t.Hold != nil && (t.Hold.Strict || rules.withholds(t)) {
@@ -52,7 +52,8 @@ func (r *Rules) withholds(t *Table) bool {
 	hold := []policy.Hold{{Object: t.Object}}
 	for i, allowed := range r.access(t).allowed {
 		held := r.byRole[i].WithHolds(hold)
-		if slices.ContainsFunc(allowed.Each(), func(a policy.Action) bool { return !held.Decide(t.Object, a).Allowed }) {
+		stopped := func(a policy.Action) bool { return !held.Decide(t.Object, a).Allowed }
+		if slices.ContainsFunc(allowed.Each(), stopped) {
 			return true
 		}
 	}
@@ -80,8 +81,10 @@ func (t *Table) release() {
 // Inherit releases a table that is being given another's denies and shields. Where those hide or mask columns, the
 // columns that the other did not have are held, as they would have been in the other table.
 func (inv *Inventory) Inherit(heir, source policy.Object, rules *Rules) {
-	t, original := inv.Find(heir), cmp.Or(inv.Find(source), inv.Former(source.Schema, source.Name))
-	if t.Hold = nil; original == nil {
+	t := inv.Find(heir)
+	original := cmp.Or(inv.Find(source), inv.Former(source.Schema, source.Name))
+	t.Hold = nil
+	if original == nil {
 		return
 	}
 	shielded := slices.ContainsFunc(rules.shields(original), func(s *policy.Shield) bool { return s.Column != "" })

@@ -17,19 +17,24 @@ type Rules struct {
 
 // NewRules compiles them. holdNew says that the connection holds every new object.
 func NewRules(rules []policy.Rule, shields []policy.Shield, holdNew bool) *Rules {
-	r, roles := &Rules{holdNew: holdNew}, policy.Roles{""}
+	r := &Rules{holdNew: holdNew}
+	roles := policy.Roles{""}
 	for _, rule := range rules {
 		if rule.Kind == policy.Table || rule.Kind == policy.View {
-			roles, r.schemas = append(roles, rule.Role), append(r.schemas, strings.ToLower(rule.Schema))
+			roles = append(roles, rule.Role)
+			r.schemas = append(r.schemas, strings.ToLower(rule.Schema))
 		}
 	}
-	r.protects = holdNew || len(shields) > 0 || slices.ContainsFunc(rules, func(r policy.Rule) bool { return isDeny(&r) })
+	r.protects = holdNew || len(shields) > 0 ||
+		slices.ContainsFunc(rules, func(r policy.Rule) bool { return isDeny(&r) })
 	for _, shield := range shields {
-		roles, r.schemas = append(roles, shield.Role), append(r.schemas, strings.ToLower(shield.Schema))
+		roles = append(roles, shield.Role)
+		r.schemas = append(r.schemas, strings.ToLower(shield.Schema))
 	}
 	slices.Sort(roles)
 	slices.Sort(r.schemas)
-	roles, r.schemas = slices.Compact(roles), slices.Compact(r.schemas)
+	roles = slices.Compact(roles)
+	r.schemas = slices.Compact(r.schemas)
 	r.all = policy.Compile(rules, shields, roles)
 	for _, role := range roles {
 		r.byRole = append(r.byRole, policy.Compile(rules, nil, policy.Roles{role}))
@@ -37,7 +42,7 @@ func NewRules(rules []policy.Rule, shields []policy.Shield, holdNew bool) *Rules
 	return r
 }
 
-// Protects reports whether there is anything that a migration could undo.
+// Protects reports whether there is any protection that a schema change could bypass.
 func (r *Rules) Protects() bool { return r.protects }
 
 // Names reports whether some rule or shield can apply to a table in the schema.
@@ -89,9 +94,10 @@ func anyRoleHas(actions []policy.Action, wanted policy.Action) bool {
 
 // hasRule reports whether a rule that passes the test matches the table or an ancestor.
 func (r *Rules) hasRule(t *Table, test func(*policy.Rule) bool) bool {
-	return slices.ContainsFunc(r.all.Matching(t.Object), test) || slices.ContainsFunc(t.Ancestors, func(o policy.Object) bool {
-		return slices.ContainsFunc(r.all.Matching(o), test)
-	})
+	return slices.ContainsFunc(r.all.Matching(t.Object), test) ||
+		slices.ContainsFunc(t.Ancestors, func(o policy.Object) bool {
+			return slices.ContainsFunc(r.all.Matching(o), test)
+		})
 }
 
 func isDeny(r *policy.Rule) bool          { return r.Effect == policy.Deny }
@@ -120,7 +126,9 @@ func (r *Rules) conceals(t *Table) bool {
 // namesExactly reports whether a deny or shield names this very table.
 func (r *Rules) namesExactly(t *Table) bool {
 	return len(r.all.ShieldsOn(t.Object)) > 0 ||
-		slices.ContainsFunc(r.all.Matching(t.Object), func(rule *policy.Rule) bool { return isDeny(rule) && rule.IsExact() })
+		slices.ContainsFunc(r.all.Matching(t.Object), func(rule *policy.Rule) bool {
+			return isDeny(rule) && rule.IsExact()
+		})
 }
 
 // loses reports whether some deny or shield that applies to a table would not apply to it as the other.
@@ -130,7 +138,9 @@ func (r *Rules) loses(before, after *Table) bool {
 	}
 	kept := r.shields(after)
 	return slices.ContainsFunc(r.shields(before), func(old *policy.Shield) bool {
-		return !slices.ContainsFunc(kept, func(s *policy.Shield) bool { return s.Column == old.Column && doesAsMuch(s, old) })
+		return !slices.ContainsFunc(kept, func(s *policy.Shield) bool {
+			return s.Column == old.Column && doesAsMuch(s, old)
+		})
 	})
 }
 
@@ -145,5 +155,6 @@ func (r *Rules) losesColumn(t *Table, before, after string) bool {
 // doesAsMuch reports whether a shield withholds all that another does, from the same callers.
 func doesAsMuch(s, other *policy.Shield) bool {
 	same := s.Treatment == other.Treatment && s.Style == other.Style && s.Predicate == other.Predicate
-	return (s.Role == "" || s.Role == other.Role) && (same || s.Treatment == policy.Hide && other.Treatment == policy.Mask)
+	stricter := s.Treatment == policy.Hide && other.Treatment == policy.Mask
+	return (s.Role == "" || s.Role == other.Role) && (same || stricter)
 }

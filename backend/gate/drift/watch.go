@@ -55,7 +55,8 @@ func (w *Watch) Has(relation *engine.Relation) bool {
 		return true
 	}
 	t := w.Find(relation.Object)
-	if t == nil || t.ID != relation.ID || t.Object.Kind != relation.Object.Kind || len(t.Ancestors) != len(relation.Ancestors) {
+	if t == nil || t.ID != relation.ID || t.Object.Kind != relation.Object.Kind ||
+		len(t.Ancestors) != len(relation.Ancestors) {
 		return false
 	}
 	if slices.ContainsFunc(relation.Ancestors, func(o policy.Object) bool { return !slices.Contains(t.Ancestors, o) }) {
@@ -68,7 +69,8 @@ func (w *Watch) Has(relation *engine.Relation) bool {
 			return false
 		}
 	}
-	return w.ignoresColumns(t) || t.Object.Kind == policy.View && relation.Columns == nil || sameColumns(t.Columns, relation.Columns)
+	return w.ignoresColumns(t) || t.Object.Kind == policy.View && relation.Columns == nil ||
+		sameColumns(t.Columns, relation.Columns)
 }
 
 func sameColumns(known []Column, resolved []engine.Column) bool {
@@ -116,13 +118,18 @@ func ViewsToDescribe(survey []*engine.Relation, inv *Inventory, rules ...*Rules)
 			known = inv.Find(view.Object)
 		}
 		protected := known != nil && (known.Hold != nil || known.holdsColumns()) ||
-			slices.ContainsFunc(rules, func(r *Rules) bool { return r != nil && r.conceals(&Table{Object: view.Object}) })
+			slices.ContainsFunc(rules, func(r *Rules) bool {
+				return r != nil && r.conceals(&Table{Object: view.Object})
+			})
 		anyProtected = anyProtected || protected
-		if len(view.Columns) == 0 && (protected || view.ID == "" || inv != nil && (known == nil || known.ID != view.ID)) {
+		replaced := inv != nil && (known == nil || known.ID != view.ID)
+		if len(view.Columns) == 0 && (protected || view.ID == "" || replaced) {
 			views = append(views, view)
 		}
 	}
-	wasProtected := func(t *Table) bool { return t.Object.Kind == policy.View && (t.Hold != nil || rules[0].conceals(t)) }
+	wasProtected := func(t *Table) bool {
+		return t.Object.Kind == policy.View && (t.Hold != nil || rules[0].conceals(t))
+	}
 	if anyProtected || inv != nil && slices.ContainsFunc(slices.Concat(inv.Tables, inv.Vanished), wasProtected) {
 		return views
 	}

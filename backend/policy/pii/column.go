@@ -26,7 +26,8 @@ func Judge(column Column) (evidence Evidence, found bool) {
 	counts := map[Kind]int{}
 	for _, value := range column.Sample {
 		if kind := Recognise(value); kind != "" {
-			if counts[kind]++; counts[kind] > evidence.Matched {
+			counts[kind]++
+			if counts[kind] > evidence.Matched {
 				evidence.Kind, evidence.Matched = kind, counts[kind]
 			}
 		}
@@ -39,44 +40,49 @@ func Judge(column Column) (evidence Evidence, found bool) {
 	return evidence, evidence.Kind != ""
 }
 
-// namings lists the endings that mark each kind, written without separators. The first that fits wins.
+// namings lists the endings that mark each kind, written without separators. The first match wins.
 var namings = [...]struct {
 	kind    Kind
 	endings string
 }{
-	{PasswordHash, "password passwd pwd passwordhash passhash pwhash pwdhash passworddigest passwordsalt passphrase passwort"},
+	{PasswordHash, "password passwd pwd passwordhash passhash pwhash pwdhash passworddigest passwordsalt passphrase " +
+		"passwort"},
 	{Token, "token tokenhash secret secretkey apikey accesskey privatekey sessionkey otp totp recoverycodes"},
 	{Email, "email emails emailaddress emailaddr mail mailaddress courriel correo"},
-	{Phone, "phone phonenumber phoneno telephone telephonenumber tel telno mobile mobilenumber mobileno cellphone fax faxnumber msisdn telefon telefono"},
+	{Phone, "phone phonenumber phoneno telephone telephonenumber tel telno mobile mobilenumber mobileno " +
+		"cellphone fax faxnumber msisdn telefon telefono"},
 	{Card, "cardnumber cardno cardnum creditcard ccnumber ccnum pan cvv cvc"},
 	{IBAN, "iban ibannumber bankaccount bankaccountnumber"},
-	{NationalID, "ssn socialsecurity socialsecuritynumber nationalid nationalidnumber nino nationalinsurancenumber passport passportnumber " +
-		"passportno taxid taxnumber driverslicense driverlicense drivinglicence bsn cpf dni aadhaar personnummer"},
-	{PersonName, "firstname lastname middlename fullname surname givenname familyname maidenname forename fname lname " +
-		"contactname customername employeename patientname holdername cardholder vorname nachname"},
+	{NationalID, "ssn socialsecurity socialsecuritynumber nationalid nationalidnumber nino nationalinsurancenumber" +
+		" passport passportnumber passportno taxid taxnumber driverslicense driverlicense drivinglicence " +
+		"bsn cpf dni aadhaar personnummer"},
+	{PersonName, "firstname lastname middlename fullname surname givenname familyname maidenname forename fname " +
+		"lname contactname customername employeename patientname holdername cardholder vorname nachname"},
 }
 
 // people are the tables in which a column called just "name" is a person's.
-const people = "user customer client employee staff person people patient member contact student teacher guest applicant candidate subscriber"
+const people = "user customer client employee staff person people patient member contact student teacher guest " +
+	"applicant candidate subscriber"
 
 func kindOfName(table, column []string) Kind {
-	if len(column) == 0 || isAmong(column[0], "is has use show send allow num count") && len(column) > 1 {
+	if len(column) == 0 || inList(column[0], "is has use show send allow num count") && len(column) > 1 {
 		return ""
 	}
 	for _, naming := range namings {
 		for first := range column {
-			if isAmong(strings.Join(column[first:], ""), naming.endings) {
+			if inList(strings.Join(column[first:], ""), naming.endings) {
 				return naming.kind
 			}
 		}
 	}
-	if slices.Equal(column, []string{"name"}) && len(table) > 0 && isAmong(strings.TrimSuffix(table[len(table)-1], "s"), people) {
+	if slices.Equal(column, []string{"name"}) && len(table) > 0 &&
+		inList(strings.TrimSuffix(table[len(table)-1], "s"), people) {
 		return PersonName
 	}
 	return ""
 }
 
-func isAmong(word, list string) bool {
+func inList(word, list string) bool {
 	return strings.Contains(list, word) && slices.Contains(strings.Fields(list), word)
 }
 

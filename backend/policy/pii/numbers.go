@@ -16,7 +16,9 @@ func number(text []byte, at int) (Kind, int) {
 	}
 	// A number may be followed by another, so each place where it could end is tried, the last first.
 	limit := min(len(text), at+longestNumber)
-	end := span(text[:limit], at+1, func(c byte) bool { return isDigit(c) || c == ' ' || c == '-' || c == '.' || c == '(' || c == ')' })
+	end := span(text[:limit], at+1, func(c byte) bool {
+		return isDigit(c) || c == ' ' || c == '-' || c == '.' || c == '(' || c == ')'
+	})
 	for ; end-at >= 9; end-- {
 		if isDigit(text[end-1]) && !continues(text, end, 1) {
 			if kind := classify(text[at:end]); kind != "" {
@@ -48,11 +50,14 @@ func classify(number []byte) Kind {
 		return when(isSocialSecurity(string(number)), NationalID)
 	case "ddd.ddd.ddd-dd":
 		return when(isCPF(digits), NationalID)
-	case "ddd-ddd-dddd", "ddd.ddd.dddd", "(ddd) ddd-dddd", "(ddd)ddd-dddd", "(ddd) ddd dddd", "d-ddd-ddd-dddd", "d (ddd) ddd-dddd":
+	case "ddd-ddd-dddd", "ddd.ddd.dddd", "(ddd) ddd-dddd", "(ddd)ddd-dddd", "(ddd) ddd dddd", "d-ddd-ddd-dddd",
+		"d (ddd) ddd-dddd":
 		return when(digits[len(digits)-10] >= 2, Phone)
-	case "ddd dddd dddd", "dddd ddd dddd", "ddddd dddddd", "dd dd dd dd dd", "dd.dd.dd.dd.dd", "(dd) dddd dddd", "(ddd) dddd dddd", "ddd-dddd-dddd":
+	case "ddd dddd dddd", "dddd ddd dddd", "ddddd dddddd", "dd dd dd dd dd", "dd.dd.dd.dd.dd", "(dd) dddd dddd",
+		"(ddd) dddd dddd", "ddd-dddd-dddd":
 		return when(digits[0] == 0 && digits[1] != 0, Phone) // with a trunk prefix
-	case "dddd dddd dddd dddd", "dddd-dddd-dddd-dddd", "dddd dddddd ddddd", "dddd-dddddd-ddddd", "dddd dddddd dddd", "dddd dddd dddd dddd ddd":
+	case "dddd dddd dddd dddd", "dddd-dddd-dddd-dddd", "dddd dddddd ddddd", "dddd-dddddd-ddddd", "dddd dddddd dddd",
+		"dddd dddd dddd dddd ddd":
 		return when(isCard(digits), Card)
 	}
 	if number[0] == '+' {
@@ -73,7 +78,8 @@ func isInternational(shape, digits []byte) bool {
 	dated := bytes.Contains(shape, []byte("dddd-dd-dd")) && !bytes.Contains(shape, []byte("dddd-dd-ddd"))
 	// Without separators, a short one is more likely an amount.
 	enough := len(digits) >= 10 || len(digits) >= 8 && len(shape) > len(digits)+1
-	return enough && len(digits) <= 15 && digits[0] != 0 && shape[1] == 'd' && !decimal && !dated && !bytes.Contains(shape, []byte("  "))
+	return enough && len(digits) <= 15 && digits[0] != 0 && shape[1] == 'd' && !decimal && !dated &&
+		!bytes.Contains(shape, []byte("  "))
 }
 
 func isSocialSecurity(number string) bool {
@@ -106,7 +112,8 @@ func isCard(digits []byte) bool {
 	case 15:
 		issued = prefix/10 == 34 || prefix/10 == 37
 	case 16:
-		issued = prefix/100 == 4 || 510 <= prefix && prefix <= 559 || 222 <= prefix && prefix <= 272 || prefix/10 == 35 || 600 <= prefix && prefix <= 659
+		issued = prefix/100 == 4 || 510 <= prefix && prefix <= 559 || 222 <= prefix && prefix <= 272 ||
+			prefix/10 == 35 || 600 <= prefix && prefix <= 659
 	case 19:
 		issued = prefix/10 == 62
 	}
@@ -125,10 +132,10 @@ func luhn(digits []byte) bool {
 }
 
 // ibanLengths lists each country with the length of its numbers.
-const ibanLengths = "AD24 AE23 AL28 AT20 AZ28 BA20 BE16 BG22 BH22 BR29 BY28 CH21 CR22 CY28 CZ24 DE22 DK18 DO28 EE20 EG29 ES24 " +
-	"FI18 FO18 FR27 GB22 GE22 GI23 GL18 GR27 GT28 HR21 HU28 IE22 IL23 IQ23 IS26 IT27 JO30 KW30 KZ20 LB28 LC32 LI21 LT20 LU20 " +
-	"LV21 MC27 MD24 ME22 MK19 MR27 MT31 MU30 NL18 NO15 PK24 PL28 PS29 PT25 QA29 RO24 RS22 RU33 SA24 SC31 SE24 SI19 SK24 SM27 " +
-	"SV28 TN24 TR26 UA29 VA22 VG24 XK20"
+const ibanLengths = "AD24 AE23 AL28 AT20 AZ28 BA20 BE16 BG22 BH22 BR29 BY28 CH21 CR22 CY28 CZ24 DE22 DK18 DO28 EE20 " +
+	"EG29 ES24 FI18 FO18 FR27 GB22 GE22 GI23 GL18 GR27 GT28 HR21 HU28 IE22 IL23 IQ23 IS26 IT27 JO30 " +
+	"KW30 KZ20 LB28 LC32 LI21 LT20 LU20 LV21 MC27 MD24 ME22 MK19 MR27 MT31 MU30 NL18 NO15 PK24 PL28 " +
+	"PS29 PT25 QA29 RO24 RS22 RU33 SA24 SC31 SE24 SI19 SK24 SM27 SV28 TN24 TR26 UA29 VA22 VG24 XK20"
 
 func ibanEnd(text []byte, at int) int {
 	if !isDigit(text[at+2]) || !isDigit(text[at+3]) {
@@ -169,7 +176,8 @@ func mod97(remainder int, c byte) int {
 // insuranceNumberEnd reads a British National Insurance number, such as AB 12 34 56 C.
 func insuranceNumberEnd(text []byte, at int) int {
 	const unused = "DFIQUV"
-	if strings.IndexByte(unused, text[at]) >= 0 || strings.IndexByte(unused+"O", text[at+1]) >= 0 || continues(text, at-1, -1) {
+	if strings.IndexByte(unused, text[at]) >= 0 || strings.IndexByte(unused+"O", text[at+1]) >= 0 ||
+		continues(text, at-1, -1) {
 		return 0
 	}
 	gap := 0
@@ -178,12 +186,14 @@ func insuranceNumberEnd(text []byte, at int) int {
 	}
 	end := at + 2
 	for range 3 {
-		if gap == 1 && byteAt(text, end) != ' ' || !isDigit(byteAt(text, end+gap)) || !isDigit(byteAt(text, end+gap+1)) {
+		if gap == 1 && byteAt(text, end) != ' ' || !isDigit(byteAt(text, end+gap)) ||
+			!isDigit(byteAt(text, end+gap+1)) {
 			return 0
 		}
 		end += gap + 2
 	}
-	if suffix := byteAt(text, end+gap); suffix < 'A' || suffix > 'D' || gap == 1 && text[end] != ' ' || continues(text, end+gap+1, 1) {
+	if suffix := byteAt(text, end+gap); suffix < 'A' || suffix > 'D' || gap == 1 && text[end] != ' ' ||
+		continues(text, end+gap+1, 1) {
 		return 0
 	}
 	return end + gap + 1

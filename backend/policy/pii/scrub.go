@@ -1,5 +1,5 @@
 // Package pii recognises personal data and secrets by their shape. It is a convenience and not a boundary: a
-// value that is spelled another way passes.
+// value that is written another way passes.
 package pii
 
 import "bytes"

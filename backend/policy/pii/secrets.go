@@ -10,12 +10,14 @@ type prefixed struct {
 }
 
 var prefixes = [...]prefixed{
-	{"sk_live_", 16, Token}, {"sk_test_", 16, Token}, {"rk_live_", 16, Token}, {"whsec_", 24, Token}, {"sk-", 32, Token},
+	{"sk_live_", 16, Token}, {"sk_test_", 16, Token}, {"rk_live_", 16, Token}, {"whsec_", 24, Token},
+	{"sk-", 32, Token},
 	{"ghp_", 30, Token}, {"gho_", 30, Token}, {"ghu_", 30, Token}, {"ghs_", 30, Token}, {"ghr_", 30, Token},
 	{"github_pat_", 30, Token}, {"glpat-", 20, Token}, {"npm_", 36, Token},
 	{"xoxb-", 20, Token}, {"xoxp-", 20, Token}, {"AKIA", 16, Token}, {"ASIA", 16, Token}, {"AIza", 35, Token},
 	{"eyJ", 40, Token}, {"Bearer ", 20, Token},
-	{"pbkdf2_sha", 40, PasswordHash}, {"pbkdf2:sha", 40, PasswordHash}, {"scrypt:", 40, PasswordHash}, {"SCRAM-SHA-256$", 40, PasswordHash},
+	{"pbkdf2_sha", 40, PasswordHash}, {"pbkdf2:sha", 40, PasswordHash}, {"scrypt:", 40, PasswordHash},
+	{"SCRAM-SHA-256$", 40, PasswordHash},
 }
 
 func secret(text []byte, at int) (Kind, int) {
@@ -65,7 +67,9 @@ func isHashByte(c byte) bool {
 	return isTokenByte(c) || c == '$' || c == '/' || c == '+' || c == '=' || c == ',' || c == ':'
 }
 
-var cryptSchemes = [...]string{"$2a$", "$2b$", "$2y$", "$1$", "$5$", "$6$", "$y$", "$apr1$", "$argon2", "$scrypt$", "$pbkdf2", "$P$", "$H$"}
+var cryptSchemes = [...]string{
+	"$2a$", "$2b$", "$2y$", "$1$", "$5$", "$6$", "$y$", "$apr1$", "$argon2", "$scrypt$", "$pbkdf2", "$P$", "$H$",
+}
 
 // cryptEnd reads a hash in the modular crypt format.
 func cryptEnd(text []byte, at int) int {
