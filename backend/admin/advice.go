@@ -27,24 +27,26 @@ const (
 	maxSuggestions = 3
 )
 
-// advisor compares new rules with the real catalogue. Whatever it finds is a warning, and never stops a change.
-type advisor struct {
+// ruleChecker compares new rules with the real catalogue. Whatever it finds is a warning, and never stops a change.
+type ruleChecker struct {
 	admin       *Admin
 	snapshot    *storage.Snapshot
 	unreachable map[string]error // by connection
 	warnings    []fault.Text
 }
 
-func (a *Admin) newAdvisor(snapshot *storage.Snapshot) *advisor {
-	return &advisor{admin: a, snapshot: snapshot, unreachable: map[string]error{}}
+func (a *Admin) newRuleChecker(snapshot *storage.Snapshot) *ruleChecker {
+	return &ruleChecker{admin: a, snapshot: snapshot, unreachable: map[string]error{}}
 }
 
-func (v *advisor) warn(format string, args ...any) {
+func (v *ruleChecker) warn(format string, args ...any) {
 	v.warnings = append(v.warnings, fault.Textf(format, args...))
 }
 
 // consult uses a session for a short while, and waits only once for a database that is down.
-func (v *advisor) consult(ctx context.Context, connection string, wait time.Duration, use func(context.Context, *catalogue) error) error {
+func (v *ruleChecker) consult(
+	ctx context.Context, connection string, wait time.Duration, use func(context.Context, *catalogue) error,
+) error {
 	if err := v.unreachable[connection]; err != nil {
 		return err
 	}
@@ -61,7 +63,7 @@ func (v *advisor) consult(ctx context.Context, connection string, wait time.Dura
 }
 
 // unlockVault asks for the master password before any time limit runs. A failure comes up again in consult.
-func (v *advisor) unlockVault(ctx context.Context, c *storage.Connection) {
+func (v *ruleChecker) unlockVault(ctx context.Context, c *storage.Connection) {
 	if c.Auth.Stored == secret.InVault {
 		_, _ = v.admin.secrets.Get(ctx, secret.InVault, secret.PasswordName(c.ID))
 	}
@@ -69,7 +71,7 @@ func (v *advisor) unlockVault(ctx context.Context, c *storage.Connection) {
 
 // pin sets a trust rule's digests from the definitions that are there now. Without them the rule covers only a
 // definition whose text the account cannot read.
-func (v *advisor) pin(ctx context.Context, rule *policy.Rule) {
+func (v *ruleChecker) pin(ctx context.Context, rule *policy.Rule) {
 	if v.explainTrust(rule); rule.Kind == policy.Table {
 		return
 	}
@@ -84,16 +86,18 @@ func (v *advisor) pin(ctx context.Context, rule *policy.Rule) {
 		if err == nil && len(sources) == 0 {
 			v.warn("There is no definition of %s to pin. Give the trust again once it exists.", rule.Target())
 		} else if err == nil && len(rule.Digests) < len(sources) {
-			v.warn("The account cannot read the definition of %s, so the trust will not lapse when it changes.", rule.Target())
+			v.warn("The account cannot read the definition of %s, so the trust will not lapse when it changes.",
+				rule.Target())
 		}
 		return err
 	})
 	if slices.Sort(rule.Digests); err != nil {
-		v.warn("The definition of %s could not be pinned: %s. Give the trust again when the database answers.", rule.Target(), err.Error())
+		v.warn("The definition of %s could not be pinned: %s. Give the trust again when the database answers.",
+			rule.Target(), err.Error())
 	}
 }
 
-func (v *advisor) explainTrust(rule *policy.Rule) {
+func (v *ruleChecker) explainTrust(rule *policy.Rule) {
 	if rule.Kind == policy.Table {
 		v.warn("On a table, trust only opens a system table. If %s is one, it can show what denies and shields "+
 			"protect, and credentials.", rule.Target())
@@ -103,8 +107,8 @@ func (v *advisor) explainTrust(rule *policy.Rule) {
 		"and neither rules nor shields apply there. Trust lapses when the definition changes.", rule.Target())
 }
 
-// review warns of entries that name nothing, or that do not fit their table.
-func (v *advisor) review(ctx context.Context, entries []Entry) {
+// review warns of entries that name nothing, or that cannot be applied to their table.
+func (v *ruleChecker) review(ctx context.Context, entries []Entry) {
 	byConnection := map[string][]Entry{}
 	for _, entry := range entries {
 		name := entry.Parts().Connection
@@ -138,11 +142,12 @@ func (v *advisor) review(ctx context.Context, entries []Entry) {
 	}
 }
 
-func (v *advisor) reviewOverlap(shield *policy.Shield) {
+func (v *ruleChecker) reviewOverlap(shield *policy.Shield) {
 	if shield.Treatment != policy.Mask {
 		return
 	}
-	for _, other := range v.snapshot.Policy(shield.Connection, policy.ParseRoles(shield.Role)).ShieldsOn(policy.Object{Schema: shield.Schema, Name: shield.Table}) {
+	rules := v.snapshot.Policy(shield.Connection, policy.ParseRoles(shield.Role))
+	for _, other := range rules.ShieldsOn(policy.Object{Schema: shield.Schema, Name: shield.Table}) {
 		if other.ID != shield.ID && other.Column == shield.Column && other.Style != shield.Style {
 			v.warn("Shield %d covers %s too, and the strictest treatment wins.", other.ID, shield.Column)
 		}
@@ -151,7 +156,7 @@ func (v *advisor) reviewOverlap(shield *policy.Shield) {
 
 // reviewDenials warns of new allows that have no effect. Patterns are taken as names: a deny that matches one that
 // way covers all that it matches.
-func (v *advisor) reviewDenials(ctx context.Context, entries []Entry) {
+func (v *ruleChecker) reviewDenials(ctx context.Context, entries []Entry) {
 	now, err := v.admin.store.Snapshot(ctx)
 	for _, entry := range entries {
 		rule := entry.Rule
@@ -159,9 +164,11 @@ func (v *advisor) reviewDenials(ctx context.Context, entries []Entry) {
 			continue
 		}
 		for _, action := range rule.Actions.Each() {
-			decision := now.Policy(rule.Connection, policy.ParseRoles(rule.Role)).Decide(policy.Object{Kind: rule.Kind, Schema: rule.Schema, Name: rule.Name}, action)
+			object := policy.Object{Kind: rule.Kind, Schema: rule.Schema, Name: rule.Name}
+			decision := now.Policy(rule.Connection, policy.ParseRoles(rule.Role)).Decide(object, action)
 			if decision.Forbidden() {
-				v.warn("Rule %d still denies %s on %s. Only a narrower allow beats a deny.", decision.Rule.ID, action.String(), rule.Target())
+				v.warn("Rule %d still denies %s on %s. Only a narrower allow beats a deny.", decision.Rule.ID,
+					action.String(), rule.Target())
 				break
 			}
 		}
@@ -171,10 +178,10 @@ func (v *advisor) reviewDenials(ctx context.Context, entries []Entry) {
 // isForNewObjects reports whether a rule makes sense even while it matches nothing.
 func isForNewObjects(rule *policy.Rule) bool {
 	matchesAll := rule.Name == "*" && (rule.Schema == "*" || rule.Schema == "")
-	return matchesAll || rule.Actions&policy.Create != 0 && rule.Actions != everything(rule.Kind)
+	return matchesAll || rule.Actions&policy.Create != 0 && rule.Actions != allActions(rule.Kind)
 }
 
-func (v *advisor) reviewRule(ctx context.Context, c *catalogue, rule *policy.Rule) error {
+func (v *ruleChecker) reviewRule(ctx context.Context, c *catalogue, rule *policy.Rule) error {
 	if isForNewObjects(rule) {
 		return nil
 	}
@@ -186,7 +193,8 @@ func (v *advisor) reviewRule(ctx context.Context, c *catalogue, rule *policy.Rul
 			other := *rule
 			other.Kind = sibling[1-at]
 			if found, _ := c.matching(ctx, &other, 1); found.Total > 0 {
-				v.warn("No %s matches %s. That is a %s, which needs a rule of its own type.", string(rule.Kind), rule.Target(), string(other.Kind))
+				v.warn("No %s matches %s. That is a %s, which needs a rule of its own type.", string(rule.Kind),
+					rule.Target(), string(other.Kind))
 				return nil
 			}
 		}
@@ -196,7 +204,7 @@ func (v *advisor) reviewRule(ctx context.Context, c *catalogue, rule *policy.Rul
 	return err
 }
 
-func (v *advisor) reviewShield(ctx context.Context, c *catalogue, shield *policy.Shield) error {
+func (v *ruleChecker) reviewShield(ctx context.Context, c *catalogue, shield *policy.Shield) error {
 	var relations []policy.Object
 	for _, kind := range []policy.Kind{policy.Table, policy.View} {
 		objects, err := c.objects(ctx, kind, shield.Schema)
@@ -212,9 +220,11 @@ func (v *advisor) reviewShield(ctx context.Context, c *catalogue, shield *policy
 		v.warnMissing(string(policy.Table), shield.Schema, shield.Table, relations)
 		return nil
 	case shield.Treatment == policy.Filter:
-		err := c.session.Query(ctx, engine.Query{SQL: filterTrial(c.dialect, shield), MaxRows: 1, Explain: engine.FullPlan}, &engine.Strings{})
+		trial := engine.Query{SQL: filterTrial(c.dialect, shield), MaxRows: 1, Explain: engine.FullPlan}
+		err := c.session.Query(ctx, trial, &engine.Strings{})
 		if fault.Is(err, fault.Database) || fault.Is(err, fault.Invalid) {
-			v.warn("The database does not accept the filter, so %s is blocked until it does: %s.", relations[at].String(), err.Error())
+			v.warn("The database does not accept the filter, so %s is blocked until it does: %s.",
+				relations[at].String(), err.Error())
 			return c.restart(ctx)
 		}
 		return nil // an engine may decline to plan a statement that the guard has not seen
@@ -226,22 +236,24 @@ func (v *advisor) reviewShield(ctx context.Context, c *catalogue, shield *policy
 	var table engine.Relation
 	var columns []policy.Object
 	for _, column := range listed {
-		table.Columns, columns = append(table.Columns, engine.Column{Name: column.Name}), append(columns, policy.Object{Name: column.Name})
+		table.Columns = append(table.Columns, engine.Column{Name: column.Name})
+		columns = append(columns, policy.Object{Name: column.Name})
 	}
 	if table.Column(shield.Column) == nil {
-		v.warn("%s has no column %s, so the table is blocked until it has one or the shield is removed.", relations[at].String(), shield.Column)
+		v.warn("%s has no column %s, so the table is blocked until it has one or the shield is removed.",
+			relations[at].String(), shield.Column)
 		v.suggest("", shield.Column, columns)
 	}
 	return nil
 }
 
-func (v *advisor) warnMissing(kind, schema, name string, objects []policy.Object) {
+func (v *ruleChecker) warnMissing(kind, schema, name string, objects []policy.Object) {
 	v.warn("No %s matches %s.", kind, FormatTarget(schema, name))
 	v.suggest(schema, name, objects)
 }
 
 // suggest names the objects that were probably meant, those that differ only in case above all.
-func (v *advisor) suggest(schema, name string, objects []policy.Object) {
+func (v *ruleChecker) suggest(schema, name string, objects []policy.Object) {
 	schema, name = strings.ToLower(schema), strings.ToLower(name)
 	const reach = 3
 	var byDistance [reach + 1][]string

@@ -26,13 +26,15 @@ type Part struct {
 	Shields []string `json:"shields,omitempty"`
 }
 
-// as looks at a connection through the eyes of a client with these roles. Nothing is recorded.
+// as makes a request on a connection as a client with these roles would. Nothing is recorded.
 func (a *Admin) as(connection string, roles policy.Roles) *gate.Request {
 	return a.gate.NewRequest(gate.Call{Caller: gate.Caller{Client: a.client, Roles: roles}, Connection: connection})
 }
 
 // Check tells what a statement reaches and which rule decides each part. It does not run the statement.
-func (a *Admin) Check(ctx context.Context, connection string, roles policy.Roles, sql string) (verdict Verdict, err error) {
+func (a *Admin) Check(
+	ctx context.Context, connection string, roles policy.Roles, sql string,
+) (verdict Verdict, err error) {
 	err = a.as(connection, roles).Examine(ctx, func(ctx context.Context, _ engine.Session, g guard.Guard) (err error) {
 		verdict, err = verdictOf(g.Check(ctx, sql))
 		return err
@@ -40,11 +42,12 @@ func (a *Admin) Check(ctx context.Context, connection string, roles policy.Roles
 	return verdict, err
 }
 
-// verdictOf tells the guard's refusal, which is an answer, from a failure to find one.
+// verdictOf turns the guard's refusal into a verdict. Any other error means that the check itself failed.
 func verdictOf(decision guard.Decision, outcome error) (Verdict, error) {
 	verdict := Verdict{Allowed: outcome == nil, Parts: []Part{}}
 	if known := fault.From(outcome); known != nil {
-		if known.Code != fault.Denied && known.Code != fault.Invalid && (known.Code != fault.Refused || known.Cause != nil) {
+		refusedByGuard := known.Code == fault.Refused && known.Cause == nil
+		if known.Code != fault.Denied && known.Code != fault.Invalid && !refusedByGuard {
 			return verdict, outcome
 		}
 		verdict.Code, verdict.Message = known.Code, known.Error()

@@ -10,13 +10,13 @@ import (
 	"drawbridge/backend/policy"
 )
 
-// Entry is a rule or a shield: exactly one field is set. The two share one run of numbers.
+// Entry is a rule or a shield: exactly one field is set. The two share one sequence of IDs.
 type Entry struct {
 	Rule   *policy.Rule   `json:"rule,omitempty"`
 	Shield *policy.Shield `json:"shield,omitempty"`
 }
 
-// Parts are an entry's fields as the command line spells them. Entries with equal Parts do the same thing.
+// Parts are an entry's fields as the command line formats them. Entries with equal Parts do the same thing.
 type Parts struct {
 	Connection, Role string
 	Verb             string // allow, deny, hide, mask or filter
@@ -47,10 +47,13 @@ func (e Entry) id() *int64 {
 	return &e.Shield.ID
 }
 
-// Parts spells the entry's fields.
+// Parts formats the entry's fields.
 func (e Entry) Parts() Parts {
 	if r := e.Rule; r != nil {
-		return Parts{r.Connection, r.Role, string(r.Effect), string(r.Kind), FormatTarget(r.Schema, r.Name), strings.Join(actionWords(r), ",")}
+		return Parts{
+			r.Connection, r.Role, string(r.Effect), string(r.Kind), FormatTarget(r.Schema, r.Name),
+			strings.Join(actionWords(r), ","),
+		}
 	}
 	s := e.Shield
 	detail := quoteName(s.Column) + s.Predicate
@@ -68,7 +71,7 @@ func (e Entry) Label() string {
 	return e.Rule.Label
 }
 
-// String spells the entry without its connection.
+// String formats the entry without its connection.
 func (e Entry) String() string {
 	p := e.Parts()
 	text := fmt.Sprintf("%s %s %s", strings.TrimSpace(p.Verb+" "+p.Kind), p.Target, p.Detail)
@@ -81,15 +84,15 @@ func (e Entry) String() string {
 	return text
 }
 
-// spelled is all that is stored of the entry but its number and connection.
-func (e Entry) spelled() string {
+// canonical formats all that is stored of the entry but its number and connection.
+func (e Entry) canonical() string {
 	if e.Rule != nil && len(e.Rule.Digests) > 0 {
 		return fmt.Sprintf("%s (definition %s)", e, strings.Join(e.Rule.Digests, ", "))
 	}
 	return e.String()
 }
 
-func (e Entry) describe() string { return fmt.Sprintf("%d: %s", e.ID(), e.spelled()) }
+func (e Entry) describe() string { return fmt.Sprintf("%d: %s", e.ID(), e.canonical()) }
 
 func (e Entry) givesTrust() bool {
 	return e.Rule != nil && e.Rule.Effect == policy.Allow && e.Rule.Actions&policy.Trust != 0

@@ -14,12 +14,21 @@ import (
 func exported() ([]policy.Rule, []policy.Shield) {
 	return []policy.Rule{
 			{Connection: "shop", Effect: policy.Deny, Kind: policy.Role, Name: "*", Actions: policy.Assign},
-			{Connection: "shop", Effect: policy.Allow, Kind: policy.Table, Schema: "main", Name: "*", Actions: policy.Table.Actions() &^ policy.Trust, Label: "Läden, #1"},
-			{Connection: "shop", Role: "r", Effect: policy.Allow, Kind: policy.View, Schema: "main", Name: "a.b", Actions: policy.Select | policy.Trust, Digests: []string{"aa", "bb"}},
+			{
+				Connection: "shop", Effect: policy.Allow, Kind: policy.Table, Schema: "main", Name: "*",
+				Actions: policy.Table.Actions() &^ policy.Trust, Label: "Läden, #1",
+			},
+			{
+				Connection: "shop", Role: "r", Effect: policy.Allow, Kind: policy.View, Schema: "main", Name: "a.b",
+				Actions: policy.Select | policy.Trust, Digests: []string{"aa", "bb"},
+			},
 		}, []policy.Shield{
 			{Connection: "shop", Treatment: policy.Hide, Schema: "main", Table: "t", Column: "007"},
 			{Connection: "shop", Treatment: policy.Mask, Schema: "main", Table: "t", Column: "c", Style: policy.Last4},
-			{Connection: "shop", Role: "r", Treatment: policy.Filter, Schema: "main", Table: "t", Predicate: "c = 'x'\nOR c IS NULL"},
+			{
+				Connection: "shop", Role: "r", Treatment: policy.Filter, Schema: "main", Table: "t",
+				Predicate: "c = 'x'\nOR c IS NULL",
+			},
 		}
 }
 
@@ -46,7 +55,8 @@ func TestEveryRuleFileFormatIsRead(t *testing.T) {
 		for i := range shields {
 			shields[i].ID = 0
 		}
-		if wantRules, wantShields := exported(); !reflect.DeepEqual(rules, wantRules) || !reflect.DeepEqual(shields, wantShields) {
+		wantRules, wantShields := exported()
+		if !reflect.DeepEqual(rules, wantRules) || !reflect.DeepEqual(shields, wantShields) {
 			t.Errorf("%s gave %#v and %#v", file, rules, shields)
 		}
 	}

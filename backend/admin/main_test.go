@@ -35,7 +35,8 @@ func withShop(t testing.TB, url, password string) *admin.Admin {
 	t.Cleanup(func() { _ = a.Close() })
 	c, _, err := connect.ParseURL(url)
 	succeed(t, err)
-	if c.Name = "shop"; password != "" {
+	c.Name = "shop"
+	if password != "" {
 		t.Setenv("SHOP_PASSWORD", password)
 		c.Auth.Env = "SHOP_PASSWORD"
 	}

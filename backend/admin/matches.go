@@ -11,13 +11,13 @@ import (
 	"drawbridge/backend/storage"
 )
 
-// Matching is what a rule's patterns take in.
+// Matching is what a rule's patterns match.
 type Matching struct {
 	Total   int             `json:"total"`
 	Objects []policy.Object `json:"objects"` // the first few
 }
 
-// Matches counts the objects that a rule's type and patterns take in, and lists up to limit of them.
+// Matches counts the objects that a rule's type and patterns match, and lists up to limit of them.
 func (a *Admin) Matches(ctx context.Context, rule policy.Rule, limit int) (found Matching, err error) {
 	connection, err := a.Connection(ctx, rule.Connection)
 	if err = cmp.Or(err, checkKind(rule.Kind)); err != nil {
@@ -59,7 +59,7 @@ func (a *Admin) withCatalogue(
 	return use(ctx, c)
 }
 
-// restart is for after a database's error, which may have aborted the session's transaction.
+// restart opens a new session after a database error, which may have aborted the old one's transaction.
 func (c *catalogue) restart(ctx context.Context) error {
 	session, err := c.dialect.Read(ctx)
 	if err == nil {
@@ -96,7 +96,8 @@ func (c *catalogue) matching(ctx context.Context, rule *policy.Rule, limit int) 
 		if !rule.Matches(object) {
 			continue
 		}
-		if found.Total++; found.Total <= limit {
+		found.Total++
+		if found.Total <= limit {
 			found.Objects = append(found.Objects, object)
 		}
 	}

@@ -40,9 +40,9 @@ func (a *Admin) MoveProtections(ctx context.Context, connection, from, to string
 		return state.save(c)
 	})
 	if err == nil {
-		advisor := a.newAdvisor(m.state.snapshot)
-		advisor.review(ctx, entries)
-		outcome.Warnings = advisor.warnings
+		checker := a.newRuleChecker(m.state.snapshot)
+		checker.review(ctx, entries)
+		outcome.Warnings = checker.warnings
 	}
 	return outcome, err
 }
@@ -107,7 +107,8 @@ func (m *move) denies() (entries []Entry) {
 		moved.ID, moved.Actions = 0, 0
 		moved.Kind, moved.Schema, moved.Name = m.to.Object.Kind, m.to.Object.Schema, m.to.Object.Name
 		for _, action := range (rule.Actions & moved.Kind.Actions()).Each() {
-			if slices.ContainsFunc(m.owners, func(o policy.Object) bool { return rules.Decide(o, action).Forbidden() }) {
+			denied := func(o policy.Object) bool { return rules.Decide(o, action).Forbidden() }
+			if slices.ContainsFunc(m.owners, denied) {
 				moved.Actions |= action
 			}
 		}

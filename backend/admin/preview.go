@@ -19,12 +19,14 @@ type Rows struct {
 
 const previewRows = 20
 
-// Preview reads a table or view through the gate, as a client of the role would, and on the record.
+// Preview reads a table or view through the gate, as a client of the role would. The read is audited.
 func (a *Admin) Preview(ctx context.Context, connection, role, schema, table string) (Rows, error) {
 	caller := a.operator()
 	caller.Roles = policy.ParseRoles(role)
-	reply := a.gate.Do(ctx, gate.Call{Caller: caller, Tool: "preview", Connection: connection}, func(ctx context.Context, r *gate.Request) ([]byte, error) {
-		return r.Select(ctx, gate.Selection{Name: engine.Name{Schema: schema, Object: table}, Paging: gate.Paging{Limit: previewRows}})
+	call := gate.Call{Caller: caller, Tool: "preview", Connection: connection}
+	reply := a.gate.Do(ctx, call, func(ctx context.Context, r *gate.Request) ([]byte, error) {
+		name := engine.Name{Schema: schema, Object: table}
+		return r.Select(ctx, gate.Selection{Name: name, Paging: gate.Paging{Limit: previewRows}})
 	})
 	var page struct {
 		Rows

@@ -12,8 +12,8 @@ import (
 
 // remember surveys each connection whose rules are about to change, while the old rules still stand. So the change
 // releases nothing that they would hold, and the new rules start from the database as it is now.
-func (v *advisor) remember(ctx context.Context, entries []Entry, remove []int64) {
-	saved := ledgerOf(v.snapshot)
+func (v *ruleChecker) remember(ctx context.Context, entries []Entry, remove []int64) {
+	saved := indexEntries(v.snapshot)
 	changing := map[string]bool{}
 	for _, entry := range entries {
 		changing[entry.Parts().Connection] = true
@@ -41,7 +41,7 @@ func (v *advisor) remember(ctx context.Context, entries []Entry, remove []int64)
 }
 
 // survey never stops a change. If the database is down, the first call that reaches it surveys it under the new rules.
-func (v *advisor) survey(ctx context.Context, connection *storage.Connection, next *drift.Rules) {
+func (v *ruleChecker) survey(ctx context.Context, connection *storage.Connection, next *drift.Rules) {
 	if !next.Protects() {
 		return
 	}
@@ -64,19 +64,20 @@ func (a *Admin) rememberBeforeEdit(ctx context.Context, old, edited *storage.Con
 	snapshot, err := a.store.Snapshot(ctx)
 	if err == nil && edited.HoldNewObjects != old.HoldNewObjects && snapshot.Connection(old.Name) != nil {
 		rules, shields := snapshot.RulesOf(old.Name)
-		a.newAdvisor(snapshot).survey(ctx, old, drift.NewRules(rules, shields, true))
+		a.newRuleChecker(snapshot).survey(ctx, old, drift.NewRules(rules, shields, true))
 	}
 }
 
 // reviewHolds warns of new exact allows that a hold still stops.
-func (v *advisor) reviewHolds(ctx context.Context, entries []Entry) {
+func (v *ruleChecker) reviewHolds(ctx context.Context, entries []Entry) {
 	for _, entry := range entries {
 		rule := entry.Rule
 		if rule == nil || rule.Effect != policy.Allow || !rule.IsExact() {
 			continue
 		}
 		holds, err := v.admin.gate.Holds(ctx, rule.Connection)
-		if err == nil && slices.ContainsFunc(holds, func(h policy.Hold) bool { return h.Strict && rule.Matches(h.Object) }) {
+		stops := func(h policy.Hold) bool { return h.Strict && rule.Matches(h.Object) }
+		if err == nil && slices.ContainsFunc(holds, stops) {
 			v.warn("%s is held, as it may carry protected data. Review the connection to release it.", rule.Target())
 		}
 	}

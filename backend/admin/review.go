@@ -61,7 +61,8 @@ func (a *Admin) Review(ctx context.Context, connection string) (Review, error) {
 		}
 		review.Held = append(review.Held, one)
 	}
-	if review.Unmatched, err = a.unmatched(ctx, state); errors.Is(err, engine.ErrStale) {
+	review.Unmatched, err = a.unmatched(ctx, state)
+	if errors.Is(err, engine.ErrStale) {
 		review.Unmatched, err = a.unmatched(ctx, state) // the engine has dropped what was outdated
 	}
 	return review, err
@@ -235,7 +236,8 @@ func (c *catalogue) matchedRules(ctx context.Context, rules []policy.Rule) (map[
 	var roles policy.Roles
 	var schemas []string // those of the system are listed only on request
 	for _, rule := range rules {
-		if roles = append(roles, rule.Role); rule.Schema != "" && !slices.Contains(schemas, rule.Schema) {
+		roles = append(roles, rule.Role)
+		if rule.Schema != "" && !slices.Contains(schemas, rule.Schema) {
 			schemas = append(schemas, rule.Schema)
 		}
 	}

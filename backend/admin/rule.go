@@ -44,21 +44,21 @@ func (a *Admin) ChangeRules(ctx context.Context, changes RuleChanges) (RuleOutco
 	}
 	entries := entriesOf(changes.Rules, changes.Shields)
 	for _, entry := range entries {
-		if err := a.tidy(snapshot, entry); err != nil {
+		if err := a.normalise(snapshot, entry); err != nil {
 			return RuleOutcome{}, err
 		}
 		if entry.Rule != nil {
 			entry.Rule.Digests = nil
 		}
 	}
-	advisor := a.newAdvisor(snapshot)
-	saved := ledgerOf(snapshot)
+	checker := a.newRuleChecker(snapshot)
+	saved := indexEntries(snapshot)
 	for _, entry := range entries {
 		if entry.givesTrust() && !sameTrust(entry, saved.byID[entry.ID()]) {
-			advisor.pin(ctx, entry.Rule)
+			checker.pin(ctx, entry.Rule)
 		}
 	}
-	advisor.remember(ctx, entries, changes.Remove)
+	checker.remember(ctx, entries, changes.Remove)
 	outcome, err := a.applyRules(ctx, toolFor(entries), entries, changes.Remove, func(c *change) error {
 		if changes.Precondition == nil {
 			return nil
@@ -66,13 +66,13 @@ func (a *Admin) ChangeRules(ctx context.Context, changes RuleChanges) (RuleOutco
 		return changes.Precondition(c.Before)
 	})
 	if err == nil {
-		advisor.reviewHolds(ctx, entries)
+		checker.reviewHolds(ctx, entries)
 	}
 	if err == nil && !changes.Seen {
-		advisor.reviewDenials(ctx, entries)
-		advisor.review(ctx, entries)
+		checker.reviewDenials(ctx, entries)
+		checker.review(ctx, entries)
 	}
-	outcome.Warnings = advisor.warnings
+	outcome.Warnings = checker.warnings
 	return outcome, err
 }
 
@@ -93,32 +93,38 @@ func sameTrust(x, y Entry) bool {
 		x.Rule.Kind == y.Rule.Kind && x.Rule.Schema == y.Rule.Schema && x.Rule.Name == y.Rule.Name
 }
 
-// ledger finds saved entries by number, and by what they do.
-type ledger struct {
+// entryIndex finds saved entries by number, and by what they do.
+type entryIndex struct {
 	byID    map[int64]Entry
 	byParts map[Parts]Entry
 }
 
-func ledgerOf(snapshot *storage.Snapshot) ledger {
-	l := ledger{map[int64]Entry{}, map[Parts]Entry{}}
+func indexEntries(snapshot *storage.Snapshot) entryIndex {
+	l := entryIndex{map[int64]Entry{}, map[Parts]Entry{}}
 	for _, entry := range entriesOf(snapshot.Rules, snapshot.Shields) {
 		l.add(entry)
 	}
 	return l
 }
 
-func (l ledger) add(entry Entry) { l.byID[entry.ID()], l.byParts[entry.Parts()] = entry, entry }
+func (l entryIndex) add(entry Entry) {
+	l.byID[entry.ID()] = entry
+	l.byParts[entry.Parts()] = entry
+}
 
-func (l ledger) drop(entry Entry) {
+func (l entryIndex) drop(entry Entry) {
 	delete(l.byID, entry.ID())
 	delete(l.byParts, entry.Parts())
 }
 
-// applyRules saves entries that are tidy. first runs in the same change, before them, and can refuse it.
-func (a *Admin) applyRules(ctx context.Context, tool string, entries []Entry, remove []int64, first func(*change) error) (RuleOutcome, error) {
+// applyRules saves normalised entries. first runs in the same change, before them, and can refuse it.
+func (a *Admin) applyRules(
+	ctx context.Context, tool string, entries []Entry, remove []int64, first func(*change) error,
+) (RuleOutcome, error) {
 	edit := ruleEdit{}
 	err := a.change(ctx, tool, func(c *change) error {
-		edit.change, edit.saved = c, ledgerOf(c.Before)
+		edit.change = c
+		edit.saved = indexEntries(c.Before)
 		if err := first(c); err != nil {
 			return err
 		}
@@ -142,7 +148,7 @@ func (a *Admin) applyRules(ctx context.Context, tool string, entries []Entry, re
 
 type ruleEdit struct {
 	*change
-	saved   ledger
+	saved   entryIndex
 	outcome RuleOutcome
 }
 
@@ -178,7 +184,7 @@ func (e *ruleEdit) save(entry Entry) (err error) {
 	case hasTwin && twin.ID() != entry.ID():
 		return fault.New(fault.Invalid, "rule %d says the same already", twin.ID()).WithHint("Remove one of the two.").
 			WithID("rule.duplicate")
-	case hasTwin && twin.spelled() == entry.spelled():
+	case hasTwin && twin.canonical() == entry.canonical():
 		e.outcome.Kept = append(e.outcome.Kept, entry)
 		return nil
 	case isEdit:
@@ -197,8 +203,8 @@ func (e *ruleEdit) save(entry Entry) (err error) {
 	return err
 }
 
-// tidy checks an entry, and gives it its one spelling. It contacts no database.
-func (a *Admin) tidy(snapshot *storage.Snapshot, entry Entry) error {
+// normalise checks an entry, and puts it in canonical form. It contacts no database.
+func (a *Admin) normalise(snapshot *storage.Snapshot, entry Entry) error {
 	parts := entry.Parts()
 	connection, err := connectionIn(snapshot, parts.Connection)
 	if err == nil && parts.Role != "" {
@@ -211,19 +217,19 @@ func (a *Admin) tidy(snapshot *storage.Snapshot, entry Entry) error {
 	case err != nil:
 		return err
 	case entry.Rule != nil:
-		return tidyRule(entry.Rule)
+		return normaliseRule(entry.Rule)
 	}
-	if err := tidyShield(entry.Shield); err != nil || entry.Shield.Treatment != policy.Filter {
+	if err := normaliseShield(entry.Shield); err != nil || entry.Shield.Treatment != policy.Filter {
 		return err
 	}
 	dialect, err := a.pool.Engine(connection)
 	if err != nil {
 		return err
 	}
-	return tidyPredicate(dialect, entry.Shield)
+	return normalisePredicate(dialect, entry.Shield)
 }
 
-func tidyRule(r *policy.Rule) error {
+func normaliseRule(r *policy.Rule) error {
 	if err := checkKind(r.Kind); err != nil {
 		return err
 	}
@@ -250,7 +256,7 @@ func tidyRule(r *policy.Rule) error {
 	return nil
 }
 
-func tidyShield(s *policy.Shield) error {
+func normaliseShield(s *policy.Shield) error {
 	if s.Treatment == policy.Mask {
 		s.Style = cmp.Or(s.Style, policy.Redact)
 	} else {
@@ -269,19 +275,21 @@ func tidyShield(s *policy.Shield) error {
 	case !isFilter && s.Column == "":
 		return fault.New(fault.Invalid, "a column's name is empty").WithID("shield.noColumn")
 	case !slices.Contains([]policy.Style{"", policy.Redact, policy.Last4, policy.Hash}, s.Style):
-		return fault.New(fault.Invalid, "%q is not a mask style", string(s.Style)).WithHint("The styles are redact, last4 and hash.").
+		return fault.New(fault.Invalid, "%q is not a mask style", string(s.Style)).
+			WithHint("The styles are redact, last4 and hash.").
 			WithID("shield.unknownStyle")
 	}
 	return nil
 }
 
-func tidyPredicate(dialect engine.Dialect, s *policy.Shield) (err error) {
+func normalisePredicate(dialect engine.Dialect, s *policy.Shield) (err error) {
 	if s.Predicate, err = dialect.Syntax().Clause("the predicate", s.Predicate); err != nil {
 		return err
 	}
 	trial := filterTrial(dialect, s)
 	tokens, err := dialect.Syntax().Scan(trial, sqltext.ClientLimits)
-	if slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Class == sqltext.Marker || t.Class == sqltext.Variable }) {
+	isParameter := func(t sqltext.Token) bool { return t.Class == sqltext.Marker || t.Class == sqltext.Variable }
+	if slices.ContainsFunc(tokens, isParameter) {
 		return fault.New(fault.Invalid, "the predicate cannot hold a parameter or a variable").
 			WithID("predicate.parameter")
 	}
@@ -289,7 +297,8 @@ func tidyPredicate(dialect engine.Dialect, s *policy.Shield) (err error) {
 		_, err = dialect.Parse(trial)
 	}
 	if err != nil {
-		return fault.New(fault.Invalid, "the predicate is not one valid condition: %s", err.Error()).WithHint("It was read as: %s", trial).
+		return fault.New(fault.Invalid, "the predicate is not one valid condition: %s", err.Error()).
+			WithHint("It was read as: %s", trial).
 			WithID("predicate.invalid")
 	}
 	return nil
@@ -297,5 +306,6 @@ func tidyPredicate(dialect engine.Dialect, s *policy.Shield) (err error) {
 
 // filterTrial is a statement that uses the predicate and matches no row.
 func filterTrial(dialect engine.Dialect, s *policy.Shield) string {
-	return "SELECT 1 FROM " + engine.Qualified(dialect, policy.Object{Schema: s.Schema, Name: s.Table}) + " WHERE (" + s.Predicate + ") AND 1 = 0"
+	table := engine.Qualified(dialect, policy.Object{Schema: s.Schema, Name: s.Table})
+	return "SELECT 1 FROM " + table + " WHERE (" + s.Predicate + ") AND 1 = 0"
 }

@@ -41,8 +41,9 @@ func TestAdviceOnPostgres(t *testing.T) {
 	db.Exec(t, `CREATE TABLE "Orders" (id int, email text); CREATE TABLE order_lines (id int)`)
 	a := withShop(t, db.URL, db.Password)
 	for target, want := range map[string]string{
-		"public.orders": "case-sensitive here. Did you mean public.Orders?", "Public.order_*": "Did you mean public.order_lines?",
-		"public.Orders": "[]", "pg_catalog.pg_class": "[]", "*.pg_class": "No table matches",
+		"public.orders":  "case-sensitive here. Did you mean public.Orders?",
+		"Public.order_*": "Did you mean public.order_lines?",
+		"public.Orders":  "[]", "pg_catalog.pg_class": "[]", "*.pg_class": "No table matches",
 	} {
 		if _, warnings := saveRule(t, a, allowing(t, "table", target, "select")); !strings.Contains(warnings, want) {
 			t.Errorf("%s: got %s", target, warnings)
@@ -64,7 +65,8 @@ func TestAdviceOnPostgres(t *testing.T) {
 
 func TestOnlyGivingTrustAgainRenewsIt(t *testing.T) {
 	db := testdb.Postgres(t)
-	db.Exec(t, `CREATE FUNCTION f(int) RETURNS int LANGUAGE sql AS 'SELECT 1'; CREATE FUNCTION f(text) RETURNS int LANGUAGE sql AS 'SELECT 2'`)
+	db.Exec(t, `CREATE FUNCTION f(int) RETURNS int LANGUAGE sql AS 'SELECT 1';
+		CREATE FUNCTION f(text) RETURNS int LANGUAGE sql AS 'SELECT 2'`)
 	a, trust := withShop(t, db.URL, db.Password), allowing(t, "function", "public.f", "execute,trust")
 	first, _ := saveRule(t, a, trust)
 	if len(first.Digests) != 2 {
@@ -77,11 +79,13 @@ func TestOnlyGivingTrustAgainRenewsIt(t *testing.T) {
 	if got, _ := saveRule(t, a, relabelled); !slices.Equal(got.Digests, first.Digests) || got.Label != "reviewed" {
 		t.Errorf("an edit gave %+v", got)
 	}
-	plan, err := a.PlanRuleImport(t.Context(), []byte("connections: {shop: [{allow: function, name: public.f, actions: [execute, trust], label: reviewed}]}"))
+	plan, err := a.PlanRuleImport(t.Context(),
+		[]byte("connections: {shop: [{allow: function, name: public.f, actions: [execute, trust], label: reviewed}]}"))
 	if succeed(t, err); len(plan.Lines) > 0 {
 		t.Errorf("an import would do %+v", plan.Lines)
 	}
-	if got, _ := saveRule(t, a, trust); got.ID != first.ID || len(got.Digests) != 2 || slices.Equal(got.Digests, first.Digests) {
+	if got, _ := saveRule(t, a, trust); got.ID != first.ID || len(got.Digests) != 2 ||
+		slices.Equal(got.Digests, first.Digests) {
 		t.Errorf("giving it again gave %+v", got)
 	}
 }
@@ -91,7 +95,8 @@ func TestRulesAreSavedWhileTheDatabaseHangs(t *testing.T) {
 	succeed(t, err)
 	defer silent.Close()
 	a := withShop(t, "mysql://me@"+silent.Addr().String()+"/shop", "")
-	if saved, warnings := saveRule(t, a, allowing(t, "table", "shop.orders", "select")); saved.ID == 0 || !strings.Contains(warnings, "did not answer within") {
+	if saved, warnings := saveRule(t, a, allowing(t, "table", "shop.orders", "select")); saved.ID == 0 ||
+		!strings.Contains(warnings, "did not answer within") {
 		t.Errorf("got %+v and %s", saved, warnings)
 	}
 }
@@ -101,7 +106,8 @@ func TestAnEditCannotMakeATwin(t *testing.T) {
 	saveRule(t, a, allowing(t, "table", "main.a", "select"))
 	second, _ := saveRule(t, a, allowing(t, "table", "main.b", "select"))
 	second.Name = "a"
-	_, err := a.ChangeRules(t.Context(), admin.RuleChanges{Rules: []policy.Rule{allowing(t, "table", "main.c", "select"), second}})
+	_, err := a.ChangeRules(t.Context(),
+		admin.RuleChanges{Rules: []policy.Rule{allowing(t, "table", "main.c", "select"), second}})
 	wantFault(t, err, fault.Invalid, "rule 1 says the same")
 	if entries, _ := a.Entries(t.Context(), "shop"); len(entries) != 2 {
 		t.Errorf("got %v", entries)
@@ -121,7 +127,8 @@ func TestAChangeThatCannotBeRecordedDoesNotHappen(t *testing.T) {
 
 func TestAnImportIsRefusedOnceItsDiffIsStale(t *testing.T) {
 	a := withShop(t, testdb.SQLite(t).URL, "")
-	plan, err := a.PlanRuleImport(t.Context(), []byte("connections: {shop: [{allow: table, name: '*.*', actions: [all]}]}"))
+	plan, err := a.PlanRuleImport(t.Context(),
+		[]byte("connections: {shop: [{allow: table, name: '*.*', actions: [all]}]}"))
 	succeed(t, err)
 	saveRule(t, a, allowing(t, "table", "main.a", "select"))
 	_, err = a.ImportRules(t.Context(), plan)
@@ -130,10 +137,17 @@ func TestAnImportIsRefusedOnceItsDiffIsStale(t *testing.T) {
 
 func TestARuleFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	a := withShop(t, testdb.SQLite(t).URL, "")
-	const clean = "connections:\n  shop:\n    - {allow: table, name: main.Läden, actions: [select]}\n    - hide: 007\n      table: main.Läden\n"
+	const clean = "connections:\n  shop:\n    - {allow: table, name: main.Läden, actions: [select]}\n" +
+		"    - hide: 007\n      table: main.Läden\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	want := []admin.DiffLine{{Connection: "shop", Added: true, Text: "allow table main.Läden select"}, {Connection: "shop", Added: true, Text: "hide main.Läden 007"}}
-	for _, text := range []string{clean, "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), "---\n" + clean + "\n\n", utf16} {
+	want := []admin.DiffLine{
+		{Connection: "shop", Added: true, Text: "allow table main.Läden select"},
+		{Connection: "shop", Added: true, Text: "hide main.Läden 007"},
+	}
+	for _, text := range []string{
+		clean, "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean),
+		"---\n" + clean + "\n\n", utf16,
+	} {
 		plan, err := a.PlanRuleImport(t.Context(), []byte(text))
 		if succeed(t, err); !reflect.DeepEqual(plan.Lines, want) {
 			t.Errorf("%q gave %+v", text, plan.Lines)
@@ -146,14 +160,22 @@ func TestARuleFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 // Whatever can be saved comes back the same from an export.
 func FuzzRuleFile(f *testing.F) {
 	a := withShop(f, testdb.SQLite(f).URL, "")
-	for _, name := range []string{"a.b", `"`, `a""b`, " x ", "null", "~", "1e3", "a, b: {c}", "#", "line\nbreak\t", "\ttab\nfirst", "\x1b\u0085", "'", "app@1.2", "*", "yes"} {
+	for _, name := range []string{
+		"a.b", `"`, `a""b`, " x ", "null", "~", "1e3", "a, b: {c}", "#", "line\nbreak\t", "\ttab\nfirst", "\x1b\u0085",
+		"'", "app@1.2", "*", "yes",
+	} {
 		f.Add(name, name)
 	}
 	f.Fuzz(func(t *testing.T, schema, name string) {
 		outcome, err := a.ChangeRules(t.Context(), admin.RuleChanges{Seen: true, Rules: []policy.Rule{
-			{Connection: "shop", Effect: policy.Deny, Kind: policy.Table, Schema: schema, Name: name, Actions: policy.Select, Label: name},
+			{
+				Connection: "shop", Effect: policy.Deny, Kind: policy.Table, Schema: schema, Name: name,
+				Actions: policy.Select, Label: name,
+			},
 			{Connection: "shop", Effect: policy.Allow, Kind: policy.User, Name: name, Actions: policy.Assign},
-		}, Shields: []policy.Shield{{Connection: "shop", Treatment: policy.Mask, Schema: "main", Table: "t", Column: name}}})
+		}, Shields: []policy.Shield{
+			{Connection: "shop", Treatment: policy.Mask, Schema: "main", Table: "t", Column: name},
+		}})
 		if fault.Is(err, fault.Invalid) {
 			return
 		}
@@ -161,7 +183,8 @@ func FuzzRuleFile(f *testing.F) {
 		text, err := a.ExportRules(t.Context())
 		succeed(t, err)
 		plan, planErr := a.PlanRuleImport(t.Context(), text)
-		_, err = a.ChangeRules(t.Context(), admin.RuleChanges{Remove: []int64{outcome.Added[0].ID(), outcome.Added[1].ID(), outcome.Added[2].ID()}})
+		_, err = a.ChangeRules(t.Context(),
+			admin.RuleChanges{Remove: []int64{outcome.Added[0].ID(), outcome.Added[1].ID(), outcome.Added[2].ID()}})
 		if succeed(t, err); planErr != nil || len(plan.Lines) > 0 {
 			t.Fatalf("%s gave %+v, %v", text, plan, planErr)
 		}
@@ -173,7 +196,8 @@ func TestAPasswordGoesWithWhatUsedIt(t *testing.T) {
 	a, ctx := withShop(t, testdb.SQLite(t).URL, ""), t.Context()
 	inVault := storage.Auth{Stored: secret.InVault}
 	c, err := a.AddConnection(ctx, storage.Connection{
-		Name: "crm", Engine: "mysql", Host: "127.0.0.1", Auth: inVault, SSH: &storage.SSH{Target: "me@127.0.0.1", Auth: inVault},
+		Name: "crm", Engine: "mysql", Host: "127.0.0.1", Auth: inVault,
+		SSH: &storage.SSH{Target: "me@127.0.0.1", Auth: inVault},
 	}, admin.Passwords{Database: "one", SSH: "two"})
 	succeed(t, err)
 	wantStored := func(want string) {

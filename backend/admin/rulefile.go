@@ -18,7 +18,8 @@ import (
 // MaxRuleFile is the most bytes that a rule file may have.
 const MaxRuleFile = 16 << 20
 
-const ruleFileHeader = "# Drawbridge rules. `drawbridge rule import` gives each connection below exactly these rules and shields.\n"
+const ruleFileHeader = "# Drawbridge rules. `drawbridge rule import` gives each connection below exactly these " +
+	"rules and shields.\n"
 
 type ruleFile struct {
 	Connections map[string][]ruleLine `yaml:"connections"`
@@ -84,7 +85,8 @@ func (l *ruleLine) UnmarshalYAML(node *yaml.Node) error {
 	for pair := range slices.Chunk(node.Content, 2) {
 		if key, value := pair[0], pair[1]; !slices.Contains(keys, key.Value) {
 			return atLine(key.Line, fault.New(fault.Invalid, "%q does not belong here", key.Value).
-				WithHint("This entry takes: %s. Put quotes around a value that holds a comma.", strings.Join(keys, ", ")))
+				WithHint("This entry takes: %s. Put quotes around a value that holds a comma.",
+					strings.Join(keys, ", ")))
 		} else if value.ShortTag() == "!!null" || value.Kind == yaml.ScalarNode && value.Value == "" {
 			return atLine(key.Line, fault.New(fault.Invalid, "%s has no value", key.Value))
 		}
@@ -107,7 +109,10 @@ func atLine(number int, err error) error {
 func lineOf(entry Entry) ruleLine {
 	parts := entry.Parts()
 	if r := entry.Rule; r != nil {
-		line := ruleLine{Allow: parts.Kind, Name: parts.Target, Actions: actionWords(r), Role: r.Role, Label: r.Label, Digests: r.Digests}
+		line := ruleLine{
+			Allow: parts.Kind, Name: parts.Target, Actions: actionWords(r), Role: r.Role, Label: r.Label,
+			Digests: r.Digests,
+		}
 		if r.Effect == policy.Deny {
 			line.Allow, line.Deny = "", parts.Kind
 		}
@@ -135,7 +140,10 @@ func (l *ruleLine) entry(connection string) (Entry, error) {
 		}
 		return entry, err
 	}
-	shield := policy.Shield{Connection: connection, Role: l.Role, Treatment: policy.Filter, Column: l.Hide + l.Mask, Style: policy.Style(l.Style), Predicate: l.Filter}
+	shield := policy.Shield{
+		Connection: connection, Role: l.Role, Treatment: policy.Filter, Column: l.Hide + l.Mask,
+		Style: policy.Style(l.Style), Predicate: l.Filter,
+	}
 	if l.Hide != "" {
 		shield.Treatment = policy.Hide
 	} else if l.Mask != "" {
@@ -158,10 +166,13 @@ func parseRuleFile(text []byte) (file ruleFile, err error) {
 	case errors.As(err, new(*fault.Error)):
 		return file, err
 	case err != nil && !errors.Is(err, io.EOF):
-		return file, fault.New(fault.Invalid, "this is not a rule file: %s", strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")).
-			WithHint("It is YAML in UTF-8, as exporting writes it: actions are a list in [brackets], and a value that starts with * needs quotes.")
+		return file, fault.New(fault.Invalid, "this is not a rule file: %s",
+			strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")).
+			WithHint("It is YAML in UTF-8, as exporting writes it: actions are a list in [brackets], and a value " +
+				"that starts with * needs quotes.")
 	case file.Connections == nil:
-		return file, fault.New(fault.Invalid, "the rule file has no connections").WithHint("Export some rules to see the format.")
+		return file, fault.New(fault.Invalid, "the rule file has no connections").
+			WithHint("Export some rules to see the format.")
 	}
 	if err := decoder.Decode(&extra); extra != nil || err != nil && !errors.Is(err, io.EOF) {
 		return file, fault.New(fault.Invalid, "the rule file holds more than one YAML document")
@@ -189,7 +200,8 @@ func (a *Admin) ExportRules(ctx context.Context, connections ...string) ([]byte,
 		entries := entriesOf(snapshot.RulesOf(name))
 		slices.SortFunc(entries, func(x, y Entry) int {
 			p, q := x.Parts(), y.Parts()
-			return cmp.Or(cmp.Compare(p.Role, q.Role), cmp.Compare(p.Target, q.Target), cmp.Compare(x.String(), y.String()))
+			return cmp.Or(cmp.Compare(p.Role, q.Role), cmp.Compare(p.Target, q.Target),
+				cmp.Compare(x.String(), y.String()))
 		})
 		lines := make([]ruleLine, len(entries))
 		for i, entry := range entries {

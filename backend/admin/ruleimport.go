@@ -43,8 +43,8 @@ func (a *Admin) PlanRuleImport(ctx context.Context, text []byte) (*RuleImport, e
 	}
 	plan := &RuleImport{Lines: []DiffLine{}, connections: slices.Sorted(maps.Keys(file.Connections))}
 	plan.basis = plan.fingerprint(snapshot)
-	advisor := a.newAdvisor(snapshot)
-	saved := ledgerOf(snapshot)
+	checker := a.newRuleChecker(snapshot)
+	saved := indexEntries(snapshot)
 	for _, name := range plan.connections {
 		wanted, err := a.entriesFor(snapshot, name, file.Connections[name])
 		if err != nil {
@@ -58,20 +58,22 @@ func (a *Admin) PlanRuleImport(ctx context.Context, text []byte) (*RuleImport, e
 			if pinned := len(entry.Rule.Digests) > 0; !pinned && found {
 				entry.Rule.Digests = old.Rule.Digests
 			} else if !pinned {
-				advisor.pin(ctx, entry.Rule)
+				checker.pin(ctx, entry.Rule)
 			} else if !found {
-				advisor.explainTrust(entry.Rule)
+				checker.explainTrust(entry.Rule)
 			}
 		}
 		plan.compare(entriesOf(snapshot.RulesOf(name)), wanted)
 	}
-	advisor.review(ctx, plan.save)
-	plan.Warnings = advisor.warnings
+	checker.review(ctx, plan.save)
+	plan.Warnings = checker.warnings
 	return plan, nil
 }
 
 // entriesFor checks a connection's lines, and leaves out those that repeat another.
-func (a *Admin) entriesFor(snapshot *storage.Snapshot, connection string, lines []ruleLine) (entries []Entry, err error) {
+func (a *Admin) entriesFor(
+	snapshot *storage.Snapshot, connection string, lines []ruleLine,
+) (entries []Entry, err error) {
 	if _, err := connectionIn(snapshot, connection); err != nil {
 		return nil, err
 	}
@@ -79,7 +81,7 @@ func (a *Admin) entriesFor(snapshot *storage.Snapshot, connection string, lines 
 	for i := range lines {
 		entry, err := lines[i].entry(connection)
 		if err == nil {
-			err = a.tidy(snapshot, entry)
+			err = a.normalise(snapshot, entry)
 		}
 		if err != nil {
 			return nil, atLine(lines[i].number, err)
@@ -98,11 +100,12 @@ func (p *RuleImport) compare(saved, wanted []Entry) {
 	}
 	for _, old := range saved {
 		entry, stays := missing[old.Parts()]
-		if stays && entry.spelled() == old.spelled() {
+		if stays && entry.canonical() == old.canonical() {
 			delete(missing, old.Parts())
 			continue
 		}
-		if p.Lines = append(p.Lines, DiffLine{old.Parts().Connection, false, old.spelled()}); stays {
+		p.Lines = append(p.Lines, DiffLine{old.Parts().Connection, false, old.canonical()})
+		if stays {
 			*entry.id() = old.ID()
 		} else {
 			p.remove = append(p.remove, old.ID())
@@ -110,12 +113,13 @@ func (p *RuleImport) compare(saved, wanted []Entry) {
 	}
 	for _, entry := range wanted {
 		if _, changed := missing[entry.Parts()]; changed {
-			p.save, p.Lines = append(p.save, entry), append(p.Lines, DiffLine{entry.Parts().Connection, true, entry.spelled()})
+			p.save = append(p.save, entry)
+			p.Lines = append(p.Lines, DiffLine{entry.Parts().Connection, true, entry.canonical()})
 		}
 	}
 }
 
-// fingerprint stands for all that the diff was made against.
+// fingerprint identifies the saved state that the diff was made against.
 func (p *RuleImport) fingerprint(snapshot *storage.Snapshot) string {
 	var lines []string
 	for _, name := range p.connections {
@@ -135,10 +139,11 @@ func (a *Admin) ImportRules(ctx context.Context, plan *RuleImport) (RuleOutcome,
 	if err != nil {
 		return RuleOutcome{}, err
 	}
-	a.newAdvisor(snapshot).remember(ctx, plan.save, plan.remove)
+	a.newRuleChecker(snapshot).remember(ctx, plan.save, plan.remove)
 	return a.applyRules(ctx, "rule import", plan.save, plan.remove, func(c *change) error {
 		if plan.fingerprint(c.Before) != plan.basis {
-			return fault.New(fault.Changed, "the rules have changed since the difference was shown").WithHint("Import the file again.")
+			return fault.New(fault.Changed, "the rules have changed since the difference was shown").
+				WithHint("Import the file again.")
 		}
 		return nil
 	})

@@ -21,7 +21,7 @@ func ParseRule(effect policy.Effect, kind, target, actions string) (rule policy.
 	return rule, err
 }
 
-// KindNames spells every type of object.
+// KindNames formats every type of object.
 func KindNames() (names []string) {
 	for _, kind := range policy.Kinds {
 		names = append(names, string(kind))
@@ -31,17 +31,18 @@ func KindNames() (names []string) {
 
 func checkKind(kind policy.Kind) error {
 	if kind.Actions() == 0 {
-		return fault.New(fault.Invalid, "%q is not a type of object", string(kind)).WithHint("The types are: %s.", strings.Join(KindNames(), ", "))
+		return fault.New(fault.Invalid, "%q is not a type of object", string(kind)).
+			WithHint("The types are: %s.", strings.Join(KindNames(), ", "))
 	}
 	return nil
 }
 
-// everything is what "all" stands for.
-func everything(kind policy.Kind) policy.Action { return kind.Actions() &^ policy.Trust }
+// allActions is what "all" stands for.
+func allActions(kind policy.Kind) policy.Action { return kind.Actions() &^ policy.Trust }
 
-// actionWords spells what parseActions reads.
+// actionWords formats what parseActions reads.
 func actionWords(rule *policy.Rule) []string {
-	if all := everything(rule.Kind); rule.Actions&all == all && len(all.Each()) > 1 {
+	if all := allActions(rule.Kind); rule.Actions&all == all && len(all.Each()) > 1 {
 		return append([]string{"all"}, (rule.Actions &^ all).Names()...)
 	}
 	return rule.Actions.Names()
@@ -51,11 +52,12 @@ func parseActions(kind policy.Kind, text string) (actions policy.Action, err err
 	for _, name := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == ',' || r == ' ' }) {
 		one := policy.ActionNamed(name) & (kind.Actions() | policy.Override)
 		if name == "all" {
-			one = everything(kind)
+			one = allActions(kind)
 		}
 		if slices.Contains([]string{"drop", "edit", "alter", "truncate"}, name) {
 			return 0, fault.New(fault.Refused, "%s is not an action, and no rule can name it", name).
-				WithHint("Drawbridge never drops or replaces an object for a client. Do that yourself, with the database's own tools.")
+				WithHint("Drawbridge never drops or replaces an object for a client. Do that yourself, with the " +
+					"database's own tools.")
 		} else if one == 0 {
 			return 0, noAction(kind, name)
 		}
@@ -66,7 +68,8 @@ func parseActions(kind policy.Kind, text string) (actions policy.Action, err err
 
 func noAction(kind policy.Kind, name string) error {
 	return fault.New(fault.Invalid, "%q is not an action on a %s", name, string(kind)).
-		WithHint("Its actions are: %s. The word all stands for every one but trust.", strings.Join(kind.Actions().Names(), ", "))
+		WithHint("Its actions are: %s. The word all stands for every one but trust.",
+			strings.Join(kind.Actions().Names(), ", "))
 }
 
 // ParseTarget splits SCHEMA.NAME at the first dot outside double quotes. For a kind that has no schema, what
@@ -78,7 +81,8 @@ func ParseTarget(kind policy.Kind, text string) (schema, name string, err error)
 		return "", "", err
 	case kind.InSchema() && (len(parts) == 1 || parts[0] == "" || parts[1] == ""):
 		return "", "", fault.New(fault.Invalid, "%q is not of the form SCHEMA.NAME", text).
-			WithHint("The schema is usually public on PostgreSQL, dbo on SQL Server, main on SQLite, and the database on MySQL. '*.*' is everything.")
+			WithHint("The schema is usually public on PostgreSQL, dbo on SQL Server, main on SQLite, and the " +
+				"database on MySQL. '*.*' is everything.")
 	case kind.InSchema():
 		return parts[0], parts[1], nil
 	case strings.Contains(parts[0], "@"):
@@ -102,7 +106,8 @@ func splitNames(text string, separator byte, limit int) (names []string, err err
 		}
 	}
 	if quoted {
-		return nil, fault.New(fault.Invalid, "a double quote in %s is never closed", text).WithHint(`Write the name a"b as "a""b".`)
+		return nil, fault.New(fault.Invalid, "a double quote in %s is never closed", text).
+			WithHint(`Write the name a"b as "a""b".`)
 	}
 	return append(names, unquote(text[start:])), nil
 }
@@ -124,7 +129,7 @@ func quoteName(name string) string {
 	return name
 }
 
-// FormatTarget spells what ParseTarget reads. The schema is empty for a kind that has none.
+// FormatTarget formats what ParseTarget reads. The schema is empty for a kind that has none.
 func FormatTarget(schema, name string) string {
 	if schema == "" {
 		return quoteName(name)

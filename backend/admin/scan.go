@@ -50,16 +50,21 @@ func (a *Admin) Scan(ctx context.Context, connection, role string) (ScanResult, 
 		return ScanResult{}, err
 	}
 	rules, shields := snapshot.RulesOf(connection) // the role may be new, and so have no policy yet
-	s := scanner{admin: a, role: role, rules: policy.Compile(rules, shields, policy.ParseRoles(role)), result: ScanResult{Suggestions: []Suggestion{}, Unread: []string{}}}
+	s := scanner{
+		admin: a, role: role, rules: policy.Compile(rules, shields, policy.ParseRoles(role)),
+		result: ScanResult{Suggestions: []Suggestion{}, Unread: []string{}},
+	}
 	if s.connection, err = connectionIn(snapshot, connection); err != nil {
 		return ScanResult{}, err
 	}
-	record, started := a.operatorRecord("scan", s.connection.Name), time.Now()
+	record := a.operatorRecord("scan", s.connection.Name)
+	started := time.Now()
 	record.ConnectionID = s.connection.ID
 	if err = s.run(ctx); err != nil {
 		record.Outcome = string(fault.From(err).Code)
 	}
-	record.Role, record.DurationMS = role, float64(time.Since(started).Milliseconds())
+	record.Role = role
+	record.DurationMS = float64(time.Since(started).Milliseconds())
 	record.Detail = fmt.Sprintf("tables: %d, suggestions: %d", s.result.Tables, len(s.result.Suggestions))
 	return s.result, errors.Join(err, a.audit.Append(context.WithoutCancel(ctx), record))
 }
@@ -90,7 +95,9 @@ func (s *scanner) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(tables, func(a, b engine.Entry) int { return strings.Compare(a.Object.String(), b.Object.String()) })
+	slices.SortFunc(tables, func(a, b engine.Entry) int {
+		return strings.Compare(a.Object.String(), b.Object.String())
+	})
 	for _, table := range tables {
 		if err := s.table(ctx, table); err != nil {
 			return err
@@ -115,9 +122,13 @@ func (s *scanner) table(ctx context.Context, table engine.Entry) error {
 	s.result.Tables++
 	for _, column := range columns {
 		if evidence, found := pii.Judge(column.Column); found {
-			shield := policy.Shield{Connection: s.connection.Name, Role: s.role, Schema: table.Object.Schema, Table: table.Object.Name, Column: column.Name}
+			shield := policy.Shield{
+				Connection: s.connection.Name, Role: s.role, Schema: table.Object.Schema, Table: table.Object.Name,
+				Column: column.Name,
+			}
 			shield.Treatment, shield.Style = treatmentFor(evidence.Kind, column.inKey)
-			s.result.Suggestions = append(s.result.Suggestions, Suggestion{shield, evidence.Kind, evidence.ByName, evidence.Matched, len(column.Sample)})
+			s.result.Suggestions = append(s.result.Suggestions,
+				Suggestion{shield, evidence.Kind, evidence.ByName, evidence.Matched, len(column.Sample)})
 		}
 	}
 	return nil
@@ -159,14 +170,19 @@ func (s *scanner) sample(ctx context.Context, table engine.Entry) (columns []sam
 		var list []string
 		for _, column := range relation.Columns {
 			if !slices.Contains(inherited, column.Name) && s.isCandidate(relation, &column) {
-				columns = append(columns, sampledColumn{pii.Column{Table: table.Object.Name, Name: column.Name}, slices.Contains(relation.Key, column.Name)})
+				columns = append(columns, sampledColumn{
+					pii.Column{Table: table.Object.Name, Name: column.Name}, slices.Contains(relation.Key, column.Name),
+				})
 				list = append(list, c.dialect.Quote(column.Name))
 			}
 		}
 		if len(columns) == 0 {
 			return nil
 		}
-		query := engine.Query{SQL: "SELECT " + strings.Join(list, ", ") + " FROM " + engine.Qualified(c.dialect, relation.Object), MaxRows: ScanRows, MaxCell: scanWidth}
+		query := engine.Query{
+			SQL:     "SELECT " + strings.Join(list, ", ") + " FROM " + engine.Qualified(c.dialect, relation.Object),
+			MaxRows: ScanRows, MaxCell: scanWidth,
+		}
 		rows := 0
 		return c.session.Query(ctx, query, engine.EachRow(func(cells []engine.Cell) bool {
 			for i, cell := range cells {

@@ -35,7 +35,8 @@ func (a *Admin) SetPassword(ctx context.Context, change PasswordChange) (string,
 	if change.SSH {
 		passwords = Passwords{SSH: change.Password}
 	}
-	if *auth = (storage.Auth{Stored: cmp.Or(change.In, auth.Stored)}); change.Password == "" {
+	*auth = storage.Auth{Stored: cmp.Or(change.In, auth.Stored)}
+	if change.Password == "" {
 		auth.Stored = ""
 	}
 	if c, err = a.UpdateConnection(ctx, *c, passwords); err != nil {

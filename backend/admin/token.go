@@ -27,10 +27,12 @@ func (a *Admin) AddToken(ctx context.Context, token storage.Token) (secret strin
 	}
 	switch {
 	case token.Name == storage.StdioIdentity:
-		return "", fault.New(fault.Invalid, "a token cannot be named %q: the audit keeps that name for clients that need no token", token.Name).
+		return "", fault.New(fault.Invalid,
+			"a token cannot be named %q: the audit keeps that name for clients that need no token", token.Name).
 			WithID("token.reservedName")
 	case token.MaxRows < 0 || token.MaxRows > greatestLimits.MaxRows:
-		return "", fault.New(fault.Invalid, "max-rows must be from 1 to %d, or 0 for the connection's own limit", greatestLimits.MaxRows).
+		return "", fault.New(fault.Invalid, "max-rows must be from 1 to %d, or 0 for the connection's own limit",
+			greatestLimits.MaxRows).
 			WithID("token.maxRows")
 	case token.Expired(time.Now()):
 		return "", fault.New(fault.Invalid, "the token would have expired already").WithID("token.expired")
@@ -60,7 +62,8 @@ func (a *Admin) RevokeToken(ctx context.Context, name string) error {
 // checkTokenName keeps a token that was typed in place of its name out of errors and records.
 func checkTokenName(name string) error {
 	if storage.LooksLikeToken(name) {
-		return fault.New(fault.Invalid, "that is a token, and not its name").WithHint("`drawbridge token list` shows the names.").
+		return fault.New(fault.Invalid, "that is a token, and not its name").
+			WithHint("`drawbridge token list` shows the names.").
 			WithID("token.notName")
 	}
 	return checkName("token", name)

@@ -18,7 +18,7 @@ type Node struct {
 	policy.Object
 	// Allowed is empty for an object that no rule reaches.
 	Allowed policy.Action
-	// Denied are the actions against which a deny stands.
+	// Denied are the actions that a deny forbids.
 	Denied policy.Action
 	// Own says that the rule which decides its main action, or else any other, names this very object.
 	Own      bool
@@ -38,10 +38,11 @@ func (a *Admin) Tree(ctx context.Context, connection, role string) (nodes []Node
 				return err
 			}
 			nodes = slices.Grow(nodes, len(entries))
-			// Describe follows from the others, so it speaks for a node last.
+			// Describe follows from the others, so its rule is shown only when no other action has one.
 			actions := append((kind.Actions() &^ policy.Describe).Each(), (kind.Actions() & policy.Describe).Each()...)
 			for _, entry := range entries {
-				if node := nodeOf(request.Rules(), entry, actions); node.Reserve < policy.SystemObject || node.Allowed != 0 {
+				node := nodeOf(request.Rules(), entry, actions)
+				if node.Reserve < policy.SystemObject || node.Allowed != 0 {
 					nodes = append(nodes, node)
 				}
 			}
@@ -49,7 +50,8 @@ func (a *Admin) Tree(ctx context.Context, connection, role string) (nodes []Node
 		return nil
 	})
 	slices.SortFunc(nodes, func(x, y Node) int {
-		return cmp.Or(strings.Compare(x.Schema, y.Schema), slices.Index(policy.Kinds, x.Kind)-slices.Index(policy.Kinds, y.Kind), strings.Compare(x.Name, y.Name))
+		return cmp.Or(strings.Compare(x.Schema, y.Schema),
+			slices.Index(policy.Kinds, x.Kind)-slices.Index(policy.Kinds, y.Kind), strings.Compare(x.Name, y.Name))
 	})
 	return slices.CompactFunc(nodes, func(x, y Node) bool { return x.Object == y.Object }), err
 }
@@ -84,7 +86,9 @@ func isRelation(object policy.Object) bool {
 
 func blockers(ctx context.Context, g guard.Guard, object policy.Object) ([]Part, error) {
 	verdict, err := verdictOf(g.Behind(ctx, object))
-	return slices.DeleteFunc(verdict.Parts, func(part Part) bool { return part.Allowed || part.Via == "" && part.Problem == "" }), err
+	return slices.DeleteFunc(verdict.Parts, func(part Part) bool {
+		return part.Allowed || part.Via == "" && part.Problem == ""
+	}), err
 }
 
 // Detail is what the tree shows of one node when it is opened.
@@ -112,21 +116,25 @@ func (a *Admin) Inspect(ctx context.Context, connection, role string, object pol
 	request := a.as(connection, policy.ParseRoles(role))
 	err = request.Examine(ctx, func(ctx context.Context, session engine.Session, g guard.Guard) (err error) {
 		detail = Detail{Columns: []ColumnNode{}, Filters: []policy.Shield{}}
-		if detail.BlockedBy, err = blockers(ctx, g, object); err != nil || !isRelation(object) {
+		detail.BlockedBy, err = blockers(ctx, g, object)
+		if err != nil || !isRelation(object) {
 			return err
 		}
 		relation, err := guard.Lookup(ctx, session, guard.NameOf(object))
 		if err != nil || relation == nil {
 			return err
 		}
-		merged, shields := g.ColumnShields(relation), request.Rules().ShieldsOn(relation.Object)
+		merged := g.ColumnShields(relation)
+		shields := request.Rules().ShieldsOn(relation.Object)
 		for _, shield := range shields {
 			if shield.Treatment == policy.Filter {
 				detail.Filters = append(detail.Filters, *shield)
 			}
 		}
 		for i, column := range relation.Columns {
-			node := ColumnNode{Name: column.Name, Type: column.Type, Shield: merged.On(column.Name), Own: []policy.Shield{}}
+			node := ColumnNode{
+				Name: column.Name, Type: column.Type, Shield: merged.On(column.Name), Own: []policy.Shield{},
+			}
 			for _, shield := range shields {
 				if !shield.Held && relation.Column(shield.Column) == &relation.Columns[i] {
 					node.Own = append(node.Own, *shield)

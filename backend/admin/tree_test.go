@@ -23,15 +23,18 @@ type office struct {
 func newOffice(t *testing.T, rules ...string) office {
 	t.Helper()
 	database := testdb.SQLite(t)
-	database.Exec(t, `CREATE TABLE staff (id int PRIMARY KEY, name text, pay int); CREATE TABLE desks (id int PRIMARY KEY, owner int REFERENCES staff ON DELETE CASCADE);
-		INSERT INTO staff VALUES (1, 'Ann', 9007199254740993), (2, NULL, 5); CREATE VIEW payroll AS SELECT name, pay FROM staff`)
+	database.Exec(t, `CREATE TABLE staff (id int PRIMARY KEY, name text, pay int);
+		CREATE TABLE desks (id int PRIMARY KEY, owner int REFERENCES staff ON DELETE CASCADE);
+		INSERT INTO staff VALUES (1, 'Ann', 9007199254740993), (2, NULL, 5);
+		CREATE VIEW payroll AS SELECT name, pay FROM staff`)
 	a, err := admin.Open(storage.In(t.TempDir()), admin.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = a.Close() })
 	connection, _, err := connect.ParseURL(database.URL)
-	if connection.Name = "office"; err == nil {
+	connection.Name = "office"
+	if err == nil {
 		_, err = a.AddConnection(t.Context(), connection, admin.Passwords{})
 	}
 	if err != nil {
@@ -74,7 +77,8 @@ func TestTheTreeTellsOwnRulesFromInheritedOnes(t *testing.T) {
 	if err != nil || len(view.BlockedBy) != 1 || view.BlockedBy[0].Name != "staff" {
 		t.Errorf("got %+v, %v", view, err)
 	}
-	if table, err := o.Inspect(t.Context(), "office", "", policy.Object{Kind: policy.Table, Schema: "main", Name: "desks"}); err != nil || len(table.BlockedBy) > 0 {
+	desks := policy.Object{Kind: policy.Table, Schema: "main", Name: "desks"}
+	if table, err := o.Inspect(t.Context(), "office", "", desks); err != nil || len(table.BlockedBy) > 0 {
 		t.Errorf("got %+v, %v", table, err)
 	}
 }
@@ -82,14 +86,21 @@ func TestTheTreeTellsOwnRulesFromInheritedOnes(t *testing.T) {
 func TestAPreviewIsWhatTheClientGets(t *testing.T) {
 	o := newOffice(t, "allow table main.* select")
 	o.change(admin.RuleChanges{Shields: []policy.Shield{
-		{Connection: "office", Role: "intern", Treatment: policy.Mask, Style: policy.Redact, Schema: "main", Table: "staff", Column: "name"},
+		{
+			Connection: "office", Role: "intern", Treatment: policy.Mask, Style: policy.Redact, Schema: "main",
+			Table: "staff", Column: "name",
+		},
 	}})
-	for role, want := range map[string]string{"": `[["1","Ann","9007199254740993"],["2",null,"5"]]`, "intern": `[["1","***","9007199254740993"],["2",null,"5"]]`} {
+	for role, want := range map[string]string{
+		"":       `[["1","Ann","9007199254740993"],["2",null,"5"]]`,
+		"intern": `[["1","***","9007199254740993"],["2",null,"5"]]`,
+	} {
 		rows, err := o.Preview(t.Context(), "office", role, "main", "staff")
 		if got, _ := json.Marshal(rows.Rows); err != nil || string(got) != want {
 			t.Errorf("role %q: got %s, %v", role, got, err)
 		}
-		detail, err := o.Inspect(t.Context(), "office", role, policy.Object{Kind: policy.Table, Schema: "main", Name: "staff"})
+		detail, err := o.Inspect(t.Context(), "office", role,
+			policy.Object{Kind: policy.Table, Schema: "main", Name: "staff"})
 		if err != nil || (detail.Columns[1].Shield != nil) != (role == "intern") {
 			t.Errorf("role %q: got %+v, %v", role, detail, err)
 		}

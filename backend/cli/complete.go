@@ -44,7 +44,9 @@ func (a *app) snapshot(ctx context.Context) *storage.Snapshot {
 	return &storage.Snapshot{}
 }
 
-func (a *app) completeConnections(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+func (a *app) completeConnections(
+	cmd *cobra.Command, _ []string, _ string,
+) (names []string, _ cobra.ShellCompDirective) {
 	for _, c := range a.snapshot(cmd.Context()).Connections {
 		names = append(names, cobra.CompletionWithDesc(c.Name, c.Engine))
 	}
@@ -59,14 +61,17 @@ func (a *app) completeRuleIDs(cmd *cobra.Command, _ []string, _ string) (ids []s
 	if adm, err := a.open(); err == nil {
 		entries, _ := adm.Entries(cmd.Context(), "")
 		for _, entry := range entries {
-			ids = append(ids, cobra.CompletionWithDesc(fmt.Sprint(entry.ID()), printable.Line(entry.Parts().Connection+": "+entry.String())))
+			ids = append(ids, cobra.CompletionWithDesc(fmt.Sprint(entry.ID()),
+				printable.Line(entry.Parts().Connection+": "+entry.String())))
 		}
 	}
 	return ids, noFiles | cobra.ShellCompDirectiveKeepOrder
 }
 
 // completeObjects asks the database. The arguments so far are the connection and, but for a shield, the type.
-func (a *app) completeObjects(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+func (a *app) completeObjects(
+	cmd *cobra.Command, args []string, typed string,
+) (names []string, _ cobra.ShellCompDirective) {
 	const most = 10_000
 	if a.snapshot(cmd.Context()).Connection(args[0]) == nil {
 		return nil, noFiles
@@ -81,7 +86,8 @@ func (a *app) completeObjects(cmd *cobra.Command, args []string, typed string) (
 	for _, object := range found.Objects {
 		// Whoever can create a table chooses its name, and some shells expand what they are offered.
 		name := admin.FormatTarget(object.Schema, object.Name)
-		if strings.HasPrefix(name, typed) && name == printable.Line(name) && !strings.ContainsAny(name, "$`\\;&|<>()'\"!") {
+		if strings.HasPrefix(name, typed) && name == printable.Line(name) &&
+			!strings.ContainsAny(name, "$`\\;&|<>()'\"!") {
 			names = append(names, name)
 		}
 	}

@@ -31,7 +31,8 @@ CLIENT is one of ` + strings.Join(ids, ", ") + ".",
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(oneOf(ids...)),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
-			if options.Lean = tools == "lean"; !options.Lean && tools != "all" {
+			options.Lean = tools == "lean"
+			if !options.Lean && tools != "all" {
 				return usageError(cmd, "--tools is all or lean")
 			}
 			config, err := adm.ClientConfig(cmd.Context(), args[0], options)
@@ -68,9 +69,11 @@ func printClientConfig(cmd *cobra.Command, config clientconfig.Config) {
 		remark(cmd, "Some installs read %s instead.", other)
 	}
 	if len(config.Unmet) > 0 {
-		remark(cmd, "Your connections need %s. %s cannot refer to a variable: add each to env with its value, or use the keyring or --password-command.",
+		remark(cmd, "Your connections need %s. %s cannot refer to a variable: add each to env with its value, or "+
+			"use the keyring or --password-command.",
 			strings.Join(config.Unmet, ", "), config.Client.Name)
 	} else if len(config.Server.Needs) > 0 {
-		remark(cmd, "Your connections need %s: set each where %s is started.", strings.Join(config.Server.Needs, ", "), config.Client.Name)
+		remark(cmd, "Your connections need %s: set each where %s is started.", strings.Join(config.Server.Needs, ", "),
+			config.Client.Name)
 	}
 }

@@ -14,9 +14,10 @@ import (
 
 func newDemoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:               "demo",
-		Short:             "See an answer, a denial and their audit records, on a made-up shop",
-		Long:              "Makes a small shop in a temporary folder, and talks to `drawbridge --cli` as an MCP client would.\nYour own connections, rules and audit log are left alone.",
+		Use:   "demo",
+		Short: "See an answer, a denial and their audit records, on a made-up shop",
+		Long: "Makes a small shop in a temporary folder, and talks to `drawbridge --cli` as an MCP " +
+			"client would.\nYour own connections, rules and audit log are left alone.",
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -41,9 +42,11 @@ func newDemoCommand(a *app) *cobra.Command {
 			}
 			paths, server := a.opened.Paths(), exec.Command(program, "--cli")
 			server.Env = append(os.Environ(),
-				"DMCP_CONNECTIONS_DB="+paths.Connections, "DMCP_PERMISSIONS_DB="+paths.Permissions, "DMCP_AUDIT_DB="+paths.Audit)
+				"DMCP_CONNECTIONS_DB="+paths.Connections, "DMCP_PERMISSIONS_DB="+paths.Permissions,
+				"DMCP_AUDIT_DB="+paths.Audit)
 			server.Stderr = cmd.ErrOrStderr()
-			if err := demo.Tour(cmd.Context(), server, entries[0].Parts().Connection, a.opened, cmd.OutOrStdout()); err != nil {
+			connection := entries[0].Parts().Connection
+			if err := demo.Tour(cmd.Context(), server, connection, a.opened, cmd.OutOrStdout()); err != nil {
 				return err
 			}
 			say(cmd, "")
@@ -66,7 +69,8 @@ func (a *app) openDemo(cmd *cobra.Command) (remove func(), err error) {
 		_ = os.RemoveAll(dir)
 	}
 	var shop *storage.Connection
-	if a.opened, err = admin.Open(storage.In(dir), a.options); err == nil {
+	a.opened, err = admin.Open(storage.In(dir), a.options)
+	if err == nil {
 		shop, err = a.opened.AddDemo(cmd.Context())
 	}
 	if err == nil {

@@ -36,7 +36,7 @@ func Report(err error) int {
 	return 1
 }
 
-// say prints one line on standard output, with any control character spelled out.
+// say prints one line on standard output, with any control character escaped.
 func say(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.OutOrStdout(), printable.Line(fmt.Sprintf(format, args...)))
 }
@@ -52,7 +52,7 @@ func warn(cmd *cobra.Command, warnings []fault.Text) {
 	}
 }
 
-// counted spells a number with its noun.
+// counted formats a number with its noun.
 func counted[N int | int64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -139,7 +139,8 @@ func (t *table) print(cmd *cobra.Command) error {
 func clip(text string, room int) string {
 	used, fits := 0, 0
 	for graphemes := uniseg.NewGraphemes(text); graphemes.Next(); {
-		if used += graphemes.Width(); used > room {
+		used += graphemes.Width()
+		if used > room {
 			return text[:fits] + "…"
 		} else if used < room {
 			_, fits = graphemes.Positions()
@@ -167,7 +168,8 @@ func confirm(cmd *cobra.Command, yes bool, question string) error {
 		return nil
 	}
 	if !isTerminal(os.Stdin) {
-		return fault.New(fault.NeedsApproval, "nothing was changed, as there is no terminal to ask on").WithHint("Add --yes to go ahead.")
+		return fault.New(fault.NeedsApproval, "nothing was changed, as there is no terminal to ask on").
+			WithHint("Add --yes to go ahead.")
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s [y/N] ", printable.Line(question))
 	answers := make(chan string, 1)

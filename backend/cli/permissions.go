@@ -10,7 +10,8 @@ import (
 type permissionsFlags struct{ wanted, asJSON bool }
 
 func (f *permissionsFlags) add(root *cobra.Command) {
-	root.Flags().BoolVar(&f.wanted, "show-permissions", false, "print each connection's limits, rules and shields, contacting no database")
+	root.Flags().BoolVar(&f.wanted, "show-permissions", false,
+		"print each connection's limits, rules and shields, contacting no database")
 	root.Flags().BoolVar(&f.asJSON, "json", false, "with --show-permissions, print JSON")
 }
 
@@ -50,8 +51,10 @@ func (a *app) showPermissions(cmd *cobra.Command, flags permissionsFlags) error 
 		if i > 0 {
 			say(cmd, "")
 		}
-		say(cmd, "%s (%s): at most %s and %s a reply, %d s a statement; an update of more than %s needs approval", p.Connection, p.Engine,
-			counted(p.Limits.MaxRows, "row"), counted(p.Limits.MaxBytes, "byte"), p.Limits.TimeoutSeconds, counted(p.Limits.ApprovalThreshold, "row"))
+		say(cmd, "%s (%s): at most %s and %s a reply, %d s a statement; an update of more than %s needs approval",
+			p.Connection, p.Engine,
+			counted(p.Limits.MaxRows, "row"), counted(p.Limits.MaxBytes, "byte"), p.Limits.TimeoutSeconds,
+			counted(p.Limits.ApprovalThreshold, "row"))
 		if len(p.entries) == 0 {
 			say(cmd, "No rules: nothing is reachable.")
 		} else if err := printEntries(cmd, p.entries, false); err != nil {

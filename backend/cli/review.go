@@ -25,7 +25,8 @@ code of the listing is 1 while anything is held, so that CI can run it after a m
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(a.completeConnections),
 	}
-	cmd.Flags().StringArrayVar(&release, "release", nil, "let the held `SCHEMA.TABLE[.COLUMN]` through; repeat it for several")
+	cmd.Flags().StringArrayVar(&release, "release", nil,
+		"let the held `SCHEMA.TABLE[.COLUMN]` through; repeat it for several")
 	cmd.Flags().StringVar(&from, "move", "", "move the denies and shields of `SCHEMA.TABLE[.COLUMN]` to its new name")
 	cmd.Flags().StringVar(&to, "to", "", "with --move, the new `SCHEMA.TABLE[.COLUMN]`")
 	jsonFlag(cmd, &asJSON)

@@ -118,7 +118,9 @@ func (a *app) close() {
 }
 
 // withAdmin makes a RunE of a function that needs the stores.
-func (a *app) withAdmin(run func(cmd *cobra.Command, adm *admin.Admin, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withAdmin(
+	run func(cmd *cobra.Command, adm *admin.Admin, args []string) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		adm, err := a.open()
 		if err != nil {
@@ -164,5 +166,6 @@ func argsOfUse(cmd *cobra.Command, args []string) error {
 }
 
 func usageError(cmd *cobra.Command, problem string) error {
-	return fault.New(fault.Invalid, "%s", problem).WithHint("Usage: %s\nSee `%s --help`.", cmd.UseLine(), cmd.CommandPath())
+	return fault.New(fault.Invalid, "%s", problem).
+		WithHint("Usage: %s\nSee `%s --help`.", cmd.UseLine(), cmd.CommandPath())
 }

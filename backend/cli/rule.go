@@ -68,8 +68,11 @@ trigger run without being looked into, until its definition changes. Nothing can
 }
 
 func newGrantCommand(a *app, effect policy.Effect, cmd *cobra.Command) *cobra.Command {
-	cmd.Use, cmd.Long, cmd.Args = string(effect)+" CONNECTION TYPE SCHEMA.NAME ACTION,...", cmd.Short+".\n\n"+grantHelp(), argsOfUse
-	cmd.ValidArgsFunction = positions(a.completeConnections, oneOf(admin.KindNames()...), a.completeObjects, completeActions)
+	cmd.Use = string(effect) + " CONNECTION TYPE SCHEMA.NAME ACTION,..."
+	cmd.Long = cmd.Short + ".\n\n" + grantHelp()
+	cmd.Args = argsOfUse
+	cmd.ValidArgsFunction = positions(a.completeConnections, oneOf(admin.KindNames()...), a.completeObjects,
+		completeActions)
 	role := a.roleFlag(cmd, onlyForRole)
 	label := cmd.Flags().String("label", "", "`TEXT` that says why the rule exists")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -79,7 +82,9 @@ func newGrantCommand(a *app, effect policy.Effect, cmd *cobra.Command) *cobra.Co
 		}
 		rule.Connection, rule.Role, rule.Label = args[0], *role, *label
 		if !rule.Kind.InSchema() && strings.HasSuffix(args[2], "."+rule.Name) && args[2] != "*."+rule.Name {
-			remark(cmd, `warning: A %s has no schema, so this rule names %s. If the dot is part of the name, write '"%s"'.`, rule.Kind, rule.Name, args[2])
+			remark(cmd,
+				`warning: A %s has no schema, so this rule names %s. If the dot is part of the name, write '"%s"'.`,
+				rule.Kind, rule.Name, args[2])
 		}
 		return a.changeRules(cmd, admin.RuleChanges{Rules: []policy.Rule{rule}})
 	}
@@ -92,8 +97,10 @@ func newColumnShieldCommand(a *app, treatment policy.Treatment, cmd *cobra.Comma
 	role := a.roleFlag(cmd, onlyForRole)
 	var style string
 	if treatment == policy.Mask {
-		cmd.Flags().StringVar(&style, "style", string(policy.Redact), "`STYLE`: redact (***), last4, or hash (keyed, so that joins and distinct counts work)")
-		_ = cmd.RegisterFlagCompletionFunc("style", oneOf(string(policy.Redact), string(policy.Last4), string(policy.Hash)))
+		cmd.Flags().StringVar(&style, "style", string(policy.Redact),
+			"`STYLE`: redact (***), last4, or hash (keyed, so that joins and distinct counts work)")
+		_ = cmd.RegisterFlagCompletionFunc("style",
+			oneOf(string(policy.Redact), string(policy.Last4), string(policy.Hash)))
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		schema, table, targetErr := admin.ParseTarget(policy.Table, args[1])
@@ -104,7 +111,8 @@ func newColumnShieldCommand(a *app, treatment policy.Treatment, cmd *cobra.Comma
 		var shields []policy.Shield
 		for _, column := range columns {
 			shields = append(shields, policy.Shield{
-				Connection: args[0], Role: *role, Treatment: treatment, Schema: schema, Table: table, Column: column, Style: policy.Style(style),
+				Connection: args[0], Role: *role, Treatment: treatment, Schema: schema, Table: table, Column: column,
+				Style: policy.Style(style),
 			})
 		}
 		return a.changeRules(cmd, admin.RuleChanges{Shields: shields})
@@ -129,7 +137,10 @@ With several filters on a table, a row must pass them all.`,
 			return err
 		}
 		return a.changeRules(cmd, admin.RuleChanges{Shields: []policy.Shield{
-			{Connection: args[0], Role: *role, Treatment: policy.Filter, Schema: schema, Table: table, Predicate: args[2]},
+			{
+				Connection: args[0], Role: *role, Treatment: policy.Filter, Schema: schema, Table: table,
+				Predicate: args[2],
+			},
 		}})
 	}
 	return cmd
@@ -156,7 +167,10 @@ func printOutcome(cmd *cobra.Command, outcome admin.RuleOutcome) {
 	for _, part := range []struct {
 		verb    string
 		entries []admin.Entry
-	}{{"Removed", outcome.Removed}, {"Added", outcome.Added}, {"Updated", outcome.Edited}, {"Already there as", outcome.Kept}} {
+	}{
+		{"Removed", outcome.Removed}, {"Added", outcome.Added}, {"Updated", outcome.Edited},
+		{"Already there as", outcome.Kept},
+	} {
 		for _, entry := range part.entries {
 			say(cmd, "%s %d on %s: %s", part.verb, entry.ID(), entry.Parts().Connection, entry)
 		}
@@ -181,7 +195,8 @@ func newRuleListCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if entries = forRoles(entries, roles); asJSON {
+		entries = forRoles(entries, roles)
+		if asJSON {
 			return printJSON(cmd, flattened(entries))
 		} else if len(entries) == 0 {
 			remark(cmd, "There are no rules, so nothing is reachable. See `drawbridge rule allow --help`.")
@@ -194,7 +209,9 @@ func newRuleListCommand(a *app) *cobra.Command {
 
 // forRoles keeps what applies to the roles. For no role it keeps everything.
 func forRoles(entries []admin.Entry, roles policy.Roles) []admin.Entry {
-	return slices.DeleteFunc(entries, func(e admin.Entry) bool { return len(roles) > 0 && !roles.Include(e.Parts().Role) })
+	return slices.DeleteFunc(entries, func(e admin.Entry) bool {
+		return len(roles) > 0 && !roles.Include(e.Parts().Role)
+	})
 }
 
 func flattened(entries []admin.Entry) []any {
@@ -232,7 +249,8 @@ func newRuleRemoveCommand(a *app) *cobra.Command {
 			for i, arg := range args {
 				var err error
 				if ids[i], err = strconv.ParseInt(arg, 10, 64); err != nil {
-					return fault.New(fault.Invalid, "%q is not the number of a rule", arg).WithHint("`drawbridge rule list` shows the numbers.")
+					return fault.New(fault.Invalid, "%q is not the number of a rule", arg).
+						WithHint("`drawbridge rule list` shows the numbers.")
 				}
 			}
 			return a.changeRules(cmd, admin.RuleChanges{Remove: ids})

@@ -66,7 +66,8 @@ FILE may be - for standard input.`,
 			}
 			outcome, err := adm.ImportRules(cmd.Context(), plan)
 			if err == nil {
-				say(cmd, "Added %d, updated %d and removed %d.", len(outcome.Added), len(outcome.Edited), len(outcome.Removed))
+				say(cmd, "Added %d, updated %d and removed %d.", len(outcome.Added), len(outcome.Edited),
+					len(outcome.Removed))
 			}
 			return err
 		}),

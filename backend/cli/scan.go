@@ -14,9 +14,11 @@ func newScanCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scan CONNECTION",
 		Short: "Suggest shields for personal data and secrets",
-		Long: fmt.Sprintf(`Suggest shields for the columns that seem to hold e-mail addresses, phone numbers, people's names, card
+		Long: fmt.Sprintf(
+			`Suggest shields for the columns that seem to hold e-mail addresses, phone numbers, people's names, card
 numbers, IBANs, national ids, password hashes or tokens. It goes by their names and by the first %d rows of
-each table. No value is printed, stored or sent anywhere. It can miss a column, so look over the rest yourself.`, admin.ScanRows),
+each table. No value is printed, stored or sent anywhere. It can miss a column, so look over the rest yourself.`,
+			admin.ScanRows),
 		Example: `  drawbridge scan shop
   drawbridge scan shop --accept`,
 		Args:              argsOfUse,
@@ -50,7 +52,8 @@ each table. No value is printed, stored or sent anywhere. It can miss a column, 
 			if err != nil {
 				return err
 			}
-			remark(cmd, "Added %s. `drawbridge rule list` shows their numbers, for `rule remove`.", counted(len(outcome.Added), "shield"))
+			remark(cmd, "Added %s. `drawbridge rule list` shows their numbers, for `rule remove`.",
+				counted(len(outcome.Added), "shield"))
 		}
 		return nil
 	})
@@ -67,7 +70,8 @@ func printSuggestions(cmd *cobra.Command, suggestions []admin.Suggestion) error 
 		if s.Matched > 0 {
 			why = append(why, fmt.Sprintf("%d of %s", s.Matched, counted(s.Sampled, "value")))
 		}
-		list.add(admin.FormatTarget(s.Shield.Schema, s.Shield.Table), s.Shield.Column, strings.ToLower(strings.ReplaceAll(string(s.Kind), "_", " ")),
+		list.add(admin.FormatTarget(s.Shield.Schema, s.Shield.Table), s.Shield.Column,
+			strings.ToLower(strings.ReplaceAll(string(s.Kind), "_", " ")),
 			strings.Join(why, ", "), strings.TrimSpace(string(s.Shield.Treatment)+" "+string(s.Shield.Style)))
 	}
 	return list.print(cmd)

@@ -38,7 +38,8 @@ It is asked for on a terminal, and is otherwise the first line of standard input
 			if _, err := change.Target(c); err != nil {
 				return err
 			}
-			if change.Connection = c.Name; !clear {
+			change.Connection = c.Name
+			if !clear {
 				if change.Password, err = newSecretReader(cmd.Context()).read("Password for " + c.Name); err != nil {
 					return err
 				}
@@ -72,7 +73,8 @@ func newVaultCommand(a *app) *cobra.Command {
 			Args:  argsOfUse,
 			RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, _ []string) (err error) {
 				if adm.HasVault() {
-					return fault.New(fault.Invalid, "there is a vault already").WithHint("`drawbridge vault password` changes its master password.")
+					return fault.New(fault.Invalid, "there is a vault already").
+						WithHint("`drawbridge vault password` changes its master password.")
 				}
 				master := os.Getenv(secret.VaultVariable)
 				if master == "" {
@@ -90,8 +92,9 @@ func newVaultCommand(a *app) *cobra.Command {
 		&cobra.Command{
 			Use:   "password",
 			Short: "Change the master password",
-			Long:  "Change the master password. Without a terminal, standard input gives the current one and then the new one, a line each.",
-			Args:  argsOfUse,
+			Long: "Change the master password. Without a terminal, standard input gives the current one and then " +
+				"the new one, a line each.",
+			Args: argsOfUse,
 			RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, _ []string) error {
 				reader := newSecretReader(cmd.Context())
 				current, err := reader.read("Current master password")

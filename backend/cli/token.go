@@ -17,9 +17,10 @@ func newTokenCommand(a *app) *cobra.Command {
 
 func newTokenAddCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "add NAME",
-		Short:             "Make a token, and print it this once",
-		Long:              "The token alone goes to standard output. Only its SHA-256 is kept. The audit names its calls by NAME.",
+		Use:   "add NAME",
+		Short: "Make a token, and print it this once",
+		Long: "The token alone goes to standard output. Only its SHA-256 is kept. The audit names its " +
+			"calls by NAME.",
 		Example:           "  drawbridge token add reports --role analyst --max-rows 200 --expires 90d",
 		Args:              argsOfUse,
 		ValidArgsFunction: positions(),
@@ -70,7 +71,8 @@ func newTokenListCommand(a *app) *cobra.Command {
 				if token.MaxRows != 0 {
 					maxRows = token.MaxRows
 				}
-				listing.add(token.Name, token.Roles, maxRows, token.Created.Local().Format(time.DateTime), expiry(&token))
+				listing.add(token.Name, token.Roles, maxRows, token.Created.Local().Format(time.DateTime),
+					expiry(&token))
 			}
 			return listing.print(cmd)
 		}),
@@ -92,12 +94,13 @@ func expiry(token *storage.Token) string {
 func newTokenRevokeCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "revoke NAME", Short: "Refuse a token from its next call on", Args: argsOfUse,
-		ValidArgsFunction: positions(func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-			for _, token := range a.snapshot(cmd.Context()).Tokens {
-				names = append(names, token.Name)
-			}
-			return names, noFiles
-		}),
+		ValidArgsFunction: positions(
+			func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+				for _, token := range a.snapshot(cmd.Context()).Tokens {
+					names = append(names, token.Name)
+				}
+				return names, noFiles
+			}),
 		RunE: a.withAdmin(func(cmd *cobra.Command, adm *admin.Admin, args []string) error {
 			if err := adm.RevokeToken(cmd.Context(), args[0]); err != nil {
 				return err

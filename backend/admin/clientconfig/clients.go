@@ -30,7 +30,9 @@ func clients() []client {
 			return []string{filepath.Join(m.appData(), "Code", "User", "mcp.json")}
 		}},
 		{"codex", "Codex", "mcp_servers", "%s", codexTOML, func(m machine) []string {
-			return []string{filepath.Join(cmp.Or(m.getenv("CODEX_HOME"), filepath.Join(m.home, ".codex")), "config.toml")}
+			return []string{
+				filepath.Join(cmp.Or(m.getenv("CODEX_HOME"), filepath.Join(m.home, ".codex")), "config.toml"),
+			}
 		}},
 		{"gemini-cli", "Gemini CLI", "mcpServers", "${%s}", plainJSON, func(m machine) []string {
 			return []string{filepath.Join(m.home, ".gemini", "settings.json")}
@@ -51,7 +53,8 @@ func claudeDesktopFiles(m machine) []string {
 	if m.os != "windows" {
 		return []string{usual}
 	}
-	folder := filepath.Join(cmp.Or(m.getenv("LOCALAPPDATA"), filepath.Join(m.home, "AppData", "Local")), "Packages", "Claude_pzs8sxrjxfjjc")
+	folder := filepath.Join(cmp.Or(m.getenv("LOCALAPPDATA"), filepath.Join(m.home, "AppData", "Local")), "Packages",
+		"Claude_pzs8sxrjxfjjc")
 	packaged := filepath.Join(folder, "LocalCache", "Roaming", "Claude", file)
 	if m.exists(folder) {
 		return []string{packaged, usual}
@@ -65,7 +68,8 @@ func windsurfFiles(m machine) []string {
 	if m.os == "windows" {
 		folder = filepath.Join(m.appData(), "devin")
 	}
-	windsurf, devin := filepath.Join(m.home, ".codeium", "windsurf", "mcp_config.json"), filepath.Join(folder, "mcp_config.json")
+	windsurf := filepath.Join(m.home, ".codeium", "windsurf", "mcp_config.json")
+	devin := filepath.Join(folder, "mcp_config.json")
 	if m.exists(folder) {
 		return []string{devin, windsurf}
 	}

@@ -96,7 +96,10 @@ func (m machine) config(clientID string, server Server) (Config, error) {
 	var ids []string
 	for _, known := range clients() {
 		if plain.Replace(known.id) == plain.Replace(strings.ToLower(clientID)) {
-			config := Config{Client: Client{known.id, known.name}, Files: known.files(m), Snippet: known.render(known, server), Server: server}
+			config := Config{
+				Client: Client{known.id, known.name}, Files: known.files(m), Snippet: known.render(known, server),
+				Server: server,
+			}
 			if known.reference == "" {
 				config.Unmet = server.Needs
 			}

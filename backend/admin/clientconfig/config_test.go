@@ -34,13 +34,16 @@ func TestFiles(t *testing.T) {
 			t.Errorf("%s on %s: %q, %v", c.client, c.os, config.Files, err)
 		}
 	}
-	if _, err := For("emacs", Server{}); !fault.Is(err, fault.Invalid) || !strings.Contains(fault.From(err).Hint.String(), "zed") {
+	if _, err := For("emacs", Server{}); !fault.Is(err, fault.Invalid) ||
+		!strings.Contains(fault.From(err).Hint.String(), "zed") {
 		t.Errorf("an unknown client gave %v", err)
 	}
 }
 
 func TestSnippets(t *testing.T) {
-	server := Server{Command: `C:\R&D\"d".exe`, Args: []string{"--cli"}, Env: map[string]string{"A": "b"}, Needs: []string{"PW"}}
+	server := Server{
+		Command: `C:\R&D\"d".exe`, Args: []string{"--cli"}, Env: map[string]string{"A": "b"}, Needs: []string{"PW"},
+	}
 	const command = `"C:\\R&D\\\"d\".exe"`
 	const start = `"command":` + command + `,"args":["--cli"],"env":{"A":"b"`
 	for id, want := range map[string]string{
@@ -51,7 +54,8 @@ func TestSnippets(t *testing.T) {
 		"gemini-cli":     `{"mcpServers":{"drawbridge":{` + start + `,"PW":"${PW}"}}}}`,
 		"windsurf":       `{"mcpServers":{"drawbridge":{` + start + `,"PW":"${env:PW}"}}}}`,
 		"zed":            `{"context_servers":{"drawbridge":{` + start + `}}}}`,
-		"opencode":       `{"mcp":{"drawbridge":{"type":"local","command":[` + command + `,"--cli"],"environment":{"A":"b","PW":"{env:PW}"}}}}`,
+		"opencode": `{"mcp":{"drawbridge":{"type":"local","command":[` + command +
+			`,"--cli"],"environment":{"A":"b","PW":"{env:PW}"}}}}`,
 		"codex": `[mcp_servers.drawbridge]command=` + command + `args=["--cli"]env_vars=["PW"]tool_timeout_sec=330` +
 			`[mcp_servers.drawbridge.env]A="b"`,
 	} {

@@ -22,7 +22,8 @@ func ListTools(ctx context.Context, server Server) ([]string, error) {
 	command := exec.CommandContext(ctx, server.Command, server.Args...)
 	command.Dir, command.Stderr, command.WaitDelay = os.TempDir(), &complaints, time.Second
 	command.SysProcAttr = withoutConsole()
-	for _, name := range append([]string{"PATH", "HOME", "USER", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SYSTEMROOT", "TEMP"}, server.Needs...) {
+	usual := []string{"PATH", "HOME", "USER", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SYSTEMROOT", "TEMP"}
+	for _, name := range append(usual, server.Needs...) {
 		if value, isSet := os.LookupEnv(name); isSet {
 			command.Env = append(command.Env, name+"="+value)
 		}

@@ -26,7 +26,8 @@ func CreateShop(dir string) (path string, err error) {
 	file, err := os.CreateTemp(dir, "demo-shop-*.sqlite")
 	if err == nil {
 		path, err = filepath.Abs(file.Name())
-		if err = errors.Join(err, file.Close()); err == nil {
+		err = errors.Join(err, file.Close())
+		if err == nil {
 			err = fill(path)
 		}
 		if err != nil {
@@ -52,7 +53,10 @@ func fill(path string) error {
 // Rules let a client read all but the salaries and the customers' contact details, and edit orders and reviews.
 func Rules(connection string) ([]policy.Rule, []policy.Shield) {
 	rule := func(effect policy.Effect, kind policy.Kind, name string, actions policy.Action, label string) policy.Rule {
-		return policy.Rule{Connection: connection, Effect: effect, Kind: kind, Schema: "main", Name: name, Actions: actions, Label: label}
+		return policy.Rule{
+			Connection: connection, Effect: effect, Kind: kind, Schema: "main", Name: name, Actions: actions,
+			Label: label,
+		}
 	}
 	rules := []policy.Rule{
 		rule(policy.Allow, policy.Table, "*", policy.Select, "Read the shop"),
@@ -62,8 +66,14 @@ func Rules(connection string) ([]policy.Rule, []policy.Shield) {
 		rule(policy.Allow, policy.Table, "reviews", policy.Writes, "Manage reviews"),
 	}
 	shields := []policy.Shield{
-		{Connection: connection, Treatment: policy.Mask, Schema: "main", Table: "customers", Column: "email", Style: policy.Redact},
-		{Connection: connection, Treatment: policy.Mask, Schema: "main", Table: "customers", Column: "phone", Style: policy.Last4},
+		{
+			Connection: connection, Treatment: policy.Mask, Schema: "main", Table: "customers", Column: "email",
+			Style: policy.Redact,
+		},
+		{
+			Connection: connection, Treatment: policy.Mask, Schema: "main", Table: "customers", Column: "phone",
+			Style: policy.Last4,
+		},
 	}
 	return rules, shields
 }

@@ -22,9 +22,18 @@ type stop struct {
 
 func stops() []stop {
 	return []stop{
-		{"A question that the rules allow", "SELECT product, sold, revenue FROM product_sales ORDER BY revenue DESC LIMIT 3", audit.OK},
-		{"A masked column stays masked, whatever it is called", "SELECT name, upper(email) AS contact FROM customers LIMIT 2", audit.OK},
-		{"The view is granted, but it reads the salaries, which are not", "SELECT * FROM team_costs", string(fault.Denied)},
+		{
+			"A question that the rules allow",
+			"SELECT product, sold, revenue FROM product_sales ORDER BY revenue DESC LIMIT 3", audit.OK,
+		},
+		{
+			"A masked column stays masked, whatever it is called",
+			"SELECT name, upper(email) AS contact FROM customers LIMIT 2", audit.OK,
+		},
+		{
+			"The view is granted, but it reads the salaries, which are not", "SELECT * FROM team_costs",
+			string(fault.Denied),
+		},
 	}
 }
 
@@ -65,7 +74,8 @@ func showRecords(ctx context.Context, log Log, out io.Writer) error {
 		return err
 	}
 	slices.Reverse(records)
-	fmt.Fprintf(out, "\n%d. Each call was on record before its answer left, with the rule that decided\n", len(stops())+1)
+	fmt.Fprintf(out, "\n%d. Each call was on record before its answer left, with the rule that decided\n",
+		len(stops())+1)
 	for _, record := range records {
 		fmt.Fprintf(out, "   #%d %-6s  %s\n", record.ID, record.Outcome, record.SQL)
 		for _, object := range record.Objects {

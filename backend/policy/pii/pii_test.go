@@ -23,8 +23,8 @@ func TestScrubReplaces(t *testing.T) {
 		"4111111111111111,378282246310005,5555-5555-5555-4444":    "<CARD_NUMBER>,<CARD_NUMBER>,<CARD_NUMBER>",
 		"GB82 WEST 1234 5698 7654 32 EUR, DE89370400440532013000": "<IBAN> EUR, <IBAN>",
 
-		"SSN 078-05-1120, NI AB 12 34 56 C, AB123456C": "SSN <NATIONAL_ID>, NI " +
-			"<NATIONAL_ID>, <NATIONAL_ID>",
+		"SSN 078-05-1120, NI AB 12 34 56 C, AB123456C": "SSN <NATIONAL_ID>, NI <NATIONAL_ID>, <NATIONAL_ID>",
+
 		"CPF 111.444.777-35":                                                       "CPF <NATIONAL_ID>",
 		"hash=$2b$12$" + random + "./xyz end":                                      "hash=<PASSWORD_HASH> end",
 		"$argon2id$v=19$m=65536,t=3,p=4$" + random:                                 "<PASSWORD_HASH>",

@@ -24,57 +24,60 @@ import (
 	"drawbridge/backend/testkit/testdb"
 )
 
-// desk is the program in a home folder of its own. It keeps everything that the program says.
-type desk struct {
+// workstation is the program in a home folder of its own. It keeps everything that the program says.
+type workstation struct {
 	*testing.T
 	home string
 	env  []string
 	said bytes.Buffer
 }
 
-func newDesk(t *testing.T, env ...string) *desk {
+func newWorkstation(t *testing.T, env ...string) *workstation {
 	home := filepath.Join(t.TempDir(), `a "home" & more`)
-	return &desk{T: t, home: home, env: append(env, "HOME="+home)}
+	return &workstation{T: t, home: home, env: append(env, "HOME="+home)}
 }
 
-func (d *desk) check(err error) {
+func (d *workstation) check(err error) {
 	if d.Helper(); err != nil {
 		d.Fatal(err)
 	}
 }
 
-func (d *desk) command(args ...string) *exec.Cmd {
+func (d *workstation) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(d.Context(), "drawbridge", args...)
 	command.Env = d.env
 	return command
 }
 
 // run returns standard output, and wants words in it or in standard error.
-func (d *desk) run(input, words string, args ...string) string {
+func (d *workstation) run(input, words string, args ...string) string {
 	d.Helper()
 	var stdout, stderr strings.Builder
 	command := d.command(args...)
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(input), &stdout, &stderr
 	err := command.Run()
-	if d.said.WriteString(stdout.String() + stderr.String()); !strings.Contains(stdout.String()+stderr.String(), words) {
+	output := stdout.String() + stderr.String()
+	d.said.WriteString(output)
+	if !strings.Contains(output, words) {
 		d.Fatalf("%v: want %q, got %v\n%s%s", args, words, err, &stdout, &stderr)
 	}
 	return stdout.String()
 }
 
-func (d *desk) file(content string) string {
+func (d *workstation) file(content string) string {
 	path := filepath.Join(d.TempDir(), "file")
 	d.check(os.WriteFile(path, []byte(content), 0o700))
 	return path
 }
 
 // serve starts a server, and returns a function that runs a query and wants words in its reply.
-func (d *desk) serve(env ...string) func(connection, words string) {
+func (d *workstation) serve(env ...string) func(connection, words string) {
 	log, err := os.CreateTemp(d.home, "log")
 	d.check(err)
 	command := d.command("--cli")
 	command.Env, command.Stderr = append(env, "HOME="+d.home), log
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(d.Context(), &mcp.CommandTransport{Command: command}, nil)
+	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
+	session, err := client.Connect(d.Context(), &mcp.CommandTransport{Command: command}, nil)
 	d.check(err)
 	d.Cleanup(func() { _, _ = session.Close(), log.Close() })
 	return func(connection, words string) {
@@ -87,7 +90,8 @@ func (d *desk) serve(env ...string) func(connection, words string) {
 			result, err := session.CallTool(d.Context(), &call)
 			d.check(err)
 			reply := result.Content[0].(*mcp.TextContent).Text
-			if d.said.WriteString(reply); call.Name == "run-read-query" && !strings.Contains(reply, words) {
+			d.said.WriteString(reply)
+			if call.Name == "run-read-query" && !strings.Contains(reply, words) {
 				d.Errorf("%s: want %q, got %s", connection, words, reply)
 			}
 		}
@@ -98,7 +102,7 @@ func TestNoPasswordIsLeftAnywhere(t *testing.T) {
 	keyring, db, ssh := testdb.StartKeyring(t), testdb.StartSecurePostgres(t), testdb.StartSSH(t, nil, "")
 	const wrong, master = "n0t@the:one", "m4ster#word"
 	variables := []string{"DMCP_VAULT_PASSWORD=" + master, "SHOP_PASSWORD=" + db.Password, "PATH=" + os.Getenv("PATH")}
-	d := newDesk(t, append(variables, "DBUS_SESSION_BUS_ADDRESS="+keyring.Address)...)
+	d := newWorkstation(t, append(variables, "DBUS_SESSION_BUS_ADDRESS="+keyring.Address)...)
 	at := fmt.Sprintf("@localhost:%d/postgres", db.Port)
 
 	d.run("", "in the keyring", "connection", "add", "pasted", "postgres://app:"+db.Password+at)
@@ -109,7 +113,8 @@ func TestNoPasswordIsLeftAnywhere(t *testing.T) {
 		"DB_ABSENT='postgres://app:" + db.Password + at + "2'",
 		"DB_BROKEN='postgres://app:" + db.Password + "@localhost:port/postgres'",
 	}, "\n")))
-	d.run("", "Added", "connection", "add", "vaulted", "postgres://app"+at, "--ssh", ssh.Target, "--ssh-known-hosts", d.file(ssh.KnownHost))
+	d.run("", "Added", "connection", "add", "vaulted", "postgres://app"+at, "--ssh", ssh.Target, "--ssh-known-hosts",
+		d.file(ssh.KnownHost))
 	d.run(db.Password+"\r\n", "in the vault", "connection", "password", "vaulted", "--in", "vault")
 	d.run(ssh.Password, "in the keyring", "connection", "password", "vaulted", "--ssh")
 	d.run("", "Added", "connection", "add", "variable", "postgres://app"+at, "--password-env", "SHOP_PASSWORD")
@@ -119,8 +124,10 @@ func TestNoPasswordIsLeftAnywhere(t *testing.T) {
 	d.run("", "name", "connection", "add", "postgres://app:"+db.Password+at, "postgres://app"+at)
 
 	query := d.serve(variables...) // without the bus's address, as a client starts it
-	for name, failure := range map[string]string{"pasted": "", "imported": "", "vaulted": "", "variable": "", "command": "",
-		"wrong": "user or password", "untrusted": "--tls verify-ca", "absent": "does not exist"} {
+	for name, failure := range map[string]string{
+		"pasted": "", "imported": "", "vaulted": "", "variable": "", "command": "",
+		"wrong": "user or password", "untrusted": "--tls verify-ca", "absent": "does not exist",
+	} {
 		d.run("", "", "rule", "allow", name, "table", "public.*", "select")
 		d.run("", cmp.Or(failure, "Connected to PostgreSQL"), "connection", "test", name)
 		d.run("", "steps", "connection", "test", name, "--json")
@@ -164,7 +171,7 @@ func TestNoPasswordIsLeftAnywhere(t *testing.T) {
 func TestTheBusIsLeftAloneUntilASecretIsNeeded(t *testing.T) {
 	socket := filepath.Join(t.TempDir(), "bus")
 	bus, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
-	d := newDesk(t, "DBUS_SESSION_BUS_ADDRESS=unix:path="+socket)
+	d := newWorkstation(t, "DBUS_SESSION_BUS_ADDRESS=unix:path="+socket)
 	d.check(err)
 	defer bus.Close()
 
@@ -180,7 +187,7 @@ func TestTheBusIsLeftAloneUntilASecretIsNeeded(t *testing.T) {
 }
 
 // commandIn reads a snippet as its client would.
-func (d *desk) commandIn(client, snippet string) clientconfig.Server {
+func (d *workstation) commandIn(client, snippet string) clientconfig.Server {
 	var document map[string]map[string]struct {
 		Command          any
 		Args             []string
@@ -206,14 +213,15 @@ func (d *desk) commandIn(client, snippet string) clientconfig.Server {
 }
 
 func TestEachClientsCommandListsTheTools(t *testing.T) {
-	d := newDesk(t, "DBUS_SESSION_BUS_ADDRESS=disabled:")
+	d := newWorkstation(t, "DBUS_SESSION_BUS_ADDRESS=disabled:")
 	d.run("", "Added", "connection", "add", "notes", d.file(""))
 	elsewhere := t.TempDir()
 	t.Setenv("HOME", elsewhere)
 
 	for _, client := range clientconfig.Clients() {
 		server := d.commandIn(client.ID, d.run("", "Merge this into "+d.home, "config", client.ID))
-		if names, err := clientconfig.ListTools(t.Context(), server); len(names) != 38 || !filepath.IsAbs(server.Command) {
+		if names, err := clientconfig.ListTools(t.Context(), server); len(names) != 38 ||
+			!filepath.IsAbs(server.Command) {
 			t.Errorf("%s: %s lists %d tools, %v", client.ID, server.Command, len(names), err)
 		}
 	}
