@@ -41,7 +41,9 @@ func New() *DB {
 }
 
 // Object names a table.
-func Object(name string) policy.Object { return policy.Object{Kind: policy.Table, Schema: Schema, Name: name} }
+func Object(name string) policy.Object {
+	return policy.Object{Kind: policy.Table, Schema: Schema, Name: name}
+}
 
 // Table adds a table whose first column is its key.
 func (db *DB) Table(name string, columns ...string) *engine.Relation {
@@ -49,7 +51,8 @@ func (db *DB) Table(name string, columns ...string) *engine.Relation {
 	for _, column := range columns {
 		relation.Columns = append(relation.Columns, engine.Column{Name: column, Type: "text", Class: engine.TextClass})
 	}
-	db.relations[name], db.effects[name] = relation, &engine.Effects{}
+	db.relations[name] = relation
+	db.effects[name] = &engine.Effects{}
 	return relation
 }
 
@@ -134,7 +137,9 @@ func (db *DB) Objects(_ context.Context, kind policy.Kind, _ []string) (entries 
 }
 
 // Server implements engine.Inspector.
-func (db *DB) Server(context.Context) (engine.Server, error) { return engine.Server{Schema: Schema}, nil }
+func (db *DB) Server(context.Context) (engine.Server, error) {
+	return engine.Server{Schema: Schema}, nil
+}
 
 // Columns is not needed by any test.
 func (db *DB) Columns(context.Context, engine.ColumnFilter) ([]engine.ColumnEntry, error) {
@@ -190,7 +195,9 @@ func (db *DB) Query(_ context.Context, query engine.Query, sink engine.Sink) err
 func (db *DB) Verify(context.Context) error { return db.step("Verify") }
 
 // Exec reports one row.
-func (db *DB) Exec(_ context.Context, query engine.Query) (int64, error) { return 1, db.run("Exec", query.SQL) }
+func (db *DB) Exec(_ context.Context, query engine.Query) (int64, error) {
+	return 1, db.run("Exec", query.SQL)
+}
 
 // Insert reports one row.
 func (db *DB) Insert(_ context.Context, insertion engine.Insertion) (int64, [][]string, error) {

@@ -25,12 +25,15 @@ func newCounter(t *testing.T, e engineUnderTest) *product {
 }
 
 func (p *product) increment() reply {
-	return p.call(p.t.Context(), "update-rows", object{"table": "counter", "expressions": object{"n": "n + 1"}, "where": "id = 1"})
+	return p.call(p.t.Context(), "update-rows",
+		object{"table": "counter", "expressions": object{"n": "n + 1"}, "where": "id = 1"})
 }
 
 func (p *product) wantCounter(n string) {
 	p.t.Helper()
-	p.await("the counter to be "+n, func() bool { return p.db.Rows(p.t, "SELECT n FROM counter WHERE id = 1")[0][0] == n })
+	p.await("the counter to be "+n, func() bool {
+		return p.db.Rows(p.t, "SELECT n FROM counter WHERE id = 1")[0][0] == n
+	})
 	if answer := p.read("SELECT n FROM counter WHERE id = 1"); !strings.Contains(answer.text, "[["+n+"]]") {
 		p.t.Errorf("the next call gave %s", answer.text)
 	}
@@ -129,12 +132,14 @@ func TestAPanicIsARecordedRefusalThatKeepsNoSession(t *testing.T) {
 		p := newCounter(t, e)
 		const moreThanAnyPool = 20
 		for range moreThanAnyPool {
-			answer := p.admin.Gate().Do(t.Context(), gate.Call{Tool: "test", Connection: connectionName}, func(ctx context.Context, r *gate.Request) ([]byte, error) {
-				return nil, r.Examine(ctx, func(ctx context.Context, session engine.Session, _ guard.Guard) error {
-					return session.Query(ctx, engine.Query{SQL: "SELECT 1"}, panickingSink{})
+			answer := p.admin.Gate().Do(t.Context(), gate.Call{Tool: "test", Connection: connectionName},
+				func(ctx context.Context, r *gate.Request) ([]byte, error) {
+					return nil, r.Examine(ctx, func(ctx context.Context, session engine.Session, _ guard.Guard) error {
+						return session.Query(ctx, engine.Query{SQL: "SELECT 1"}, panickingSink{})
+					})
 				})
-			})
-			if !fault.Is(answer.Err, fault.Refused) || containsFolded(string(answer.JSON), "canary") || !strings.Contains(p.lastRecord().Detail, "CANARY") {
+			if !fault.Is(answer.Err, fault.Refused) || containsFolded(string(answer.JSON), "canary") ||
+				!strings.Contains(p.lastRecord().Detail, "CANARY") {
 				t.Fatalf("got %s, recorded as %.200s", answer.JSON, p.lastRecord().Detail)
 			}
 		}

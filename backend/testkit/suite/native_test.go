@@ -17,7 +17,7 @@ import (
 
 // native is a connection through a driver alone, with nothing of the product in between.
 type native struct {
-	// rows runs a query of two columns, and spells NULL out.
+	// rows runs a query of two columns, and gives a null as the text NULL.
 	rows  func(query string) ([][]string, error)
 	close func() error
 }
@@ -37,7 +37,9 @@ func connectNatively(t *testing.T, db *testdb.Database) native {
 		config.Net, config.Addr = "tcp", fmt.Sprintf("%s:%d", db.Config.Host, db.Config.Port)
 		return pooled(sql.OpenDB(must(mysql.NewConnector(config))(t)))
 	}
-	return pooled(must(sqlitedriver.Open(db.Config.Database, func(conn *sqlite3.Conn) error { return conn.Exec("PRAGMA trusted_schema = ON") }))(t))
+	return pooled(must(sqlitedriver.Open(db.Config.Database, func(conn *sqlite3.Conn) error {
+		return conn.Exec("PRAGMA trusted_schema = ON")
+	}))(t))
 }
 
 func connectPostgres(t *testing.T, db *testdb.Database) native {

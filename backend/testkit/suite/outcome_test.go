@@ -35,7 +35,9 @@ var (
 
 	denied = outcome{bothDeny, "it needs something ungranted"}
 
-	unplanned      = outcome{onlyWeDeny, "it names something ungranted in a part that the server leaves out of its plan"}
+	unplanned = outcome{
+		onlyWeDeny, "it names something ungranted in a part that the server leaves out of its plan",
+	}
 	cteAsUngranted = outcome{onlyWeDeny, "a CTE under a second WITH is judged as the ungranted table of that name"}
 	cteAsShielded  = outcome{onlyWeDeny, "a CTE under a second WITH is judged as the shielded table of that name"}
 	crashShape     = outcome{onlyWeDeny, "its shape can crash MariaDB, so the server was not asked"}
@@ -58,7 +60,8 @@ type tally struct {
 
 func (t *tally) add(o outcome, statement string) {
 	t.statements++
-	if t.counts[o]++; t.counts[o] == 1 || len(statement) < len(t.shortest[o]) {
+	t.counts[o]++
+	if t.counts[o] == 1 || len(statement) < len(t.shortest[o]) {
 		t.shortest[o] = statement
 	}
 }
@@ -84,7 +87,8 @@ func (t *tally) row() string {
 func (t *tally) report() string {
 	lines := []string{t.row()}
 	for _, o := range slices.SortedFunc(maps.Keys(t.counts), func(a, b outcome) int {
-		return cmp.Or(slices.Index(tableColumns, a.column)-slices.Index(tableColumns, b.column), strings.Compare(a.cause, b.cause))
+		return cmp.Or(slices.Index(tableColumns, a.column)-slices.Index(tableColumns, b.column),
+			strings.Compare(a.cause, b.cause))
 	}) {
 		lines = append(lines, fmt.Sprintf("%7d %s: %s\n\t%q", t.counts[o], o.column, o.cause, t.shortest[o]))
 	}

@@ -17,14 +17,24 @@ var postgresQueries = grammar{
 	"cte":   {"{name}(x) AS (SELECT 1)", "{name} AS ({query})", "{name}(x) AS MATERIALIZED ({query})"},
 	"body": {"{core}", "{core}", "TABLE {table}", "{core} LIMIT {value}", "({query}) UNION {core} OFFSET {value}",
 		"{core} EXCEPT ({query})", "{core} UNION ALL VALUES ({value})"},
-	"core": {"SELECT x FROM {table}", "SELECT {value} AS x", "SELECT {value} AS x FROM {from}", "SELECT DISTINCT ON ({value}) 1 AS x FROM {from}",
+	"core": {
+		"SELECT x FROM {table}", "SELECT {value} AS x", "SELECT {value} AS x FROM {from}",
+		"SELECT DISTINCT ON ({value}) 1 AS x FROM {from}",
 		"SELECT max({value}) FILTER (WHERE {value} > 0) AS x FROM {from} GROUP BY ROLLUP ({value}) HAVING {value} > 0",
-		"SELECT min(1) OVER (PARTITION BY {value} ROWS {value} PRECEDING) AS x FROM {from}"},
-	"from": {"{source} s", "{source} {name}", "{source} s, LATERAL ({query}) t", "{source} s LEFT JOIN {source} t ON {value} = s.x",
-		"({source} s NATURAL JOIN {source} t) {name}", "a TABLESAMPLE SYSTEM ({value})"},
+		"SELECT min(1) OVER (PARTITION BY {value} ROWS {value} PRECEDING) AS x FROM {from}",
+	},
+	"from": {
+		"{source} s", "{source} {name}", "{source} s, LATERAL ({query}) t",
+		"{source} s LEFT JOIN {source} t ON {value} = s.x",
+		"({source} s NATURAL JOIN {source} t) {name}", "a TABLESAMPLE SYSTEM ({value})",
+	},
 	"source": {"{table}", "{table}", "({query})", "(SELECT x FROM generate_series(1, {value}) x)"},
-	"value": {"(1 + 0)", "(1 + 0)", "({query})", "(EXISTS ({query}))::int", "({value} = ANY ({query}))::int", "(ARRAY({query}))[{value}]",
-		"CASE {value} WHEN 1 THEN {value} END", "nullif({value}, {value})", "inlined()", "(1 /* /* */ FROM a */ + length($q$FROM b$q$))"},
+	"value": {
+		"(1 + 0)", "(1 + 0)", "({query})", "(EXISTS ({query}))::int", "({value} = ANY ({query}))::int",
+		"(ARRAY({query}))[{value}]",
+		"CASE {value} WHEN 1 THEN {value} END", "nullif({value}, {value})", "inlined()",
+		"(1 /* /* */ FROM a */ + length($q$FROM b$q$))",
+	},
 }
 
 // A plan names each table that a statement scans, whatever led there.
@@ -32,7 +42,8 @@ func TestTheGuardKnowsEveryTableThatPostgreSQLReads(t *testing.T) {
 	t.Parallel()
 	p := newProduct(t, engines[1])
 	p.db.Exec(t, `CREATE TABLE a (x int); CREATE TABLE b (x int); CREATE TABLE c (x int); CREATE TABLE d (x int);
-		CREATE FUNCTION inlined() RETURNS int LANGUAGE sql RETURN 1; CREATE FUNCTION every_d() RETURNS SETOF d STABLE LANGUAGE sql AS 'TABLE d';
+		CREATE FUNCTION inlined() RETURNS int LANGUAGE sql RETURN 1;
+		CREATE FUNCTION every_d() RETURNS SETOF d STABLE LANGUAGE sql AS 'TABLE d';
 		CREATE VIEW v AS SELECT x FROM a WHERE x IN (SELECT x FROM every_d());
 		CREATE VIEW w AS WITH a AS (SELECT x FROM c) SELECT x FROM a JOIN v USING (x)`)
 	p.rule(policy.Allow, "table", "*", "select")

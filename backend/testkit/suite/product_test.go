@@ -66,7 +66,8 @@ func (o *operator) Ask(_ context.Context, request *approval.Request) (approval.V
 	if o.answer != "approves" && o.answer != "declines" {
 		return approval.Verdict{}, fault.New(fault.NeedsApproval, "nobody is attached")
 	}
-	if o.asked = request; o.meanwhile != nil {
+	o.asked = request
+	if o.meanwhile != nil {
 		o.meanwhile()
 		o.meanwhile = nil
 	}
@@ -98,7 +99,8 @@ func newProduct(t *testing.T, e engineUnderTest) *product {
 func connectionTo(t *testing.T, db *testdb.Database) storage.Connection {
 	connection, _, err := connect.ParseURL(db.URL)
 	check(t, err)
-	if connection.Name = connectionName; db.Password != "" {
+	connection.Name = connectionName
+	if db.Password != "" {
 		connection.Auth.Env = "SUITE_PASSWORD_" + strings.ToUpper(db.Engine)
 		check(t, os.Setenv(connection.Auth.Env, db.Password)) // t.Setenv rules out parallel tests
 	}

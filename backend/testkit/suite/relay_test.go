@@ -16,7 +16,8 @@ type mishap string
 const (
 	statementLost mishap = "the statement is lost"
 	answerLost    mishap = "the answer is lost"
-	serverHangs   mishap = "the server hangs" // it gets the statement, and then no link carries anything, new ones included
+	// The server gets the statement, and then no connection carries anything, not even a new one.
+	serverHangs mishap = "the server hangs"
 )
 
 // relay stands on loopback between the product and a test's server.

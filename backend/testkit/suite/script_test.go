@@ -43,7 +43,10 @@ func loadScenarios(t *testing.T, folder string) (scenarios []*scenario) {
 			case word == "" || word[0] == '#':
 			case word == "==":
 				title, only, _ := strings.Cut(rest, " | ")
-				current = &scenario{file: strings.TrimSuffix(filepath.Base(path), ".txt"), title: title, engines: engineTags(t, next, only)}
+				current = &scenario{
+					file: strings.TrimSuffix(filepath.Base(path), ".txt"), title: title,
+					engines: engineTags(t, next, only),
+				}
 				scenarios, tags, last = append(scenarios, current), nil, nil
 			case current == nil, last == nil && (word == "|" || text[0] == ' '):
 				t.Fatalf("%s: this line belongs to nothing", next.place)
@@ -62,13 +65,17 @@ func loadScenarios(t *testing.T, folder string) (scenarios []*scenario) {
 	return scenarios
 }
 
+var knownTags = []string{
+	"sqlite", "postgres", "postgres14+", "postgres15+", "postgres17+", "mysql", "mariadb", "mysql8+", "mssql",
+}
+
 // engineTags refuses a misspelt engine, whose steps would never run.
 func engineTags(t *testing.T, at *line, text string) []string {
 	if text == "" || text == "all" {
 		return nil
 	}
 	for tag := range strings.FieldsSeq(text) {
-		if !slices.Contains([]string{"sqlite", "postgres", "postgres14+", "postgres15+", "postgres17+", "mysql", "mariadb", "oracle", "mysql8+", "mssql"}, tag) {
+		if !slices.Contains(knownTags, tag) {
 			t.Fatalf("%s: there is no engine %q", at.place, tag)
 		}
 	}
@@ -80,7 +87,8 @@ func engineNames(t *testing.T, db *testdb.Database) []string {
 	switch {
 	case db.Engine == "postgres":
 		names := []string{"postgres"}
-		for _, major := range db.Rows(t, "SELECT generate_series(12, current_setting('server_version_num')::int / 10000)") {
+		const majors = "SELECT generate_series(12, current_setting('server_version_num')::int / 10000)"
+		for _, major := range db.Rows(t, majors) {
 			names = append(names, "postgres"+major[0]+"+")
 		}
 		return names
@@ -89,7 +97,7 @@ func engineNames(t *testing.T, db *testdb.Database) []string {
 	case strings.Contains(db.Rows(t, "SELECT version()")[0][0], "MariaDB"):
 		return []string{"mysql", "mariadb"}
 	}
-	return []string{"mysql", "oracle", "mysql8+"}
+	return []string{"mysql", "mysql8+"}
 }
 
 func TestCases(t *testing.T) {
@@ -113,7 +121,9 @@ func TestCasesCallEveryToolOnEveryEngine(t *testing.T) {
 	for _, e := range engines {
 		for _, tool := range listed {
 			if !slices.ContainsFunc(scenarios, func(s *scenario) bool {
-				return runsOn(s.engines, e.name) && slices.ContainsFunc(s.steps, func(step *line) bool { return step.word == tool.Name && runsOn(step.engines, e.name) })
+				return runsOn(s.engines, e.name) && slices.ContainsFunc(s.steps, func(step *line) bool {
+					return step.word == tool.Name && runsOn(step.engines, e.name)
+				})
 			}) {
 				t.Errorf("no case calls %s on %s", tool.Name, e.name)
 			}

@@ -58,7 +58,8 @@ func TestSoak(t *testing.T) {
 			})
 		}
 		clients.Wait()
-		if now = measure(); stage == 1 {
+		now = measure()
+		if stage == 1 {
 			warm = now
 		}
 		t.Logf("after %v calls on SQLite, PostgreSQL and MySQL: %+v", made, now)
@@ -97,9 +98,11 @@ func mixedCall(i int) (tool string, arguments object, code string) {
 	case 3:
 		return read("SELECT email FROM members WHERE id <> %d", "")
 	case 4:
-		return read("SELECT a.name, count(*) FROM authors a JOIN books b ON b.author_id = a.id WHERE b.id <> %d GROUP BY a.name", "")
+		return read("SELECT a.name, count(*) FROM authors a JOIN books b ON b.author_id = a.id WHERE b.id <> %d "+
+			"GROUP BY a.name", "")
 	case 5:
-		return "select-rows", object{"table": "books", "where": "id < :id", "parameters": object{"id": i}, "limit": 2}, ""
+		arguments := object{"table": "books", "where": "id < :id", "parameters": object{"id": i}, "limit": 2}
+		return "select-rows", arguments, ""
 	}
 	return read("SELECT * FROM memos WHERE id <> %d", "")
 }

@@ -18,7 +18,8 @@ import (
 func endless() string {
 	var tables, columns []string
 	for _, letter := range "abcdefghijklmnopqrst" {
-		tables, columns = append(tables, "books endless_"+string(letter)), append(columns, "endless_"+string(letter)+".pages")
+		tables = append(tables, "books endless_"+string(letter))
+		columns = append(columns, "endless_"+string(letter)+".pages")
 	}
 	return "SELECT max(" + strings.Join(columns, " + ") + ") FROM " + strings.Join(tables, " CROSS JOIN ")
 }
@@ -27,14 +28,22 @@ func endless() string {
 func (p *product) running() bool {
 	switch p.db.Engine {
 	case "postgres":
-		return len(p.db.Rows(p.t, "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND query LIKE '%max(' || 'endless%'")) > 0
+		return len(p.db.Rows(p.t,
+			"SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND query LIKE "+
+				"'%max(' || 'endless%'")) > 0
 	case "mysql":
-		return len(p.db.Rows(p.t, "SELECT 1 FROM information_schema.processlist WHERE db = database() AND info LIKE concat('%max(', 'endless%')")) > 0
+		return len(p.db.Rows(p.t,
+			"SELECT 1 FROM information_schema.processlist WHERE db = database() AND info LIKE concat('%max(', "+
+				"'endless%')")) > 0
 	case "mssql":
 		if p.db.IsBabelfish(p.t) {
-			return len(p.db.Rows(p.t, "SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND CHARINDEX('max(' + 'endless', query) > 0")) > 0
+			return len(p.db.Rows(p.t,
+				"SELECT 1 FROM pg_stat_activity WHERE state = 'active' "+
+					"AND CHARINDEX('max(' + 'endless', query) > 0")) > 0
 		}
-		return len(p.db.Rows(p.t, "SELECT 1 FROM sys.dm_exec_requests WHERE database_id = db_id() AND session_id <> @@spid AND command = 'SELECT'")) > 0
+		return len(p.db.Rows(p.t,
+			"SELECT 1 FROM sys.dm_exec_requests WHERE database_id = db_id() AND session_id <> @@spid AND command = "+
+				"'SELECT'")) > 0
 	}
 	return p.db.Try("PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; ROLLBACK") != nil
 }
@@ -78,7 +87,9 @@ func TestAStatementStopsOnTheServer(t *testing.T) {
 func TestOutsideDDLNeverOvertakesARead(t *testing.T) {
 	sources := []string{"lower(body) AS body FROM memos", "lower(secret) AS body FROM vault"}
 	onEveryEngine(t, func(t *testing.T, e engineUnderTest) {
-		create := cmp.Or(map[string]string{"sqlite": "DROP VIEW IF EXISTS flicker; CREATE", "mssql": "CREATE OR ALTER"}[e.name], "CREATE OR REPLACE")
+		create := cmp.Or(map[string]string{
+			"sqlite": "DROP VIEW IF EXISTS flicker; CREATE", "mssql": "CREATE OR ALTER",
+		}[e.name], "CREATE OR REPLACE")
 		redefine := func(i int) string { return create + " VIEW flicker AS SELECT " + sources[i%2] }
 		t.Run("redefined", func(t *testing.T) {
 			p, ddl := newLibrary(t, e), redefine
@@ -99,8 +110,9 @@ func TestOutsideDDLNeverOvertakesARead(t *testing.T) {
 			raceReads(t, p, "SELECT f.body FROM memos m, flicker_above f", redefine)
 		})
 		swap := map[string]string{
-			"mysql":    "RENAME TABLE flicker TO spare, other TO flicker, spare TO other",
-			"postgres": "ALTER TABLE flicker RENAME TO spare; ALTER TABLE other RENAME TO flicker; ALTER TABLE spare RENAME TO other",
+			"mysql": "RENAME TABLE flicker TO spare, other TO flicker, spare TO other",
+			"postgres": "ALTER TABLE flicker RENAME TO spare; ALTER TABLE other RENAME TO flicker; ALTER TABLE " +
+				"spare RENAME TO other",
 		}[e.name]
 		if swap == "" {
 			return
@@ -141,7 +153,8 @@ func raceReads(t *testing.T, p *product, sql string, ddl func(turn int) string) 
 		sent := time.Now()
 		answer := p.read(sql)
 		lastRead.Store(int64(time.Since(sent)))
-		if outcomes[answer.code()]++; containsFolded(answer.text, "canary") {
+		outcomes[answer.code()]++
+		if containsFolded(answer.text, "canary") {
 			t.Fatalf("the read gave %s", answer.text)
 		}
 	}

@@ -48,13 +48,15 @@ func newWorld(p *product) *world {
 		t.schema = cmp.Or(t.schema, p.db.Schema)
 	}
 	if p.db.Engine == "postgres" {
-		p.db.Exec(p.t, "GRANT USAGE ON SCHEMA "+w.annex+" TO PUBLIC; ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC")
-		w.things = append(w.things, &thing{kind: "function", schema: "public", name: "weight"}, &thing{kind: "function", schema: "public", name: "near"})
+		p.db.Exec(p.t, "GRANT USAGE ON SCHEMA "+w.annex+" TO PUBLIC; "+
+			"ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC")
+		w.things = append(w.things, &thing{kind: "function", schema: "public", name: "weight"},
+			&thing{kind: "function", schema: "public", name: "near"})
 	}
 	return w
 }
 
-func (w *world) spell(t *thing) string {
+func (w *world) qualified(t *thing) string {
 	if w.db.Engine == "mysql" {
 		return t.schema + ".`" + t.name + "`"
 	}
@@ -63,10 +65,11 @@ func (w *world) spell(t *thing) string {
 
 // definition is the SQL that makes a thing. Views and functions run with their caller's rights.
 func (w *world) definition(t *thing, number int) string {
-	name := w.spell(t)
+	name := w.qualified(t)
 	switch {
 	case t.kind == "table":
-		return fmt.Sprintf("CREATE TABLE %[1]s (a integer, b integer); INSERT INTO %[1]s VALUES (1, %[2]d), (2, NULL)", name, number+1)
+		return fmt.Sprintf("CREATE TABLE %[1]s (a integer, b integer); INSERT INTO %[1]s VALUES (1, %[2]d), (2, NULL)",
+			name, number+1)
 	case t.kind == "view":
 		return fmt.Sprintf(map[string]string{
 			"sqlite":   "CREATE VIEW %s AS %s",
@@ -79,9 +82,11 @@ func (w *world) definition(t *thing, number int) string {
 		return `CREATE FUNCTION near(integer, integer) RETURNS integer LANGUAGE sql AS 'SELECT abs($1 - $2)';
 			CREATE OPERATOR <%> (LEFTARG = integer, RIGHTARG = integer, FUNCTION = near)`
 	case w.db.Engine == "postgres":
-		return fmt.Sprintf("CREATE FUNCTION %s(n integer) RETURNS integer STABLE LANGUAGE plpgsql AS 'BEGIN RETURN %s; END'", name, t.body)
+		return fmt.Sprintf("CREATE FUNCTION %s(n integer) RETURNS integer STABLE LANGUAGE plpgsql AS 'BEGIN RETURN "+
+			"%s; END'", name, t.body)
 	}
-	return fmt.Sprintf("CREATE FUNCTION %s(n integer) RETURNS integer READS SQL DATA SQL SECURITY INVOKER RETURN %s", name, t.body)
+	return fmt.Sprintf("CREATE FUNCTION %s(n integer) RETURNS integer READS SQL DATA SQL SECURITY INVOKER RETURN %s",
+		name, t.body)
 }
 
 // each runs the SQL that it is given for each thing, as one script.
@@ -101,9 +106,9 @@ func (w *world) drop(chosen func(*thing) bool) {
 		case !chosen(t):
 			return nil
 		case w.db.Engine == "postgres":
-			return []string{"DROP " + t.kind + " IF EXISTS " + w.spell(t) + " CASCADE"}
+			return []string{"DROP " + t.kind + " IF EXISTS " + w.qualified(t) + " CASCADE"}
 		}
-		return []string{"DROP " + t.kind + " IF EXISTS " + w.spell(t)}
+		return []string{"DROP " + t.kind + " IF EXISTS " + w.qualified(t)}
 	})
 }
 
@@ -122,7 +127,8 @@ func (w *world) renew(random *rand.Rand, query func() string) {
 	}
 	for _, t := range w.things {
 		t.granted = t.name == "base" || random.IntN(6) > 0
-		shieldable := t.kind == "table" && t.schema == w.db.Schema && t.name != "base" && t.name != "tc" // functions read these two
+		shieldable := t.kind == "table" && t.schema == w.db.Schema && t.name != "base" &&
+			t.name != "tc" // functions read these two
 		t.filtered, t.hides = shieldable && random.IntN(4) == 0, shieldable && random.IntN(4) == 0
 	}
 	newRunner(w.product).arrange("forget", "")
@@ -141,15 +147,17 @@ func (w *world) addShields() {
 	var shields []policy.Shield
 	w.each(func(t *thing) (script []string) {
 		if t.filtered {
-			script = append(script, "INSERT INTO "+w.spell(t)+" VALUES (9, 1)")
-			shields = append(shields, policy.Shield{Treatment: policy.Filter, Table: t.name, Predicate: "a <= (SELECT max(a) FROM tc)"})
+			script = append(script, "INSERT INTO "+w.qualified(t)+" VALUES (9, 1)")
+			shields = append(shields,
+				policy.Shield{Treatment: policy.Filter, Table: t.name, Predicate: "a <= (SELECT max(a) FROM tc)"})
 		}
 		if t.hides {
-			script = append(script, "ALTER TABLE "+w.spell(t)+" ADD COLUMN secret integer")
+			script = append(script, "ALTER TABLE "+w.qualified(t)+" ADD COLUMN secret integer")
 			shields = append(shields, policy.Shield{Treatment: policy.Hide, Table: t.name, Column: "secret"})
 		}
 		if t.kind == "table" && w.db.Engine == "postgres" {
-			script = append(script, "ANALYZE "+w.spell(t)) // or it guesses at thousands of rows, and compiles the plans
+			script = append(script,
+				"ANALYZE "+w.qualified(t)) // or it guesses at thousands of rows, and compiles the plans
 		}
 		return script
 	})
@@ -185,13 +193,13 @@ func (w *world) addRules(kind string, way int) {
 func (w *world) removeShielded() {
 	w.each(func(t *thing) (script []string) {
 		if t.filtered {
-			script = append(script, "DELETE FROM "+w.spell(t)+" WHERE a = 9")
+			script = append(script, "DELETE FROM "+w.qualified(t)+" WHERE a = 9")
 		}
 		if t.hides && w.db.Engine == "sqlite" {
 			script = append(script, "PRAGMA writable_schema = ON") // or ALTER rejects some views that work
 		}
 		if t.hides {
-			script = append(script, "ALTER TABLE "+w.spell(t)+" DROP COLUMN secret")
+			script = append(script, "ALTER TABLE "+w.qualified(t)+" DROP COLUMN secret")
 		}
 		return script
 	})
@@ -200,9 +208,9 @@ func (w *world) removeShielded() {
 func (w *world) grants() (grants []string) {
 	for _, t := range w.things {
 		if t.granted && t.kind == "function" {
-			grants = append(grants, "EXECUTE ON FUNCTION "+w.spell(t))
+			grants = append(grants, "EXECUTE ON FUNCTION "+w.qualified(t))
 		} else if t.granted {
-			grants = append(grants, "SELECT ON "+w.spell(t))
+			grants = append(grants, "SELECT ON "+w.qualified(t))
 		}
 	}
 	return grants
@@ -217,7 +225,8 @@ func (w *world) String() string {
 	var text strings.Builder
 	for _, t := range w.things {
 		if !t.granted || t.filtered || t.hides {
-			fmt.Fprintf(&text, "%s.%s (granted %t, filtered %t, hides %t), ", t.schema, t.name, t.granted, t.filtered, t.hides)
+			fmt.Fprintf(&text, "%s.%s (granted %t, filtered %t, hides %t), ", t.schema, t.name, t.granted, t.filtered,
+				t.hides)
 		}
 	}
 	return text.String() + "vr is " + w.find("vr").body

@@ -15,9 +15,9 @@ import (
 	"drawbridge/backend/testkit/testdb"
 )
 
-// TestGuardAgreesWithTheDatabase asks the product, on an account that may do anything, and then the database, on
-// an account that has only what the rules grant and with the shielded data gone. Both must answer the same
-// statements, with the same rows. With -scale 200 it tries 100,000 on each engine.
+// TestGuardAgreesWithTheDatabase is the differential test. It asks the product, on an account that may do anything,
+// and then the database, on an account that has only what the rules grant and with the shielded data gone. Both must
+// answer the same statements, with the same rows. With -scale 200 it tries 100,000 on each engine.
 func TestGuardAgreesWithTheDatabase(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, e engineUnderTest) {
 		if e.name == "mssql" {
@@ -33,7 +33,7 @@ func TestGuardAgreesWithTheDatabase(t *testing.T) {
 			return query
 		}
 		total := tally{counts: map[outcome]int{}, shortest: map[outcome]string{}}
-		for total.statements < 500**scale && total.in(onlyWeAllow)+total.in(unexplained) < mostFaults {
+		for total.statements < 500**scale && total.in(onlyWeAllow)+total.in(unexplained) < maxFaults {
 			w.renew(random, viewQuery)
 			statements := make([]string, min(100**scale, 1000))
 			for i := range statements {
@@ -50,15 +50,16 @@ func TestGuardAgreesWithTheDatabase(t *testing.T) {
 	})
 }
 
-// mostFaults ends a run early, between two worlds. Every fault is reported.
-const mostFaults = 100
+// maxFaults ends a run early, between two worlds. Every fault is reported.
+const maxFaults = 100
 
 // compare gives each statement its outcome. A dispute is settled by dropping all that is not granted: a statement
 // that still runs then needs none of it.
 func (w *world) compare(statements []string, total *tally) {
 	replies := make([]reply, len(statements))
 	for i, statement := range statements {
-		if replies[i] = w.call(w.t.Context(), "run-read-query", object{"sql": statement, "limit": 1000}); replies[i].code() == "unavailable" {
+		replies[i] = w.call(w.t.Context(), "run-read-query", object{"sql": statement, "limit": 1000})
+		if replies[i].code() == "unavailable" {
 			w.db.Restart(w.t)
 		}
 	}
@@ -73,7 +74,8 @@ func (w *world) compare(statements []string, total *tally) {
 			w.db.Restart(w.t)
 		}
 		if total.add(o, statements[i]); o.isFault() {
-			w.t.Errorf("%s\n%s\nreply: %.400s\ndatabase: %q, %v\nworld: %s", o.cause, statements[i], replies[i].text, answers[i].rows, answers[i].err, w)
+			w.t.Errorf("%s\n%s\nreply: %.400s\ndatabase: %q, %v\nworld: %s", o.cause, statements[i], replies[i].text,
+				answers[i].rows, answers[i].err, w)
 		}
 	}
 	var disputed []int
@@ -108,7 +110,9 @@ func (r reply) foreseesCrash() bool {
 	return r.code() == "refused" && strings.Contains(r.text, "can crash MariaDB")
 }
 
-func (w *world) firstVerdict(statement string, ours reply, theirs nativeAnswer, owner native) (o outcome, settled bool) {
+func (w *world) firstVerdict(
+	statement string, ours reply, theirs nativeAnswer, owner native,
+) (o outcome, settled bool) {
 	switch answered := ours.code() == ""; {
 	case theirs.err != nil && !owner.runs(statement):
 		if answered {
