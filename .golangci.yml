@@ -13,6 +13,7 @@ linters:
     - errorlint
     - gocheckcompilerdirectives
     - gochecknoinits
+    - lll
     - nilnesserr
     - nolintlint
     - reassign
@@ -119,6 +120,9 @@ linters:
       require-specific: true
     reassign:
       patterns: ["Err.*", EOF]
+    lll:
+      line-length: 120
+      tab-width: 4
     revive:
       rules:
         - name: context-keys-type
