@@ -50,7 +50,8 @@ func verdictOf(decision guard.Decision, outcome error) (Verdict, error) {
 		if known.Code != fault.Denied && known.Code != fault.Invalid && !refusedByGuard {
 			return verdict, outcome
 		}
-		verdict.Code, verdict.Message = known.Code, known.Error()
+		verdict.Code = known.Code
+		verdict.Message = known.Error()
 	}
 	for _, finding := range decision.Findings() {
 		part := Part{Object: gate.Object(finding)}

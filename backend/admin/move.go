@@ -89,9 +89,11 @@ func newMove(state *surveyState, from, to string) (m *move, err error) {
 	if old == nil {
 		old = state.inventory.Former(m.from.Schema, m.from.Name)
 	}
-	m.from.Kind, m.from.Case = m.to.Object.Kind, m.to.Object.Case
+	m.from.Kind = m.to.Object.Kind
+	m.from.Case = m.to.Object.Case
 	if old != nil {
-		m.from, m.owners = old.Object, old.Ancestors
+		m.from = old.Object
+		m.owners = old.Ancestors
 	}
 	m.owners = append([]policy.Object{m.from}, m.owners...)
 	return m, nil
@@ -104,8 +106,11 @@ func (m *move) denies() (entries []Entry) {
 			continue
 		}
 		rules, moved := policy.Compile(m.state.rules, nil, policy.Roles{rule.Role}), rule
-		moved.ID, moved.Actions = 0, 0
-		moved.Kind, moved.Schema, moved.Name = m.to.Object.Kind, m.to.Object.Schema, m.to.Object.Name
+		moved.ID = 0
+		moved.Actions = 0
+		moved.Kind = m.to.Object.Kind
+		moved.Schema = m.to.Object.Schema
+		moved.Name = m.to.Object.Name
 		for _, action := range (rule.Actions & moved.Kind.Actions()).Each() {
 			denied := func(o policy.Object) bool { return rules.Decide(o, action).Forbidden() }
 			if slices.ContainsFunc(m.owners, denied) {
@@ -133,7 +138,9 @@ func (m *move) shields() (entries []Entry) {
 		if m.vacant && at == 0 {
 			m.obsolete = append(m.obsolete, shield.ID)
 		}
-		shield.ID, shield.Schema, shield.Table = 0, m.to.Object.Schema, m.to.Object.Name
+		shield.ID = 0
+		shield.Schema = m.to.Object.Schema
+		shield.Table = m.to.Object.Name
 		if m.toColumn != "" {
 			shield.Column = m.toColumn
 		}

@@ -169,7 +169,7 @@ func (a *Admin) Release(ctx context.Context, connection string, names ...string)
 	})
 }
 
-// save stores the inventory, unless a survey has changed it since the operator's look.
+// save stores the inventory, unless a survey has changed it since the operator read it.
 func (s *surveyState) save(c *change) error {
 	stored, err := gate.Stored(s.inventory, s.revision+1)
 	if err == nil {

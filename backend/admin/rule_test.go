@@ -75,7 +75,8 @@ func TestOnlyGivingTrustAgainRenewsIt(t *testing.T) {
 	db.Exec(t, `CREATE OR REPLACE FUNCTION f(int) RETURNS int LANGUAGE sql AS 'SELECT 3'`)
 
 	relabelled := first
-	relabelled.Label, relabelled.Digests = "reviewed", []string{"forged"}
+	relabelled.Label = "reviewed"
+	relabelled.Digests = []string{"forged"}
 	if got, _ := saveRule(t, a, relabelled); !slices.Equal(got.Digests, first.Digests) || got.Label != "reviewed" {
 		t.Errorf("an edit gave %+v", got)
 	}

@@ -114,14 +114,16 @@ func lineOf(entry Entry) ruleLine {
 			Digests: r.Digests,
 		}
 		if r.Effect == policy.Deny {
-			line.Allow, line.Deny = "", parts.Kind
+			line.Allow = ""
+			line.Deny = parts.Kind
 		}
 		return line
 	}
 	s := entry.Shield
 	line := ruleLine{Hide: s.Column, Filter: s.Predicate, Table: parts.Target, Style: string(s.Style), Role: s.Role}
 	if s.Treatment == policy.Mask {
-		line.Hide, line.Mask = "", s.Column
+		line.Hide = ""
+		line.Mask = s.Column
 	}
 	return line
 }
@@ -133,7 +135,9 @@ func (l *ruleLine) entry(connection string) (Entry, error) {
 			effect = policy.Deny
 		}
 		rule, err := ParseRule(effect, l.Allow+l.Deny, l.Name, strings.Join(l.Actions, ","))
-		rule.Connection, rule.Role, rule.Label = connection, l.Role, l.Label
+		rule.Connection = connection
+		rule.Role = l.Role
+		rule.Label = l.Label
 		entry := Entry{Rule: &rule}
 		if entry.givesTrust() {
 			rule.Digests = strings.Fields(strings.Join(l.Digests, " "))

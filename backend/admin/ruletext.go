@@ -10,7 +10,8 @@ import (
 
 // ParseRule reads a rule's type, SCHEMA.NAME and actions as they are typed.
 func ParseRule(effect policy.Effect, kind, target, actions string) (rule policy.Rule, err error) {
-	rule.Effect, rule.Kind = effect, policy.Kind(strings.ToLower(kind))
+	rule.Effect = effect
+	rule.Kind = policy.Kind(strings.ToLower(kind))
 	if err := checkKind(rule.Kind); err != nil {
 		return rule, err
 	}
@@ -102,7 +103,8 @@ func splitNames(text string, separator byte, limit int) (names []string, err err
 		if text[i] == '"' {
 			quoted = !quoted
 		} else if text[i] == separator && !quoted && len(names)+1 != limit {
-			names, start = append(names, unquote(text[start:i])), i+1
+			names = append(names, unquote(text[start:i]))
+			start = i + 1
 		}
 	}
 	if quoted {

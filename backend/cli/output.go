@@ -41,7 +41,7 @@ func say(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.OutOrStdout(), printable.Line(fmt.Sprintf(format, args...)))
 }
 
-// remark is say for standard error, where it stays out of a pipe.
+// remark prints one line on standard error, so that it stays out of a pipe.
 func remark(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), printable.Line(fmt.Sprintf(format, args...)))
 }
@@ -151,7 +151,7 @@ func clip(text string, room int) string {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// exportOut is standard output. A file or a pipe gets an export's exact text, and a terminal a harmless one.
+// exportOut is standard output. A file or a pipe gets an export's exact text, and a terminal gets it escaped.
 func exportOut(cmd *cobra.Command) io.Writer {
 	if isTerminal(os.Stdout) {
 		return printable.Writer(cmd.OutOrStdout())

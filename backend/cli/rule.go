@@ -80,7 +80,9 @@ func newGrantCommand(a *app, effect policy.Effect, cmd *cobra.Command) *cobra.Co
 		if err != nil {
 			return err
 		}
-		rule.Connection, rule.Role, rule.Label = args[0], *role, *label
+		rule.Connection = args[0]
+		rule.Role = *role
+		rule.Label = *label
 		if !rule.Kind.InSchema() && strings.HasSuffix(args[2], "."+rule.Name) && args[2] != "*."+rule.Name {
 			remark(cmd,
 				`warning: A %s has no schema, so this rule names %s. If the dot is part of the name, write '"%s"'.`,
@@ -92,7 +94,8 @@ func newGrantCommand(a *app, effect policy.Effect, cmd *cobra.Command) *cobra.Co
 }
 
 func newColumnShieldCommand(a *app, treatment policy.Treatment, cmd *cobra.Command) *cobra.Command {
-	cmd.Use, cmd.Args = string(treatment)+" CONNECTION SCHEMA.TABLE COLUMN,...", argsOfUse
+	cmd.Use = string(treatment) + " CONNECTION SCHEMA.TABLE COLUMN,..."
+	cmd.Args = argsOfUse
 	cmd.ValidArgsFunction = positions(a.completeConnections, a.completeObjects)
 	role := a.roleFlag(cmd, onlyForRole)
 	var style string

@@ -24,7 +24,9 @@ func (s *Set) WithHolds(holds []Hold) *Set {
 	}
 	held := *s
 	held.allHolds = holds
-	held.holds, held.shields, held.byTable = map[qualifiedName]Hold{}, slices.Clone(s.shields), map[string][]*Shield{}
+	held.holds = map[qualifiedName]Hold{}
+	held.shields = slices.Clone(s.shields)
+	held.byTable = map[string][]*Shield{}
 	maps.Copy(held.byTable, s.byTable)
 	for _, hold := range holds {
 		schema, table := hold.Object.Schema, hold.Object.Name

@@ -20,7 +20,9 @@ func ListTools(ctx context.Context, server Server) ([]string, error) {
 	defer cancel()
 	var complaints strings.Builder
 	command := exec.CommandContext(ctx, server.Command, server.Args...)
-	command.Dir, command.Stderr, command.WaitDelay = os.TempDir(), &complaints, time.Second
+	command.Dir = os.TempDir()
+	command.Stderr = &complaints
+	command.WaitDelay = time.Second
 	command.SysProcAttr = withoutConsole()
 	usual := []string{"PATH", "HOME", "USER", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SYSTEMROOT", "TEMP"}
 	for _, name := range append(usual, server.Needs...) {

@@ -67,7 +67,7 @@ func Tour(ctx context.Context, server *exec.Cmd, connection string, log Log, out
 	return showRecords(ctx, log, out)
 }
 
-// showRecords also holds the tour to its word: a call that did not end as its title says is an error.
+// showRecords also checks the tour: it fails if a call did not end as its title says.
 func showRecords(ctx context.Context, log Log, out io.Writer) error {
 	records, err := log.Records(ctx, audit.Filter{}, len(stops()))
 	if err != nil {

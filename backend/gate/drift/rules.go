@@ -66,7 +66,8 @@ func (r *Rules) access(t *Table) access {
 			allowed, denied := own.Allowed, own.Forbidden()
 			for _, ancestor := range t.Ancestors {
 				inherited := rules.DecideCovered(t.Object, ancestor, action)
-				allowed, denied = allowed || inherited.Allowed, denied || inherited.Forbidden()
+				allowed = allowed || inherited.Allowed
+				denied = denied || inherited.Forbidden()
 			}
 			if allowed {
 				a.allowed[i] |= action

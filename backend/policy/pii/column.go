@@ -28,13 +28,15 @@ func Judge(column Column) (evidence Evidence, found bool) {
 		if kind := Recognise(value); kind != "" {
 			counts[kind]++
 			if counts[kind] > evidence.Matched {
-				evidence.Kind, evidence.Matched = kind, counts[kind]
+				evidence.Kind = kind
+				evidence.Matched = counts[kind]
 			}
 		}
 	}
 	named := kindOfName(words(column.Table), words(column.Name))
 	if evidence.Matched == 0 || evidence.Matched*2 < len(column.Sample) {
-		evidence.Kind, evidence.Matched = named, counts[named]
+		evidence.Kind = named
+		evidence.Matched = counts[named]
 	}
 	evidence.ByName = named == evidence.Kind
 	return evidence, evidence.Kind != ""

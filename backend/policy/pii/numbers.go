@@ -41,7 +41,8 @@ func classify(number []byte) Kind {
 	shape, digits := shapeBuffer[:0], digitBuffer[:0]
 	for _, c := range number {
 		if isDigit(c) {
-			digits, c = append(digits, c-'0'), 'd'
+			digits = append(digits, c-'0')
+			c = 'd'
 		}
 		shape = append(shape, c)
 	}

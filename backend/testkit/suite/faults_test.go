@@ -143,7 +143,8 @@ func TestAPanicIsARecordedRefusalThatKeepsNoSession(t *testing.T) {
 				t.Fatalf("got %s, recorded as %.200s", answer.JSON, p.lastRecord().Detail)
 			}
 		}
-		p.operator.answer, p.operator.meanwhile = "approves", func() { panic("CANARY") }
+		p.operator.answer = "approves"
+		p.operator.meanwhile = func() { panic("CANARY") }
 		p.wantFailure(p.call(t.Context(), "delete-rows", object{"table": "counter", "where": "id = 1"}), "refused")
 		p.wantCounter("0")
 	})

@@ -33,8 +33,11 @@ func connectNatively(t *testing.T, db *testdb.Database) native {
 		return connectPostgres(t, db)
 	case "mysql":
 		config := mysql.NewConfig()
-		config.User, config.Passwd, config.DBName = db.Config.User, db.Password, db.Schema
-		config.Net, config.Addr = "tcp", fmt.Sprintf("%s:%d", db.Config.Host, db.Config.Port)
+		config.User = db.Config.User
+		config.Passwd = db.Password
+		config.DBName = db.Schema
+		config.Net = "tcp"
+		config.Addr = fmt.Sprintf("%s:%d", db.Config.Host, db.Config.Port)
 		return pooled(sql.OpenDB(must(mysql.NewConnector(config))(t)))
 	}
 	return pooled(must(sqlitedriver.Open(db.Config.Database, func(conn *sqlite3.Conn) error {

@@ -47,7 +47,9 @@ func loadScenarios(t *testing.T, folder string) (scenarios []*scenario) {
 					file: strings.TrimSuffix(filepath.Base(path), ".txt"), title: title,
 					engines: engineTags(t, next, only),
 				}
-				scenarios, tags, last = append(scenarios, current), nil, nil
+				scenarios = append(scenarios, current)
+				tags = nil
+				last = nil
 			case current == nil, last == nil && (word == "|" || text[0] == ' '):
 				t.Fatalf("%s: this line belongs to nothing", next.place)
 			case word == "on":
@@ -56,9 +58,11 @@ func loadScenarios(t *testing.T, folder string) (scenarios []*scenario) {
 				last.rest += "\n" + rest
 			case text[0] == ' ':
 				step := current.steps[len(current.steps)-1]
-				step.checks, last = append(step.checks, next), next
+				step.checks = append(step.checks, next)
+				last = next
 			default:
-				current.steps, last = append(current.steps, next), next
+				current.steps = append(current.steps, next)
+				last = next
 			}
 		}
 	}

@@ -129,7 +129,8 @@ func (w *world) renew(random *rand.Rand, query func() string) {
 		t.granted = t.name == "base" || random.IntN(6) > 0
 		shieldable := t.kind == "table" && t.schema == w.db.Schema && t.name != "base" &&
 			t.name != "tc" // functions read these two
-		t.filtered, t.hides = shieldable && random.IntN(4) == 0, shieldable && random.IntN(4) == 0
+		t.filtered = shieldable && random.IntN(4) == 0
+		t.hides = shieldable && random.IntN(4) == 0
 	}
 	newRunner(w.product).arrange("forget", "")
 	w.addShields()
@@ -177,7 +178,8 @@ func (w *world) addRules(kind string, way int) {
 	allowed, denied := names[true], []string(nil)
 	switch way {
 	case 1:
-		allowed, denied = []string{w.db.Schema + "*.*"}, names[false]
+		allowed = []string{w.db.Schema + "*.*"}
+		denied = names[false]
 	case 2:
 		denied = []string{"*.*"}
 	}

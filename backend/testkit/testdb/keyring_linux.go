@@ -33,8 +33,10 @@ func StartKeyring(t testing.TB) *Keyring {
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	k := &Keyring{Address: "unix:path=" + filepath.Join(dir, "bus"), Dir: dir}
 	config := filepath.Join(dir, "bus.conf")
-	check(t, os.WriteFile(config, fmt.Appendf(nil, `<busconfig><type>session</type><listen>%s</listen><policy context="default">
-		<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`, k.Address), 0o600))
+	check(t, os.WriteFile(config,
+		fmt.Appendf(nil, `<busconfig><type>session</type><listen>%s</listen><policy context="default">
+		<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`, k.Address),
+		0o600))
 
 	k.start(t, func() (err error) {
 		k.bus, err = dbus.Connect(k.Address)
@@ -42,7 +44,8 @@ func StartKeyring(t testing.TB) *Keyring {
 	}, "dbus-daemon", "--nofork", "--config-file="+config)
 	t.Cleanup(func() { _ = k.bus.Close() })
 	k.daemon = k.start(t, func() error {
-		_, err := k.bus.Object("org.freedesktop.secrets", loginCollection).GetProperty("org.freedesktop.Secret.Collection.Locked")
+		_, err := k.bus.Object("org.freedesktop.secrets", loginCollection).GetProperty(
+			"org.freedesktop.Secret.Collection.Locked")
 		return err
 	}, "gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
 	return k
@@ -82,7 +85,8 @@ func (k *Keyring) Lock(t testing.TB) {
 func (k *Keyring) Items(t testing.TB) int {
 	t.Helper()
 	var items []dbus.ObjectPath
-	check(t, k.bus.Object("org.freedesktop.secrets", loginCollection).StoreProperty("org.freedesktop.Secret.Collection.Items", &items))
+	check(t, k.bus.Object("org.freedesktop.secrets", loginCollection).StoreProperty(
+		"org.freedesktop.Secret.Collection.Items", &items))
 	return len(items)
 }
 

@@ -42,11 +42,15 @@ func StartSecurePostgres(t testing.TB) *SecurePostgres {
 
 	authority := server.certify(t, "authority", nil)
 	own, client := server.certify(t, "localhost", authority), server.certify(t, "certified", authority)
-	s.CAFile, s.OtherCAFile, s.CertFile, s.KeyFile = authority.file, server.certify(t, "other", nil).file, client.file, client.keyFile
+	s.CAFile = authority.file
+	s.OtherCAFile = server.certify(t, "other", nil).file
+	s.CertFile = client.file
+	s.KeyFile = client.keyFile
 	keytab := s.startKDC(t)
 
 	data := filepath.Join(server.dir, "data")
-	check(t, server.run(filepath.Join(bin, "initdb"), "-D", data, "-U", "admin", "-E", "UTF8", "--locale=C", "--no-sync"))
+	check(t, server.run(filepath.Join(bin, "initdb"), "-D", data, "-U", "admin", "-E", "UTF8", "--locale=C",
+		"--no-sync"))
 	access := server.write(t, "hba.conf", `
 		local all admin trust
 		local all app scram-sha-256
@@ -56,20 +60,25 @@ func StartSecurePostgres(t testing.TB) *SecurePostgres {
 	`)
 	argv := []string{"env", "KRB5_CONFIG=" + s.Kerberos.Config, "KRB5RCACHEDIR=" + server.dir,
 		filepath.Join(bin, "postgres"), "-D", data, "-p", strconv.Itoa(server.port), "-k", server.dir}
-	for _, setting := range []string{"listen_addresses=127.0.0.1", "fsync=off", "shared_buffers=8MB", "hba_file=" + access, "ssl=on",
-		"ssl_cert_file=" + own.file, "ssl_key_file=" + own.keyFile, "ssl_ca_file=" + authority.file, "krb_server_keyfile=" + keytab} {
+	for _, setting := range []string{
+		"listen_addresses=127.0.0.1", "fsync=off", "shared_buffers=8MB", "hba_file=" + access, "ssl=on",
+		"ssl_cert_file=" + own.file, "ssl_key_file=" + own.keyFile,
+		"ssl_ca_file=" + authority.file, "krb_server_keyfile=" + keytab,
+	} {
 		argv = append(argv, "-c", setting)
 	}
 	admin := postgresAdmin{server, "postgres"}
 	check(t, server.start(func() error { return admin.exec("SELECT 1") }, argv...))
-	check(t, admin.exec("CREATE ROLE app LOGIN PASSWORD '"+password+"'; CREATE ROLE certified LOGIN; CREATE ROLE kerberized LOGIN"))
+	check(t, admin.exec("CREATE ROLE app LOGIN PASSWORD '"+password+
+		"'; CREATE ROLE certified LOGIN; CREATE ROLE kerberized LOGIN"))
 	return s
 }
 
 func (s *SecurePostgres) startKDC(t testing.TB) (keytab string) {
 	t.Helper()
 	kdc := processOfTest(t, "kdc")
-	config := kdc.write(t, "krb5.conf", strings.NewReplacer("REALM", realm, "DIR", kdc.dir, "ADDRESS", fmt.Sprint("127.0.0.1:", kdc.port)).Replace(`
+	config := kdc.write(t, "krb5.conf",
+		strings.NewReplacer("REALM", realm, "DIR", kdc.dir, "ADDRESS", fmt.Sprint("127.0.0.1:", kdc.port)).Replace(`
 [libdefaults]
  default_realm = REALM
  dns_lookup_kdc = false
@@ -89,9 +98,12 @@ func (s *SecurePostgres) startKDC(t testing.TB) (keytab string) {
  default = STDERR
 `))
 	keytab, userKeytab := filepath.Join(kdc.dir, "postgres.keytab"), filepath.Join(kdc.dir, "user.keytab")
-	s.Kerberos.Config, s.Kerberos.Cache = config, "FILE:"+filepath.Join(kdc.dir, "tickets")
+	s.Kerberos.Config = config
+	s.Kerberos.Cache = "FILE:" + filepath.Join(kdc.dir, "tickets")
 	with := func(argv ...string) []string {
-		return append([]string{"env", "PATH=" + os.Getenv("PATH") + ":/usr/sbin", "KRB5_CONFIG=" + config, "KRB5_KDC_PROFILE=" + config}, argv...)
+		return append([]string{
+			"env", "PATH=" + os.Getenv("PATH") + ":/usr/sbin", "KRB5_CONFIG=" + config, "KRB5_KDC_PROFILE=" + config,
+		}, argv...)
 	}
 	check(t, kdc.run(with("kdb5_util", "create", "-s", "-P", "master")...))
 	for principal, file := range map[string]string{"postgres/localhost": keytab, "kerberized": userKeytab} {
@@ -114,8 +126,9 @@ func (p *process) certify(t testing.TB, name string, signer *certificate) *certi
 	t.Helper()
 	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	c := &certificate{key: key, template: &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, IsCA: signer == nil, BasicConstraintsValid: true,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, IsCA: signer == nil,
+		BasicConstraintsValid: true,
+		NotBefore:             time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 	}}
 	if signer == nil {
 		signer = c

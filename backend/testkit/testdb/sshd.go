@@ -30,7 +30,8 @@ type SSHServer struct {
 }
 
 // passwordHash is password as crypt(3) keeps it.
-const passwordHash = "$6$drawbridge$3oGc59K482EKCsiC/sRbhKKsMyJlAmCOOE8Y12kf7eHCeAtkSrwoixAv3zzLClC./8P50UYaosxkovRwqiZPM1"
+const passwordHash = "$6$drawbridge$" +
+	"3oGc59K482EKCsiC/sRbhKKsMyJlAmCOOE8Y12kf7eHCeAtkSrwoixAv3zzLClC./8P50UYaosxkovRwqiZPM1"
 
 // StartSSH starts a server that ends with the test. Its account has the key of sameKeyAs, or else a new one.
 // The settings are lines for sshd_config.
@@ -41,12 +42,14 @@ func StartSSH(t testing.TB, sameKeyAs *SSHServer, settings string) *SSHServer {
 	s := &SSHServer{Target: "tunnel@" + address, Password: password}
 
 	if sameKeyAs != nil {
-		s.KeyFile, s.LockedKeyFile = sameKeyAs.KeyFile, sameKeyAs.LockedKeyFile
+		s.KeyFile = sameKeyAs.KeyFile
+		s.LockedKeyFile = sameKeyAs.LockedKeyFile
 	} else {
 		_, key, _ := ed25519.GenerateKey(rand.Reader)
 		locked, err := ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte(password))
 		check(t, err)
-		s.KeyFile, s.LockedKeyFile = server.writeKey(t, "key", key), server.write(t, "locked-key", string(pem.EncodeToMemory(locked)))
+		s.KeyFile = server.writeKey(t, "key", key)
+		s.LockedKeyFile = server.write(t, "locked-key", string(pem.EncodeToMemory(locked)))
 	}
 	_, edKey, _ := ed25519.GenerateKey(rand.Reader)
 	ecKey, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -55,18 +58,25 @@ func StartSSH(t testing.TB, sameKeyAs *SSHServer, settings string) *SSHServer {
 
 	_, authorityKey, _ := ed25519.GenerateKey(rand.Reader)
 	authority, _ := ssh.NewSignerFromKey(authorityKey)
-	certificate := &ssh.Certificate{Key: publicKeyIn(t, ecFile), CertType: ssh.HostCert, ValidPrincipals: []string{"127.0.0.1"}, ValidBefore: ssh.CertTimeInfinity}
+	certificate := &ssh.Certificate{
+		Key: publicKeyIn(t, ecFile), CertType: ssh.HostCert, ValidPrincipals: []string{"127.0.0.1"},
+		ValidBefore: ssh.CertTimeInfinity,
+	}
 	check(t, certificate.SignCert(rand.Reader, authority))
-	settings += "\nHostCertificate " + server.write(t, "host-certificate", string(ssh.MarshalAuthorizedKey(certificate)))
+	settings += "\nHostCertificate " + server.write(t, "host-certificate",
+		string(ssh.MarshalAuthorizedKey(certificate)))
 	s.KnownAuthority = "@cert-authority " + knownhosts.Line([]string{address}, authority.PublicKey()) + "\n"
 
 	uid, gid := server.owner(t)
-	accounts := server.write(t, "passwd", fmt.Sprintf("tunnel:%s:%s:%s::%s:/bin/sh\n", passwordHash, uid, gid, server.dir))
+	accounts := server.write(t, "passwd",
+		fmt.Sprintf("tunnel:%s:%s:%s::%s:/bin/sh\n", passwordHash, uid, gid, server.dir))
 	groups := server.write(t, "group", "tunnel:x:"+gid+":\n")
 	authorized := server.write(t, "authorized", string(ssh.MarshalAuthorizedKey(publicKeyIn(t, s.KeyFile))))
-	config := server.write(t, "sshd_config", fmt.Sprintf("%s\nListenAddress %s\nHostKey %s\nHostKey %s\nAuthorizedKeysFile %s\n"+
-		"StrictModes no\nUsePAM no\nPidFile none\nMaxSessions 0\n", settings, address, ecFile, edFile, authorized))
-	check(t, server.start(server.accepts, "env", "LD_PRELOAD=libnss_wrapper.so", "NSS_WRAPPER_PASSWD="+accounts, "NSS_WRAPPER_GROUP="+groups,
+	config := server.write(t, "sshd_config",
+		fmt.Sprintf("%s\nListenAddress %s\nHostKey %s\nHostKey %s\nAuthorizedKeysFile %s\n"+
+			"StrictModes no\nUsePAM no\nPidFile none\nMaxSessions 0\n", settings, address, ecFile, edFile, authorized))
+	check(t, server.start(server.accepts, "env", "LD_PRELOAD=libnss_wrapper.so", "NSS_WRAPPER_PASSWD="+accounts,
+		"NSS_WRAPPER_GROUP="+groups,
 		"/usr/sbin/sshd", "-D", "-e", "-f", config))
 	return s
 }
