@@ -63,7 +63,7 @@ func (s *Set) blockedBy(ctx context.Context, t *Table, key engine.ForeignKey) (*
 		parents := s.Referring(child, key, remaining)
 		also = "NOT (" + s.Dialect.KeyIn(parents.terms, parents.tuples) + ")"
 	}
-	err = s.Visit(ctx, s.Referring(child, key, lost), list, also, func(childKey []string) error {
+	err = s.ForEachRow(ctx, s.Referring(child, key, lost), list, also, func(childKey []string) error {
 		if freed[Join(childKey)] {
 			return nil
 		}

@@ -93,7 +93,7 @@ func (s *Set) children(
 	}
 	t, seen := next.table, twins{}
 	referring := s.Referring(relation, cascade.ForeignKey, tuples)
-	err = s.Visit(ctx, referring, s.literals(relation, t.Columns), "", func(image []string) error {
+	err = s.ForEachRow(ctx, referring, s.literals(relation, t.Columns), "", func(image []string) error {
 		parent := moved[Join(Pick(image, t.Positions(cascade.ChildColumns)))]
 		row, err := s.add(t, image, w.rows[0].Depth+1, seen)
 		if err == nil && !row.deleted {

@@ -47,7 +47,9 @@ func match(t *testing.T, where string, assignments ...assignment) (*Set, engine.
 		action, columns = policy.Update, append(columns, a.column)
 		computed = append(computed, guard.Assignment{Column: a.column, Value: a.value, Computed: true})
 	}
-	all := policy.Rule{Effect: policy.Allow, Kind: policy.Table, Schema: "*", Name: "*", Actions: policy.Table.Actions()}
+	all := policy.Rule{
+		Effect: policy.Allow, Kind: policy.Table, Schema: "*", Name: "*", Actions: policy.Table.Actions(),
+	}
 	g := guard.Guard{Dialect: opened, Session: tx, Rules: policy.Compile([]policy.Rule{all}, nil, nil)}
 	target, err := g.Target(ctx, engine.Name{Object: "shelves"}, action, columns)
 	succeed(t, err)

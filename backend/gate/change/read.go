@@ -86,8 +86,10 @@ func (r Reader) Referring(child *engine.Relation, key engine.ForeignKey, parents
 	return rows
 }
 
-// Visit hands over the select list of each chosen row. also may add a condition.
-func (r Reader) Visit(ctx context.Context, rows Rows, list []string, also string, take func([]string) error) error {
+// ForEachRow hands over the select list of each chosen row. also may add a condition.
+func (r Reader) ForEachRow(
+	ctx context.Context, rows Rows, list []string, also string, take func([]string) error,
+) error {
 	if also != "" {
 		also = " AND " + also
 	}
@@ -103,7 +105,7 @@ func (r Reader) Visit(ctx context.Context, rows Rows, list []string, also string
 
 // Count counts the chosen rows that meet the condition also, if there is one.
 func (r Reader) Count(ctx context.Context, rows Rows, also string) (count int, err error) {
-	err = r.Visit(ctx, rows, []string{"1"}, also, func([]string) error {
+	err = r.ForEachRow(ctx, rows, []string{"1"}, also, func([]string) error {
 		count++
 		return nil
 	})
@@ -119,7 +121,7 @@ func (r Reader) CountBesides(ctx context.Context, rows Rows, key []string, keys 
 	for _, literals := range keys {
 		known[Join(literals)] = true
 	}
-	err = r.Visit(ctx, rows, r.literals(rows.relation, key), "", func(literals []string) error {
+	err = r.ForEachRow(ctx, rows, r.literals(rows.relation, key), "", func(literals []string) error {
 		if !known[Join(literals)] {
 			count++
 		}
@@ -133,7 +135,7 @@ func (r Reader) CountBesides(ctx context.Context, rows Rows, key []string, keys 
 func (r Reader) Images(ctx context.Context, t *Table, keys [][]string) (map[string][]string, error) {
 	images, positions := make(map[string][]string, len(keys)), t.Positions(t.Key)
 	list := r.literals(t.Relation, t.Columns)
-	return images, r.Visit(ctx, r.Having(t.Relation, t.Key, keys), list, "", func(image []string) error {
+	return images, r.ForEachRow(ctx, r.Having(t.Relation, t.Key, keys), list, "", func(image []string) error {
 		images[Join(Pick(image, positions))] = image
 		for i, literal := range image {
 			if !slices.Contains(positions, i) && (t.linking == nil || !t.linking[i]) {

@@ -64,7 +64,7 @@ func (s *Set) Satisfies(ctx context.Context, t *Table, prediction trigger.Predic
 		return true, nil
 	}
 	satisfied = true
-	err = s.Visit(ctx, s.Having(t.Relation, t.Key, t.Keys()), pairs, "", func(values []string) error {
+	err = s.ForEachRow(ctx, s.Having(t.Relation, t.Key, t.Keys()), pairs, "", func(values []string) error {
 		for pair := range slices.Chunk(values, 2) {
 			satisfied = satisfied && pair[0] == pair[1]
 		}

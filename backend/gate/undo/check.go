@@ -192,7 +192,7 @@ func (t table) noNewValues(ctx context.Context, reader change.Reader) error {
 		value := dialect.Literal(column, dialect.Quote(column.Name))
 		initial := dialect.Literal(column, constant(dialect.Syntax(), description.Defaults[column.Name]))
 		filled := 0
-		err = reader.Visit(ctx, reader.Having(t.Relation, t.Key, keys), []string{value, initial}, "",
+		err = reader.ForEachRow(ctx, reader.Having(t.Relation, t.Key, keys), []string{value, initial}, "",
 			func(pair []string) error {
 				if pair[0] != pair[1] && pair[0] != change.Null {
 					filled++

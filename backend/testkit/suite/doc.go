@@ -40,7 +40,7 @@
 //
 //	rows JSON                  the rows, compared as text
 //	has JSON                   members of the reply, with their types; an object may have more members
-//	fails CODE[,CODE] [TEXT]   one of these codes, and this text in the reply
+//	fails CODE [TEXT]          this code, and this text in the reply
 //	says TEXT | omits TEXT     in the reply, in any case
 //	reaches NAME[:ACTION] ...  all that the audit lists; the action is select unless given
 //	recorded JSON              members of the call's audit record

@@ -171,8 +171,8 @@ func (r *runner) holds(word, rest string, answer reply) (holds bool, got string)
 		decode(r.t, rest, &want)
 		return includes(answer.json, want), ""
 	case "fails":
-		codes, text, _ := strings.Cut(rest, " ")
-		return slices.Contains(strings.Split(codes, ","), answer.code()) && containsFolded(answer.text, text), ""
+		code, text, _ := strings.Cut(rest, " ")
+		return answer.code() == code && containsFolded(answer.text, text), ""
 	case "says", "omits":
 		return containsFolded(answer.text, rest) == (word == "says"), ""
 	case "reaches":
