@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"time"
 
 	"drawbridge/backend/gate/approval"
@@ -52,5 +51,9 @@ func (a *API) Decide(id string, approved bool) error {
 		return err
 	}
 	actor := a.user.Actor()
-	return a.console.inbox.AnswerAs(a.user.Context(), id, approved, cmp.Or(actor.Identity, actor.Client))
+	by := actor.Client // the log says "decided in the window by ann"
+	if actor.Identity != "" {
+		by += " by " + actor.Identity
+	}
+	return a.console.inbox.AnswerAs(a.user.Context(), id, approved, by)
 }
