@@ -28,7 +28,7 @@ func (a *Admin) MoveProtections(ctx context.Context, connection, from, to string
 	}
 	if len(entries) == 0 {
 		return RuleOutcome{}, fault.New(fault.Invalid, "%s has no deny or shield to move", from).
-			WithHint("To let %s through as it is, release it.", to)
+			WithHint("To let %s through as it is, release it.", to).WithID("move.nothing")
 	}
 	outcome, err := a.applyRules(ctx, "review move", entries, m.obsolete, func(c *change) error {
 		if m.toColumn == "" {
@@ -76,7 +76,7 @@ func newMove(state *surveyState, from, to string) (m *move, err error) {
 		m.to = state.inventory.Named(target.Schema, target.Name)
 	}
 	if m.to == nil || column != "" && m.to.Column(column) == nil {
-		return nil, fault.New(fault.Invalid, "there is no %s that a rule could reach", to)
+		return nil, fault.New(fault.Invalid, "there is no %s that a rule could reach", to).WithID("move.noTarget")
 	}
 	if column != "" {
 		m.toColumn = m.to.Column(column).Name

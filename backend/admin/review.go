@@ -188,7 +188,8 @@ func parseColumn(text string) (table policy.Object, column string, err error) {
 		return table, "", err
 	}
 	if len(parts) < 2 || slices.Contains(parts, "") {
-		return table, "", fault.New(fault.Invalid, "%q is not of the form SCHEMA.TABLE or SCHEMA.TABLE.COLUMN", text)
+		return table, "", fault.New(fault.Invalid, "%q is not of the form SCHEMA.TABLE or SCHEMA.TABLE.COLUMN", text).
+			WithID("review.invalidName")
 	}
 	return policy.Object{Schema: parts[0], Name: parts[1]}, strings.Join(parts[2:], ""), nil
 }

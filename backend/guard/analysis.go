@@ -117,8 +117,8 @@ func (a *analysis) missing(kind policy.Kind, name engine.Name, action policy.Act
 	a.admit(Finding{Object: object, Action: action, Problem: Missing}, name, from)
 }
 
-// obstruct refuses the call for something that no ordinary rule can allow. problem is for the operator.
-func (a *analysis) obstruct(object policy.Object, action policy.Action, problem string, from origin, err *fault.Error) {
+// refuse refuses the call for something that no ordinary rule can allow. problem is for the operator.
+func (a *analysis) refuse(object policy.Object, action policy.Action, problem string, from origin, err *fault.Error) {
 	a.note(Finding{Object: object, Action: action, Via: from.via, Problem: problem})
 	a.fail(err)
 }

@@ -33,7 +33,7 @@ func (a *analysis) call(ctx context.Context, ref engine.CallRef, callees engine.
 		if from.via != "" {
 			err = fault.New(fault.Refused, "%s uses a built-in that does more than compute a value", from.written)
 		}
-		a.obstruct(policy.Object{Kind: kind, Schema: ref.Name.Schema, Name: ref.Name.Object}, policy.Execute,
+		a.refuse(policy.Object{Kind: kind, Schema: ref.Name.Schema, Name: ref.Name.Object}, policy.Execute,
 			"it is a built-in outside the allowlist", from, err.WithHint("No rule can allow it. Do without it."))
 	case !callees.ByField:
 		if err := a.rowTypes(ctx, ref, callees.RowTypes, from); err != nil {

@@ -97,11 +97,11 @@ func (a *analysis) cascade(ctx context.Context, cascade Cascade, parent writing,
 	shields := a.ColumnShields(child)
 	switch {
 	case parent.shields.onAny(parent.Relation, cascade.ParentColumns), shields.onAny(child, cascade.ChildColumns):
-		a.obstruct(child.Object, cascade.Action, "its foreign key has a hidden or masked column", from,
+		a.refuse(child.Object, cascade.Action, "its foreign key has a hidden or masked column", from,
 			fault.New(fault.Refused,
 				"a write to %s follows a foreign key that has a hidden or masked column", from.written))
 	case from.sealed && shields.Filters(): // the rows that stored code takes cannot be checked against the filter
-		a.obstruct(child.Object, cascade.Action, "stored code cascades to a filtered table", from,
+		a.refuse(child.Object, cascade.Action, "stored code cascades to a filtered table", from,
 			fault.New(fault.Refused, "%s runs code whose changes cascade to a filtered table", from.written))
 	}
 	if err := a.write(ctx, child, ref, cascade.Action, from); err != nil {

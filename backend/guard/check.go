@@ -76,6 +76,6 @@ func (g Guard) Behind(ctx context.Context, object policy.Object) (Decision, erro
 	default:
 	}
 	a := g.analyse()
-	from := origin{conduct: conduct{sealed: true, mayWrite: object.Kind == policy.Procedure}}
+	from := origin{runMode: runMode{sealed: true, mayWrite: object.Kind == policy.Procedure}}
 	return a.conclude(a.walk(ctx, &text{Names: names}, from))
 }

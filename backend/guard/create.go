@@ -21,7 +21,7 @@ func (g Guard) Create(
 	a := g.resume(granted)
 	a.creating = object
 	t := &text{sql: definition.Text, Names: &definition.Names, newView: object.Kind == policy.View}
-	from := origin{conduct: conduct{sealed: !t.newView, mayWrite: !object.IsRelation()}}.running(definition)
+	from := origin{runMode: runMode{sealed: !t.newView, mayWrite: !object.IsRelation()}}.running(definition)
 	err := a.prelude(ctx, definition, nil, from)
 	if err == nil {
 		err = a.walk(ctx, t, from)

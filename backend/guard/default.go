@@ -19,7 +19,7 @@ func (a *analysis) defaults(t *text, from origin) error {
 		const problem = "a column's default may read a shielded column"
 		refusal := fault.New(fault.Refused, "%s cannot be used here, as a default may read a hidden or masked column",
 			from.subject("DEFAULT()")).WithHint("Write the value itself. describe-table shows it.")
-		a.obstruct(t.resolved.Relations[0].Object, policy.Select, problem, from, refusal)
+		a.refuse(t.resolved.Relations[0].Object, policy.Select, problem, from, refusal)
 	}
 	return err
 }

@@ -53,7 +53,7 @@ func (a *analysis) definition(
 		refusal := fault.New(fault.Refused,
 			"%s runs code that cannot be read, so what it reaches is not known", inner.written).
 			WithHint("The operator can grant trust to that view, routine or trigger. The audit log shows them which.")
-		a.obstruct(object, policy.Trust, definition.Unreadable, from, refusal)
+		a.refuse(object, policy.Trust, definition.Unreadable, from, refusal)
 	default:
 		if err := a.prelude(ctx, definition, from.scope, inner); err != nil {
 			return nil, err

@@ -23,7 +23,7 @@ func (g Guard) Hidden(ctx context.Context, relation *engine.Relation) ([]string,
 
 func (a *analysis) gatherHidden(ctx context.Context, relation *engine.Relation) error {
 	ref := engine.RelationRef{Name: NameOf(relation.Object)}
-	if _, err := a.view(ctx, relation, ref, origin{conduct: conduct{sealed: true}}); err != nil {
+	if _, err := a.view(ctx, relation, ref, origin{runMode: runMode{sealed: true}}); err != nil {
 		return err
 	}
 	_, err := a.shields(ctx, relation, ref, origin{})
@@ -73,7 +73,7 @@ func (a *analysis) rowTypes(ctx context.Context, ref engine.CallRef, relations [
 		a.shielded = a.shielded || len(hidden) > 0
 		if len(hidden) > 0 && !from.inTrigger {
 			subject := from.subject(ref.Name.String())
-			a.obstruct(relation.Object, policy.Describe, "its row type has a hidden column", from,
+			a.refuse(relation.Object, policy.Describe, "its row type has a hidden column", from,
 				fault.New(fault.Refused, "%s uses the row type of a table that has a hidden column", subject).
 					WithHint("List the columns that you need, with their own types."))
 		}

@@ -14,11 +14,11 @@ type origin struct {
 	written string // the name in the client's text that led here
 	scope   engine.Scope
 	depth   int
-	conduct
+	runMode
 }
 
-// conduct is what a text may do.
-type conduct struct {
+// runMode is what a text may do.
+type runMode struct {
 	sealed    bool // the database runs it as stored, so no shield can be spliced into it
 	mayWrite  bool
 	inTrigger bool
@@ -64,7 +64,7 @@ type visitKey struct {
 	object policy.Object
 	part   string // an overload, or a write's action and columns
 	scope  string
-	conduct
+	runMode
 }
 
 // visit records the walk of one definition, so that a view that is reached by many paths is walked once.
@@ -75,7 +75,7 @@ type visit struct {
 
 // markVisited returns the record of a walk, and whether this is the first.
 func (a *analysis) markVisited(object policy.Object, part string, from origin) (*visit, bool) {
-	key := visitKey{object, part, strings.Join(from.scope, "\x00"), from.conduct}
+	key := visitKey{object, part, strings.Join(from.scope, "\x00"), from.runMode}
 	if earlier := a.visited[key]; earlier != nil {
 		return earlier, false
 	}

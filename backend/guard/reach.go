@@ -61,7 +61,7 @@ func (a *analysis) relation(
 		if !from.mayWrite {
 			refusal := fault.New(fault.Refused, "%s writes to the database, which a query or an expression may not do",
 				from.subject(ref.Name.String()))
-			a.obstruct(relation.Object, action, "a read cannot write", from, refusal)
+			a.refuse(relation.Object, action, "a read cannot write", from, refusal)
 		}
 		if err := a.write(ctx, relation, ref, action, from); err != nil {
 			return err

@@ -89,7 +89,7 @@ func (a *analysis) shields(
 		}
 	}
 	if broken, ok := errors.AsType[*brokenShieldError](err); ok {
-		a.obstruct(relation.Object, policy.Select, broken.problem, from,
+		a.refuse(relation.Object, policy.Select, broken.problem, from,
 			fault.New(fault.Refused, "%s is blocked, because a shield does not fit", from.subject(ref.Name.String())).
 				WithHint("Ask the operator to mend the shield. The audit log and `drawbridge check` show them which."))
 		return nil, nil

@@ -35,7 +35,7 @@ func (a *analysis) shield(
 		return fault.New(fault.Refused, "with its shields in place, %s makes the statement too large", written)
 	}
 	if problem, refusal := t.obstacle(ref, relation, shields, from, written); refusal != nil {
-		a.obstruct(relation.Object, policy.Select, problem, from, refusal)
+		a.refuse(relation.Object, policy.Select, problem, from, refusal)
 		return nil
 	}
 	if from.sealed || t.newView {

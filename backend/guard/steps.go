@@ -89,10 +89,10 @@ func (m *Modification) Images(foreseen []string, keys [][]string, lock bool) (St
 	if !m.Indirect() {
 		return m.statement(sql+whereClause(m.where), " "+clause, true)
 	}
-	return m.statement(sql, whereClause(m.among(keys), m.filter())+" "+clause, true)
+	return m.statement(sql, whereClause(m.keyCondition(keys), m.filter())+" "+clause, true)
 }
 
-func (m *Modification) among(identities [][]string) string {
+func (m *Modification) keyCondition(identities [][]string) string {
 	return "(" + m.dialect.KeyIn(m.identity(), identities) + ")"
 }
 
@@ -114,7 +114,7 @@ func (m *Modification) forRows(sql string, identities [][]string, strict bool) (
 	if sql += " WHERE "; len(m.target.Key) == 0 && m.where != "" {
 		sql += m.where + " AND "
 	}
-	return m.statement(sql, m.among(identities), strict)
+	return m.statement(sql, m.keyCondition(identities), strict)
 }
 
 // Sample selects these columns of some rows as the client sees them, then the value of each computed assignment.

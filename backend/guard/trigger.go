@@ -68,7 +68,7 @@ func (a *analysis) trigger(ctx context.Context, trigger engine.Trigger, w writin
 	relation, shields := w.Relation, w.shields
 	definition := orUnreadable(trigger.Definition)
 	inner := from.into(trigger.Object, "").running(definition)
-	inner.conduct = conduct{sealed: true, mayWrite: true, inTrigger: true}
+	inner.runMode = runMode{sealed: true, mayWrite: true, inTrigger: true}
 	part := relation.Object.String() + "\x00" + version(definition, from)
 	if _, first := a.markVisited(trigger.Object, part, inner); !first {
 		return nil
@@ -86,7 +86,7 @@ func (a *analysis) trigger(ctx context.Context, trigger engine.Trigger, w writin
 	}
 	wholeRows := rowUses(t.tokens, "new", relation) + rowUses(t.tokens, "old", relation)
 	if wholeRows > 0 || readsColumns(t.tokens, relation, shields) {
-		a.obstruct(trigger.Object, policy.Trust, "it reads a shielded column of the changed row", from,
+		a.refuse(trigger.Object, policy.Trust, "it reads a shielded column of the changed row", from,
 			fault.New(fault.Refused, "a write to %s runs a trigger that reads a shielded column", from.written))
 	}
 	return nil

@@ -42,7 +42,7 @@ func (a *analysis) target(ctx context.Context, name engine.Name, action policy.A
 		return nil, nil
 	}
 	ref := engine.RelationRef{Name: name, Set: set}
-	if err := a.write(ctx, relation, ref, action, origin{conduct: conduct{mayWrite: true}}); err != nil {
+	if err := a.write(ctx, relation, ref, action, origin{runMode: runMode{mayWrite: true}}); err != nil {
 		return nil, err
 	}
 	target := &Target{Relation: relation, Name: name, action: action}
@@ -139,7 +139,7 @@ func (a *analysis) writeThrough(
 		a.admit(Finding{Object: view.Object, Action: action}, ref.Name, from) // worded as for a table
 	}
 	if definition.Unreadable != "" || len(definition.Relations) == 0 {
-		a.obstruct(view.Object, policy.Select, "the tables behind it are not known", from,
+		a.refuse(view.Object, policy.Select, "the tables behind it are not known", from,
 			fault.New(fault.Refused,
 				"%s cannot be written through, as the tables behind it are not known", inner.written))
 		return nil

@@ -39,7 +39,8 @@ func ListTools(ctx context.Context, server Server) ([]string, error) {
 		if command.ProcessState != nil && complaints.Len() > 0 {
 			said = strings.TrimSpace(complaints.String())
 		}
-		return nil, fault.New(fault.Unavailable, "the command did not list its tools: %s", said).WithCause(err)
+		return nil, fault.New(fault.Unavailable, "the command did not list its tools: %s", said).WithCause(err).
+			WithID("client.noTools")
 	}
 	return names, nil
 }
