@@ -107,9 +107,10 @@ linters:
           files: ["**/backend/**", "!$test"]
           deny: [{pkg: drawbridge/backend/cli$, desc: only the main package uses the command line}]
         test-support:
-          files: ["$all", "!**/backend/testkit/**", "!$test"]
+          files: ["$all", "!**/backend/testkit/**", "!**/backend/storage/storagetest/**", "!$test"]
           deny:
             - {pkg: drawbridge/backend/testkit, desc: this is for tests only}
+            - {pkg: drawbridge/backend/storage/storagetest, desc: this is for tests only}
             - {pkg: testing, desc: this is for tests only}
     errcheck:
       exclude-functions:

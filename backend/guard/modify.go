@@ -128,8 +128,6 @@ func (t *text) readsShieldedTarget(target *Target) bool {
 			expressions[i] = sqltext.Token{Class: sqltext.Number, Text: "1"}
 		}
 	}
-	return readsColumns(expressions, target.Relation, shields) || t.namesColumn(target.Object.Name, func(name string) bool {
-		column := target.Column(name)
-		return column != nil && shields.On(column.Name) != nil
-	})
+	isShielded := func(name string) bool { return shields.onAny(target.Relation, []string{name}) }
+	return readsColumns(expressions, target.Relation, shields) || t.namesColumn(target.Object.Name, isShielded)
 }
