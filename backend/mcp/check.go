@@ -52,7 +52,7 @@ type Message struct {
 	} `json:"params"`
 }
 
-// Check rejects what is not JSON-RPC, or is past a limit. The SDK's stdio transport would stop at such a message.
+// Check rejects what is not JSON-RPC, or is past a limit.
 func Check(data []byte) (*Message, *Rejection) {
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
 	var items []json.RawMessage

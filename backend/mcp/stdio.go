@@ -29,7 +29,7 @@ func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, r
 	server.AddReceivingMiddleware(stopRequestsWith(calls, input), reuseGoroutine(calls))
 
 	writer := &lineWriter{out: out, onFailure: stopCalls}
-	reader := &lineFilter{in: bufio.NewReaderSize(in, 64<<10), out: writer}
+	reader := &lineReader{in: bufio.NewReaderSize(in, 64<<10), out: writer}
 	connection := &stdioConnection{in: reader, out: writer, endInput: endInput}
 	session, err := server.Connect(calls, connection, nil)
 	if err != nil {
