@@ -18,7 +18,7 @@ import (
 // Inventory is what a database held at its last survey. Its exported fields are the stored format.
 type Inventory struct {
 	Tables []*Table
-	// Vanished are protected tables that are gone from their names, kept so that their data can be recognised.
+	// Vanished are protected tables that are gone from their names, oldest first, kept to recognise their data.
 	Vanished []*Table
 
 	byName map[name]*Table
@@ -156,6 +156,10 @@ func (t *Table) Column(name string) *Column {
 // hasFirmID reports whether the engine numbers columns too. Those that do never reuse or renumber a table's ID, as
 // SQLite does.
 func (t *Table) hasFirmID() bool { return t.ID != "" && (len(t.Columns) == 0 || t.Columns[0].ID != 0) }
+
+func (t *Table) hasKey() bool {
+	return slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Key })
+}
 
 // signature is equal for tables whose columns have the same names in the same order.
 func (t *Table) signature() string {

@@ -24,6 +24,11 @@ type matcher struct {
 
 func newMatcher(before, after *Inventory) *matcher {
 	m := &matcher{before: before, after: after, ids: map[string]*Table{}, gone: map[string]*Table{}}
+	for _, old := range before.Vanished {
+		if old.hasFirmID() {
+			m.ids[old.ID] = old
+		}
+	}
 	renumbered := 0
 	for _, old := range before.Tables {
 		if old.ID != "" {

@@ -38,7 +38,8 @@ func Reconcile(before *Inventory, survey []*engine.Relation, rules *Rules, own p
 	})
 	for _, t := range byDepth {
 		r.judge(r.pairs[t])
-		if nameOf(t.Object) == nameOf(own) && !t.Hold.carriesData() {
+		// Only a remembered table can have taken the new one's name in the meantime.
+		if nameOf(t.Object) == nameOf(own) && (r.pairs[t].old == nil || !t.Hold.carriesData()) {
 			t.release()
 		}
 	}
@@ -93,10 +94,10 @@ func (r *reconciler) findProtected() {
 		traced[p.old] = traced[p.old] || p.evidence == byID
 	}
 	for _, old := range r.before.Vanished {
+		r.keepVanished(old, traced[old])
 		if r.rules.conceals(old) && r.after.Find(old.Object) == nil {
 			r.protected = append(r.protected, old)
 			r.missing = append(r.missing, old)
-			r.after.Vanished = append(r.after.Vanished, old)
 			if r.rules.namesExactly(old) {
 				r.vanished = &Hold{Reason: Vanished, Source: old.Object}
 			}
@@ -113,6 +114,14 @@ func (r *reconciler) findProtected() {
 	r.after.Vanished = r.after.Vanished[max(0, len(r.after.Vanished)-maxVanished):]
 }
 
+// keepVanished remembers a protected table whose name is gone. It also remembers one whose ID is gone, which may be
+// in a schema that no rule names yet.
+func (r *reconciler) keepVanished(old *Table, traced bool) {
+	if r.rules.conceals(old) && (r.after.Find(old.Object) == nil || r.trustsID(old) && !traced) {
+		r.after.Vanished = append(r.after.Vanished, old)
+	}
+}
+
 // follow notes whether a protected table, and each of its protected columns, is still where it was.
 func (r *reconciler) follow(old *Table, traced bool) {
 	now := r.after.Find(old.Object)
@@ -123,9 +132,7 @@ func (r *reconciler) follow(old *Table, traced bool) {
 	if !stays && !traced {
 		r.missing = append(r.missing, old)
 	}
-	if now == nil && r.rules.conceals(old) {
-		r.after.Vanished = append(r.after.Vanished, old)
-	}
+	r.keepVanished(old, traced)
 	for i, column := range old.Columns {
 		if column.Hold != nil && column.Hold.Reason != New && column.Hold.Reason != Vanished {
 			r.shielded[strings.ToLower(column.Name)] = &Hold{
@@ -200,7 +207,8 @@ func (r *reconciler) escaped(p pair) *Hold {
 	for _, old := range r.missing {
 		justGone := r.before.Find(old.Object) == old
 		exactCopy := unchanged && justGone && p.evidence != byID && identical(old, t)
-		if mayBe(old, exactCopy || !unchanged && resembles(t.Columns, old)) {
+		relabelled := t.ID == "" && p.old == nil && justGone && sameTypes(t, old)
+		if mayBe(old, exactCopy || relabelled || !unchanged && resembles(t.Columns, old)) {
 			return &Hold{Reason: Renamed, Source: old.Object}
 		}
 	}
@@ -232,7 +240,8 @@ func (r *reconciler) protectingAncestor(t *Table) policy.Object {
 func (r *reconciler) suspect(p pair) *Hold {
 	t := p.new
 	isNew := p.old == nil || p.moved() && exceeds(r.rules.access(t).allowed, r.rules.access(p.old).allowed)
-	rebuilt := p.evidence == byColumns || p.evidence == byName && r.trustsID(t)
+	lostKey := p.old != nil && !p.numbered() && p.old.hasKey() && !t.hasKey() // CREATE TABLE AS makes none
+	rebuilt := p.evidence == byColumns || p.evidence == byName && r.trustsID(t) || lostKey
 	switch {
 	case !isNew && !rebuilt:
 		return nil

@@ -25,8 +25,10 @@ func (inv *Inventory) Named(schema, name string) *Table { return named(inv.Table
 func (inv *Inventory) Former(schema, name string) *Table { return named(inv.Vanished, schema, name) }
 
 func named(tables []*Table, schema, name string) *Table {
-	if at := slices.IndexFunc(tables, func(t *Table) bool { return t.Object.Is(schema, name) }); at >= 0 {
-		return tables[at]
+	for _, t := range slices.Backward(tables) { // of several former tables, the latest
+		if t.Object.Is(schema, name) {
+			return t
+		}
 	}
 	return nil
 }
