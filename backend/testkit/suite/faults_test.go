@@ -84,8 +84,14 @@ func TestALinkThatFailsDuringAWrite(t *testing.T) {
 				if err := p.admin.UndoWrite(t.Context(), record.Undo); (err == nil) != (c.counter == "1") {
 					t.Errorf("its undo gave %v", err)
 				}
-				if answer := p.increment(); !answer.wrote() {
-					t.Errorf("the next write gave %s", answer.text)
+				// Until the server ends the abandoned transaction, a write yields to its lock.
+				var next reply
+				p.await("the abandoned transaction to end", func() bool {
+					next = p.increment()
+					return !strings.Contains(next.text, "holds a lock")
+				})
+				if !next.wrote() {
+					t.Errorf("the next write gave %s", next.text)
 				}
 				p.wantCounter("1")
 			})
