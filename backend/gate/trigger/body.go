@@ -109,7 +109,7 @@ func (r *bodyReader) statement(live bool) (returns bool) {
 		r.skip(1)
 		r.block(live)
 		r.until(";")
-	case live:
+	case live && !r.updatesNoRow():
 		r.guards[first.Start] = r.guard
 		r.statements = append(r.statements, r.until(";", "end"))
 		return first.Is("return") && !r.jumps
@@ -117,6 +117,12 @@ func (r *bodyReader) statement(live bool) (returns bool) {
 		r.dead = append(r.dead, r.until(";", "end"))
 	}
 	return false
+}
+
+// updatesNoRow reports whether the next statement is an UPDATE whose WHERE cannot hold, which SQLite has for an IF.
+func (r *bodyReader) updatesNoRow() bool {
+	statement := r.rest[:find(r.rest, ";", "end")]
+	return statement.At(0).Is("update") && r.event.evaluate(after(statement, "where")) == never
 }
 
 // branches reads an IF or a CASE from its first condition to its end. A simple CASE has an operand.

@@ -23,6 +23,8 @@ type assignment struct {
 	value  sqltext.Tokens // empty when it is not known
 	// inUpdate says that an UPDATE of the trigger's own row makes it, so that a bare name is a column.
 	inUpdate bool
+	// guard is the condition of the branch that it is in, if any.
+	guard expression
 }
 
 // assignments lists what the trigger may do to its own row.
@@ -41,6 +43,7 @@ func (c code) assignments() []assignment {
 
 func (c code) assignmentsIn(statements []sqltext.Tokens) (found []assignment) {
 	for _, statement := range statements {
+		first := len(found)
 		switch {
 		case updates(statement, c.relation):
 			list := after(statement, "set")
@@ -50,13 +53,17 @@ func (c code) assignmentsIn(statements []sqltext.Tokens) (found []assignment) {
 		case !c.Before:
 		case statement.At(0).Is("set") || field(statement, 0, "new") != "":
 			for _, item := range split(statement[find(statement, "new"):], ",") {
-				found = append(found, assignment{c.relation.Column(field(item, 0, "new")), assignedValue(item), false})
+				column := c.relation.Column(field(item, 0, "new"))
+				found = append(found, assignment{column: column, value: assignedValue(item)})
 			}
 		default:
 			targets := outputs(statement)
 			for i := range targets {
 				found = append(found, assignment{column: c.relation.Column(field(targets, i, "new"))})
 			}
+		}
+		for i := first; i < len(found); i++ {
+			found[i].guard = c.guards[statement[0].Start]
 		}
 	}
 	return found
@@ -74,7 +81,7 @@ func assignedValue(item sqltext.Tokens) sqltext.Tokens {
 func (c code) updateItem(item sqltext.Tokens) (found []assignment) {
 	targets := item[:find(item, "=")]
 	if column := c.relation.Column(targets.At(len(targets) - 1).Name()); column != nil {
-		return []assignment{{column, after(item, "="), true}}
+		return []assignment{{column: column, value: after(item, "="), inUpdate: true}}
 	}
 	for _, target := range targets {
 		found = append(found, assignment{column: c.relation.Column(target.Name())})
@@ -209,7 +216,7 @@ func (a assignment) isDefault() bool {
 var pureFunctions = strings.Fields(`lower upper trim btrim ltrim rtrim concat concat_ws coalesce ifnull nullif
 	replace regexp_replace left right length char_length abs round greatest least md5 initcap`)
 
-var operators = strings.Fields(`( ) , + - * | < > = ! and or not is in like between null true false`)
+var operators = strings.Fields(`( ) , + - * | < > = ! and or not is distinct from in like between null true false`)
 
 // render turns an expression over NEW into one over the table's columns. It returns nothing unless the expression
 // depends on the new row alone. bareColumns says that a name by itself is a column, and not a variable.
@@ -221,6 +228,9 @@ func (c code) render(dialect engine.Dialect, e expression, bareColumns bool) (sq
 	for i := 0; i < len(e.tokens); i++ {
 		token := e.tokens[i]
 		name, span := field(e.tokens, i, "new"), token.Span
+		if old := field(e.tokens, i, "old"); old != "" && !c.mayChange(old) {
+			name = old
+		}
 		switch {
 		case token.End == 0: // it is not from the text
 		case name != "":

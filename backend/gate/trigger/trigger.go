@@ -61,7 +61,8 @@ type Prediction struct {
 	Inexact bool
 	// Formulas are what the undo's triggers compute again. The undo is exact if the old rows agree with them.
 	Formulas []Formula
-	// Rejections are conditions under which a trigger raises an error. The undo works if no old row meets one.
+	// Rejections are conditions under which a trigger raises an error, or gives a value that cannot be foreseen. The
+	// undo works if no old row meets one.
 	Rejections []string
 }
 
@@ -160,6 +161,7 @@ func (j *judge) fire(ctx context.Context, e event, undoes bool) (changes []rowCh
 func (j *judge) update(ctx context.Context, set []string) error {
 	changed := slices.Concat(set, j.maintained)
 	changes, err := j.fire(ctx, event{action: policy.Update, changed: changed}, true)
+	changes = slices.DeleteFunc(changes, j.ruleOut)
 	for _, change := range changes {
 		if name := change.column.Name; !change.keepsOld() && !among(changed, name) {
 			return j.update(ctx, append(slices.Clip(set), name))
@@ -173,6 +175,18 @@ func (j *judge) update(ctx context.Context, set []string) error {
 		}
 	}
 	return err
+}
+
+// ruleOut reports whether a value that cannot be foreseen, such as an invoice's number, is given only under a condition
+// that the update does not affect. It then notes that no old row may meet that condition.
+func (j *judge) ruleOut(change rowChange) bool {
+	value, _ := change.by.render(j.Dialect, expression{change.by.text, change.value}, change.inUpdate)
+	condition, reads := change.by.render(j.Dialect, change.guard, false)
+	if value != "" || change.keepsOld() || condition == "" || slices.ContainsFunc(reads, change.by.mayChange) {
+		return false
+	}
+	j.Rejections = append(j.Rejections, condition)
+	return true
 }
 
 // restore judges the insert that undoes a delete. What its triggers overwrite is then set back with an update.
