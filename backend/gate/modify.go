@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,12 +42,18 @@ func (r *Request) Delete(ctx context.Context, m Modification) ([]byte, error) {
 
 func (r *Request) modify(ctx context.Context, m Modification, action policy.Action) ([]byte, error) {
 	options := writeOptions{preview: m.Preview, expectRows: m.ExpectRows}
+	var expected [][]string // the rows that the last plan chose
 	return r.write(ctx, options, func(ctx context.Context, a *attempt) (*plan, error) {
 		w := &modifier{attempt: a, action: action}
 		if err := w.judge(ctx, m); err != nil {
 			return nil, err
 		}
-		return w.count(ctx)
+		touched, err := w.match(ctx, expected)
+		if err != nil {
+			return nil, err
+		}
+		expected = touched.Identities(touched.Matched)
+		return w.count(ctx, touched)
 	})
 }
 
@@ -181,14 +188,25 @@ func (w *modifier) shown() string {
 	return w.statement(engine.Qualified(w, w.target.Object), w.assignments, w.where)
 }
 
-func (w *modifier) count(ctx context.Context) (*plan, error) {
+// match finds the write's rows. In a transaction it locks them, by their keys if they are among those expected.
+func (w *modifier) match(ctx context.Context, expected [][]string) (*change.Set, error) {
 	touched, err := change.NewSet(ctx, w.reader(), w.target.Relation, w.action, w.set, !w.connection.NoUndo)
 	if err != nil {
 		return nil, err
 	}
-	if err := touched.Match(ctx, w.authorised); err != nil {
-		return nil, err
+	if !w.authorised.Indirect() { // a shielded table's rows are always locked by their keys
+		if err := touched.LockExpected(ctx, expected); err != nil {
+			return nil, err
+		}
 	}
+	err = touched.Match(ctx, w.authorised)
+	if errors.Is(err, change.ErrUnexpected) {
+		return w.match(ctx, nil)
+	}
+	return touched, err
+}
+
+func (w *modifier) count(ctx context.Context, touched *change.Set) (*plan, error) {
 	if err := w.withinFilters(ctx, touched, (*change.Table).Keys); err != nil {
 		return nil, err
 	}

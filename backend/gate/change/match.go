@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"drawbridge/backend/engine"
@@ -14,6 +15,25 @@ import (
 func TooMany() error {
 	return fault.New(fault.Refused, "one write can take at most %d rows", MaxRows).
 		WithHint("Split it into smaller writes.")
+}
+
+// ErrUnexpected says that a write chooses a row that LockExpected did not lock.
+var ErrUnexpected = errors.New("the write chooses a row that is not locked")
+
+// LockExpected locks the rows that a write is expected to choose, by their keys, so that Match needs no locking scan.
+// On MySQL and SQL Server such a scan waits for every row that it passes, chosen or not.
+func (s *Set) LockExpected(ctx context.Context, keys [][]string) error {
+	t := s.Tables[0]
+	hint, clause := s.Dialect.Lock()
+	if !s.Lock || hint+clause == "" || len(t.Key) == 0 || len(keys) == 0 {
+		return nil
+	}
+	s.locked = make(map[string]bool, len(keys))
+	return s.ForEachRow(ctx, s.Having(t.Relation, t.Key, keys), s.literals(t.Relation, t.Key), "",
+		func(key []string) error {
+			s.locked[Join(key)] = true
+			return nil
+		})
 }
 
 // Match takes in the rows that an update or delete chooses, then all that its foreign keys lead to.
@@ -29,7 +49,7 @@ func (s *Set) Match(ctx context.Context, m *guard.Modification) error {
 	foreseen := slices.DeleteFunc(slices.Clone(t.Set), func(column string) bool {
 		return !t.linking[slices.Index(t.Columns, column)]
 	})
-	images, err := m.Images(foreseen, keys, s.Lock)
+	images, err := m.Images(foreseen, keys, s.Lock && s.locked == nil)
 	if err != nil {
 		return err
 	}
@@ -50,6 +70,10 @@ func (s *Set) Match(ctx context.Context, m *guard.Modification) error {
 	}
 	if s.Matched = len(t.Rows); len(t.Key) > 0 {
 		s.identities = t.Keys()
+	}
+	unlocked := func(key []string) bool { return !s.locked[Join(key)] }
+	if s.locked != nil && slices.ContainsFunc(s.identities, unlocked) {
+		return ErrUnexpected
 	}
 	if err := s.follow(ctx, wave{t, t.Actions, t.Set, t.Rows}); err != nil {
 		return err

@@ -86,6 +86,8 @@ type Set struct {
 	digests     [][sha256.Size]byte
 	// identities tell the matched rows apart.
 	identities [][]string
+	// locked has the Join of each key that LockExpected locked.
+	locked map[string]bool
 }
 
 // NewSet starts with the table that a write names.
