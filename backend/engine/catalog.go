@@ -103,8 +103,10 @@ type Relation struct {
 	Object policy.Object
 	// ID stays the same when the table or view is renamed, and differs for another that takes its name. It is empty
 	// where the engine has no such identity.
-	ID      string
-	Columns []Column
+	ID string
+	// StorageID is what StorageNamer gives. Only the gate sets it, in a survey.
+	StorageID string
+	Columns   []Column
 	// Key is the primary key, or a unique one without NULLs, that tells apart all the rows that a SELECT of
 	// the table gives. It may be a pseudo-column such as rowid. It is empty when there is none.
 	Key []string

@@ -219,3 +219,10 @@ func AddComments(ctx context.Context, inspector Inspector, entries []Entry) erro
 	}
 	return nil
 }
+
+// StorageNamer is a Session of an engine whose tables have no Relation.ID, but whose storage has a number. That number
+// survives a rename and is never reused, but changes when the table is rebuilt or truncated. It costs a query.
+type StorageNamer interface {
+	// StorageIDs returns, without a cache, each table's number, or an empty string where it cannot be had.
+	StorageIDs(ctx context.Context, tables []policy.Object) ([]string, error)
+}

@@ -201,6 +201,17 @@ func (g *Gate) listRelations(
 	if err != nil {
 		return nil, err
 	}
+	objects := make([]policy.Object, len(relations))
+	for i, relation := range relations {
+		objects[i] = relation.Object
+	}
+	ids, err := storageIDs(ctx, session, objects)
+	if err != nil {
+		return nil, err
+	}
+	for i, relation := range relations {
+		relation.StorageID = ids[i]
+	}
 	for _, view := range drift.ViewsToDescribe(relations, before, p.rules, next) {
 		described, err := guard.Lookup(ctx, session, guard.NameOf(view.Object))
 		if err != nil && !fault.Is(err, fault.Database) { // a broken view has no columns

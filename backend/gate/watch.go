@@ -1,10 +1,13 @@
 package gate
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"drawbridge/backend/engine"
+	"drawbridge/backend/fault"
 	"drawbridge/backend/gate/drift"
 	"drawbridge/backend/guard"
 	"drawbridge/backend/policy"
@@ -16,6 +19,8 @@ type watchedSession struct {
 	engine.Session
 	watch   *drift.Watch
 	drifted bool
+	// storage has the tables whose storage is still to be checked, with the IDs that it must have.
+	storage map[policy.Object]string
 }
 
 func (s *watchedSession) expect(known bool) error {
@@ -53,6 +58,12 @@ func (s *watchedSession) Resolve(
 func (s *watchedSession) check(ctx context.Context, relation *engine.Relation) error {
 	if err := s.expect(s.watch.Has(relation)); err != nil {
 		return err
+	}
+	if id := s.watch.StorageID(relation); id != "" {
+		if s.storage == nil {
+			s.storage = map[policy.Object]string{}
+		}
+		s.storage[relation.Object] = id
 	}
 	for _, object := range s.watch.AlsoCheck(relation) {
 		other, err := guard.Lookup(ctx, s.Session, guard.NameOf(object))
@@ -97,12 +108,42 @@ func (s *watchedSession) Query(ctx context.Context, query engine.Query, sink eng
 	if s.drifted {
 		return engine.ErrStale
 	}
-	return s.Session.Query(ctx, query, sink)
+	err := s.Session.Query(ctx, query, sink)
+	if err != nil && !fault.Is(err, fault.Database) { // the database's message can quote a row
+		return err
+	}
+	return cmp.Or(s.checkStorage(ctx), err)
 }
 
 func (s *watchedSession) Verify(ctx context.Context) error {
 	if s.drifted {
 		return engine.ErrStale
 	}
-	return s.Session.Verify(ctx)
+	if err := s.Session.Verify(ctx); err != nil {
+		return err
+	}
+	return s.checkStorage(ctx)
+}
+
+// checkStorage comes after the statement, so that no table can trade places between the check and the read.
+func (s *watchedSession) checkStorage(ctx context.Context) error {
+	if len(s.storage) == 0 {
+		return nil
+	}
+	tables := slices.Collect(maps.Keys(s.storage))
+	ids, err := storageIDs(ctx, s.Session, tables)
+	if err != nil {
+		return err
+	}
+	same := slices.EqualFunc(tables, ids, func(table policy.Object, id string) bool { return s.storage[table] == id })
+	clear(s.storage)
+	return s.expect(same)
+}
+
+// storageIDs gives only empty IDs on an engine that has none.
+func storageIDs(ctx context.Context, session engine.Session, tables []policy.Object) ([]string, error) {
+	if namer, err := engine.Optional[engine.StorageNamer](session); err == nil {
+		return namer.StorageIDs(ctx, tables)
+	}
+	return make([]string, len(tables)), nil
 }

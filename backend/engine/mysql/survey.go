@@ -77,3 +77,33 @@ func (s *session) listWhole(ctx context.Context, question string) ([][]string, e
 	}
 	return answers[0].rows, nil
 }
+
+// StorageIDs implements engine.StorageNamer with InnoDB's table IDs, which only an account with PROCESS sees.
+func (s *session) StorageIDs(ctx context.Context, tables []policy.Object) ([]string, error) {
+	const mostListed = 100
+	question := "SELECT NAME, TABLE_ID FROM information_schema.INNODB_TABLES"
+	if s.server.mariaDB {
+		question = "SELECT NAME, TABLE_ID FROM information_schema.INNODB_SYS_TABLES"
+	}
+	names, quoted := make([]string, len(tables)), []string{"''"}
+	for i, table := range tables {
+		names[i] = table.Schema + "/" + table.Name
+		quoted = append(quoted, quoteString(names[i]))
+	}
+	if len(tables) <= mostListed {
+		question += " WHERE NAME IN (" + strings.Join(quoted, ", ") + ")"
+	}
+	answers, err := s.ask(ctx, question)
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string]string{}
+	for _, row := range answers[0].rows { // none after a refusal
+		byName[row[0]] = row[1]
+	}
+	ids := make([]string, len(tables))
+	for i, name := range names {
+		ids[i] = byName[name]
+	}
+	return ids, nil
+}

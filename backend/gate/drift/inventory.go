@@ -28,6 +28,7 @@ type Inventory struct {
 type Table struct {
 	Object    policy.Object
 	ID        string
+	StorageID string
 	Columns   []Column
 	Ancestors []policy.Object
 	Hold      *Hold
@@ -75,7 +76,7 @@ func (inv *Inventory) Encode() ([]byte, error) {
 // Equal reports whether the other inventory, which may be nil, says the same.
 func (inv *Inventory) Equal(other *Inventory) bool {
 	same := func(a, b *Table) bool {
-		return a.Object == b.Object && a.ID == b.ID && a.Hold == b.Hold &&
+		return a.Object == b.Object && a.ID == b.ID && a.StorageID == b.StorageID && a.Hold == b.Hold &&
 			slices.Equal(a.Columns, b.Columns) && slices.Equal(a.Ancestors, b.Ancestors)
 	}
 	return other != nil && slices.EqualFunc(inv.Tables, other.Tables, same) &&
@@ -123,7 +124,8 @@ func (inv *Inventory) family(t *Table) []*Table {
 }
 
 func tableOf(relation *engine.Relation) *Table {
-	t := &Table{Object: relation.Object, ID: relation.ID, Ancestors: slices.Clone(relation.Ancestors)}
+	t := &Table{Object: relation.Object, ID: relation.ID, StorageID: relation.StorageID}
+	t.Ancestors = slices.Clone(relation.Ancestors)
 	slices.SortFunc(t.Ancestors, compareObjects)
 	for _, c := range relation.Columns {
 		if !c.Pseudo {

@@ -17,13 +17,15 @@ const (
 type matcher struct {
 	before, after *Inventory
 	ids           map[string]*Table
+	storage       map[string]*Table // by StorageID
 	gone          map[string]*Table // by signature, the tables whose name is no longer there
 	// restored says that the IDs are those of another copy of the database, as after a dump and restore.
 	restored bool
 }
 
 func newMatcher(before, after *Inventory) *matcher {
-	m := &matcher{before: before, after: after, ids: map[string]*Table{}, gone: map[string]*Table{}}
+	m := &matcher{before: before, after: after}
+	m.ids, m.storage, m.gone = map[string]*Table{}, map[string]*Table{}, map[string]*Table{}
 	for _, old := range before.Vanished {
 		if old.hasFirmID() {
 			m.ids[old.ID] = old
@@ -34,9 +36,12 @@ func newMatcher(before, after *Inventory) *matcher {
 		if old.ID != "" {
 			m.ids[old.ID] = old
 		}
+		if old.StorageID != "" {
+			m.storage[old.StorageID] = old
+		}
 		if now := after.Find(old.Object); now == nil {
 			m.gone[old.signature()] = old
-		} else if now.ID != old.ID && now.signature() == old.signature() {
+		} else if (now.ID != old.ID || storageDiffers(now, old)) && now.signature() == old.signature() {
 			renumbered++
 		}
 	}
@@ -44,11 +49,19 @@ func newMatcher(before, after *Inventory) *matcher {
 	return m
 }
 
+func storageDiffers(a, b *Table) bool {
+	return a.StorageID != "" && b.StorageID != "" && a.StorageID != b.StorageID
+}
+
 // trustsID reports whether a table's ID alone tells which table it is.
 func (m *matcher) trustsID(t *Table) bool { return t.hasFirmID() && !m.restored }
 
 func (m *matcher) predecessor(t *Table) (*Table, evidence) {
 	sameID, sameName := m.ids[t.ID], m.before.Find(t.Object)
+	// Another server may have given the number to another table, so the columns must bear it out.
+	if stored := m.storage[t.StorageID]; stored != nil && (sameTypes(t, stored) || resembles(t.Columns, stored)) {
+		return stored, byID
+	}
 	switch {
 	case sameID != nil && (m.trustsID(t) || sameID.signature() == t.signature()):
 		return sameID, byID

@@ -105,6 +105,16 @@ func (w *Watch) AlsoCheck(relation *engine.Relation) (objects []policy.Object) {
 	return objects
 }
 
+// StorageID returns the number that a known table's storage must still have. It is empty where that is not worth a
+// query: the table has no twin, and the connection does not hold all new objects.
+func (w *Watch) StorageID(relation *engine.Relation) string {
+	t := w.Find(relation.Object)
+	if t == nil || t.StorageID == "" || !w.rules.holdNew && len(w.AlsoCheck(relation)) == 0 {
+		return ""
+	}
+	return t.StorageID
+}
+
 // ViewsToDescribe returns the views of a survey whose columns it has left out, and Reconcile needs. Naming a view's
 // columns can be costly, so that is none unless a view is protected. The inventory may be nil.
 func ViewsToDescribe(survey []*engine.Relation, inv *Inventory, rules ...*Rules) (views []*engine.Relation) {

@@ -96,9 +96,8 @@ func (r *bodyReader) statement(live bool) (returns bool) {
 		r.skip(1)
 		return r.branches(operand, live)
 	case r.accept("begin"):
-		returns = r.block(live)
+		r.block(live)
 		for r.accept("exception", "when") {
-			returns = false
 			r.until("then")
 			r.skip(1)
 			r.block(live)

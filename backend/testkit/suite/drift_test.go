@@ -123,19 +123,17 @@ func (m *migrator) migrate(random *rand.Rand, disguise bool) {
 	random.Shuffle(len(tables), func(i, j int) { tables[i], tables[j] = tables[j], tables[i] })
 	table, other, columns := tables[0], tables[1], slices.Clone(m.columns[tables[0]])
 	column, spare := columns[random.IntN(len(columns))], fresh("t")
-	// Where tables have no identity, two with the same columns cannot be told apart.
-	distinct := m.db.Engine != "mysql" || !slices.Equal(columns, m.columns[other])
 	switch kind := random.IntN(10); {
 	case kind == 0:
 		m.rename(table, spare)
-	case kind == 1 && distinct:
+	case kind == 1:
 		m.rename(table, spare)
 		m.rename(other, table)
 		m.rename(spare, other)
 	case kind == 2:
 		m.rename(table, spare)
 		m.create(table, columns...)
-	case kind == 3 && distinct && len(tables) > 3:
+	case kind == 3 && len(tables) > 3:
 		m.drop(other)
 		m.rename(table, other)
 	case kind == 4:
