@@ -242,7 +242,8 @@ func (r *reconciler) suspect(p pair) *Hold {
 	isNew := p.old == nil || p.moved() && exceeds(r.rules.access(t).allowed, r.rules.access(p.old).allowed)
 	lostKey := p.old != nil && !p.numbered() && p.old.hasKey() && !t.hasKey() // CREATE TABLE AS makes none
 	// An ALTER TABLE that changes the columns may renew the storage too, and its columns are judged one by one.
-	replaced := p.evidence == byName && (r.trustsID(t) || !r.restored && storageDiffers(p.old, t) && identical(p.old, t))
+	replaced := p.evidence == byName &&
+		(r.trustsID(t) || !r.restored && storageDiffers(p.old, t) && identical(p.old, t))
 	rebuilt := p.evidence == byColumns || replaced || lostKey
 	switch {
 	case !isNew && !rebuilt:

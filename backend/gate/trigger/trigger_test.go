@@ -55,24 +55,25 @@ func predict(t *testing.T, action policy.Action, body string, writes ...guard.Tr
 
 func TestWhatATriggerDoesToItsRow(t *testing.T) {
 	for body, want := range map[string]string{
-		"NEW.updated_at := now();":                                                 "exact",
-		"IF NEW.hits > 1 THEN NEW.updated_at := now(); END IF;":                    "exact",
-		"SET NEW.version = coalesce(OLD.version, 0) + 1, NEW.shipped_at = now();":  "exact",
-		"IF NEW.hits > 1 THEN NEW.shipped_at := now(); END IF;":                    "inexact",
-		"NEW.shipped_at := now() + interval '1 day';":                              "inexact",
-		"NEW.changelog := OLD.changelog || now();":                                 "inexact",
-		"NEW.hits := OLD.hits + 1;":                                                "inexact",
-		"NEW.body := crypt(NEW.body, gen_salt('bf'));":                             "inexact",
-		"NEW.body[1] := 'a';":                                                      "inexact",
-		"SELECT 'a', 'b' INTO NEW.slug, NEW.other FROM elsewhere;":                 "inexact",
-		"NEW.slug := lower(title);":                                                "inexact",
-		"NEW.slug := lower(NEW.body) || '-';":                                      `slug = (lower("body") || '-')`,
-		"NEW.body := OLD.body;":                                                    "inexact",
-		"NEW.slug := OLD.slug;":                                                    "exact",
-		"IF NEW.slug <> OLD.slug THEN NEW.slug := uuid(); END IF;":                 "exact",
-		"IF NEW.slug <> OLD.slug OR NEW.hits > 1 THEN NEW.slug := uuid(); END IF;": "inexact",
-		"IF TG_OP NOT IN ('UPDATE') THEN NEW.slug := uuid(); END IF;":              "exact",
-		"IF TG_OP = 'INSERT' THEN NULL; ELSE NEW.slug := uuid(); END IF;":          "inexact",
+		"NEW.updated_at := now();":                                                "exact",
+		"IF NEW.hits > 1 THEN NEW.updated_at := now(); END IF;":                   "exact",
+		"SET NEW.version = coalesce(OLD.version, 0) + 1, NEW.shipped_at = now();": "exact",
+		"IF NEW.hits > 1 THEN NEW.shipped_at := now(); END IF;":                   `unless ("hits" > 1)`,
+		"NEW.shipped_at := now() + interval '1 day';":                             "inexact",
+		"NEW.changelog := OLD.changelog || now();":                                "inexact",
+		"NEW.hits := OLD.hits + 1;":                                               "inexact",
+		"NEW.body := crypt(NEW.body, gen_salt('bf'));":                            "inexact",
+		"NEW.body[1] := 'a';":                                                     "inexact",
+		"SELECT 'a', 'b' INTO NEW.slug, NEW.other FROM elsewhere;":                "inexact",
+		"NEW.slug := lower(title);":                                               "inexact",
+		"NEW.slug := lower(NEW.body) || '-';":                                     `slug = (lower("body") || '-')`,
+		"NEW.body := OLD.body;":                                                   "inexact",
+		"NEW.slug := OLD.slug;":                                                   "exact",
+		"IF NEW.slug <> OLD.slug THEN NEW.slug := uuid(); END IF;":                "exact",
+		"IF NEW.slug <> OLD.slug OR NEW.hits > 1 THEN NEW.slug := uuid(); END IF;": `unless ("slug" <> "slug" ` +
+			`OR "hits" > 1)`,
+		"IF TG_OP NOT IN ('UPDATE') THEN NEW.slug := uuid(); END IF;":     "exact",
+		"IF TG_OP = 'INSERT' THEN NULL; ELSE NEW.slug := uuid(); END IF;": "inexact",
 
 		// A change of slug lets the second branch run.
 		"IF NEW.slug <> OLD.slug THEN NEW.hits := rand(); END IF; NEW.slug := lower(NEW.body);": "inexact",
@@ -85,7 +86,7 @@ func TestWhatATriggerDoesToItsRow(t *testing.T) {
 		"BEGIN FOR i IN 1..2 LOOP RETURN NEW; END LOOP; RETURN NULL; END":                 "intervenes",
 		"BEGIN RAISE NOTICE '%', OLD.body; RETURN CASE WHEN a THEN NEW ELSE NEW END; END": "exact",
 		"IF OLD.body IS NOT NULL THEN RAISE 'once'; END IF;":                              "inexact",
-		"IF OLD.hits > 1 THEN RAISE 'locked'; END IF;":                                    "exact",
+		"IF OLD.hits > 1 THEN RAISE 'locked'; END IF;":                                    `unless ("hits" > 1)`,
 		"IF NEW.body = '' THEN SIGNAL SQLSTATE '45000'; END IF;":                          `unless ("body" = '')`,
 	} {
 		if got := predict(t, policy.Update, body); got != want {
