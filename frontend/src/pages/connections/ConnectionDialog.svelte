@@ -21,10 +21,10 @@
   let tab = $state<'general' | 'tls' | 'ssh' | 'safety'>('general');
   const tabs = $derived<(typeof tab)[]>(form.has('file') ? ['general', 'safety'] : ['general', 'tls', 'ssh', 'safety']);
 
-  // A result speaks only for the settings that were tested.
+  // A result speaks only for the settings that were tested. As text, they change only when a value does.
+  const settings = $derived(JSON.stringify(form.draft()));
   $effect(() => {
-    form.draft();
-    test.reset();
+    if (settings) test.reset();
   });
 
   async function save() {
